@@ -1,0 +1,269 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Run a command as root in a throwaway QEMU guest that sees the host's files.
+set -euo pipefail
+# shellcheck source=scripts/lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
+. "$ROOT/scripts/lib/apt.sh"
+. "$ROOT/scripts/lib/kernel-log.sh"
+. "$ROOT/scripts/lib/kernels.sh"
+. "$ROOT/scripts/lib/qemu.sh"
+
+readonly GUEST_FAILED=125
+# Bad page, oops, warning and soft lockup, in /proc/sys/kernel/tainted.
+readonly BAD_TAINTS=$((1 << 5 | 1 << 7 | 1 << 9 | 1 << 14))
+
+help()
+{
+	cat <<-EOF
+		usage: $0 --kernel NAME [OPTIONS] -- COMMAND...
+
+		  --kernel NAME      one of: $KERNEL_NAMES
+		  --cpus N           default 2
+		  --memory SIZE      in MiB, or such as 4G; default 2G
+		  --timeout SECONDS  default 600
+		  --append ARGS      more for the kernel's command line
+		  --icount           one CPU, whose nanoseconds count instructions
+		  --disk SIZE        an empty scratch disk: /dev/vda, /dev/vdb, ...
+		  --disk-image FILE  the same, but kept in this raw image
+		  --writable DIR     a host directory that the guest may write
+		  --visible DIR      a host directory that the guest's own /tmp would hide
+		  --log FILE         keep the kernel log here
+
+		Exits with COMMAND's status, or $GUEST_FAILED if the kernel warned, crashed or hung.
+		Emulates in software unless ACCEL=kvm is set.
+	EOF
+}
+
+bad_usage()
+{
+	note "$*: see $0 --help"
+	exit 2
+}
+
+existing_directory()
+{
+	[ -d "$2" ] || bad_usage "$1 $2 is not a directory"
+	realpath -- "$2"
+}
+
+parse_options()
+{
+	while [ $# -gt 0 ] && [ "$1" != -- ]; do
+		case $1 in
+		-h | --help)	help; exit 0 ;;
+		--icount)	icount=yes; shift; continue ;;
+		esac
+		[ $# -ge 2 ] || bad_usage "$1 is not an option with a value"
+		case $1 in
+		--kernel)	name=$2 ;;
+		--cpus)		cpus=$2 ;;
+		--memory)	memory=$2 ;;
+		--timeout)	timeout=$2 ;;
+		--append)	append+=" $2" ;;
+		--disk)		add_scratch_disk "$2" ;;
+		--disk-image)	add_disk "$2" writeback ;;
+		--writable)	writable+=("$(existing_directory "$1" "$2")") ;;
+		--visible)	visible+=("$(existing_directory "$1" "$2")") ;;
+		--log)		log=$2 ;;
+		*)		bad_usage "unknown option $1" ;;
+		esac
+		shift 2
+	done
+	command=("${@:2}")
+
+	[ -n "$name" ] || bad_usage "--kernel is missing"
+	[ ${#command[@]} -gt 0 ] || bad_usage "no command after --"
+	[[ ${cpus:-1} =~ ^[1-9][0-9]*$ ]] || bad_usage "--cpus $cpus is not a count"
+	[[ $timeout =~ ^[1-9][0-9]*$ ]] || bad_usage "--timeout $timeout is not in whole seconds"
+	[[ $memory =~ ^[1-9][0-9]*[MG]?$ ]] || bad_usage "--memory $memory is not a size"
+	[ -z "$icount" ] || [ "${cpus:-1}" = 1 ] || bad_usage "--icount allows one CPU only"
+}
+
+# add_disk FILE CACHE_MODE. QEMU reads a doubled comma as a plain one.
+add_disk()
+{
+	[ -f "$1" ] || bad_usage "the disk image $1 does not exist"
+	devices+=(-drive "if=none,id=disk$disks,format=raw,discard=unmap,cache=$2,file=${1//,/,,}"
+		  -device "virtio-blk-pci,drive=disk$disks")
+	disks=$((disks + 1))
+}
+
+add_scratch_disk()
+{
+	truncate -s "$1" "$work/disk$disks" || bad_usage "--disk $1 is not a size"
+	add_disk "$work/disk$disks" unsafe
+}
+
+# add_share TAG DIR [OPTIONS]
+add_share()
+{
+	devices+=(-fsdev "local,id=$1,security_model=none,multidevs=remap,path=${2//,/,,}${3:-}"
+		  -device "virtio-9p-pci,fsdev=$1,mount_tag=$1")
+}
+
+add_devices()
+{
+	local i port
+
+	add_share host / ,readonly=on
+	for i in "${!writable[@]}"; do
+		add_share "writable$i" "${writable[i]}"
+	done
+
+	# Plain files never push back, so nothing is left in flight at power-off.
+	devices+=(-device virtio-serial-pci -serial "file:$work/console")
+	for port in stdout stderr dmesg verdict; do
+		: >"$work/$port"
+		devices+=(-chardev "file,id=$port,append=on,path=$work/$port"
+			  -device "virtserialport,chardev=$port,name=$port")
+	done
+}
+
+choose_machine()
+{
+	find_qemu qemu-system-x86_64 qemu-system-x86
+	machine=(-machine q35)
+	# On a busy host, the checks of both clocks fail for no fault of the guest.
+	append="console=ttyS0 no_timer_check tsc=reliable $append"
+
+	if [ -n "$icount" ]; then
+		# A `rep movsb` would count once for each byte.
+		machine+=(-accel tcg -icount "shift=0,sleep=off" -cpu "max,-erms,-fsrm")
+		return
+	fi
+	case ${ACCEL:-tcg} in
+	tcg)	machine+=(-accel "tcg,thread=multi" -cpu max -smp "${cpus:-2}") ;;
+	kvm)	machine+=(-accel kvm -cpu host -smp "${cpus:-2}") ;;
+	*)	bad_usage "ACCEL is '$ACCEL', and must be tcg or kvm" ;;
+	esac
+}
+
+# Into DIR, named in loading order: the modules that reach the host and the disks.
+collect_boot_modules()
+{
+	local n=10 module
+
+	modprobe -C /dev/null -d "$kernel" -S "$(cat "$kernel/release")" --show-depends -a \
+		virtio_pci virtio_blk virtio_console 9pnet_virtio 9p |
+		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
+		while read -r module; do
+			xz -dcf "$module" >"$1/$n.ko"
+			n=$((n + 1))
+		done
+}
+
+# For the guest's shell, which is not bash.
+quote()
+{
+	printf "'%s' " "${@//\'/\'\\\'\'}"
+}
+
+make_initramfs()
+{
+	local tree=$work/initramfs busybox=$CACHE/busybox/$KERNEL_ARCH
+	local modules=$kernel/boot-modules
+
+	cached "$busybox" apt_unpack "bookworm:$KERNEL_ARCH" "$busybox" busybox-static
+	cached "$modules" collect_boot_modules "$modules"
+
+	mkdir -p "$tree"/{bin,modules}
+	cp "$busybox/bin/busybox" "$tree/bin/"
+	cp "$modules"/*.ko "$tree/modules/"
+	cp "$ROOT"/scripts/vm/* "$tree/"
+	printf '%s\n' "${visible[@]}" | sort -u >"$tree/visible"
+	printf '%s\n' "${writable[@]}" | sed '/^$/d' >"$tree/writable"
+	cat >"$tree/job" <<-EOF
+		root=/
+		kernel=$(quote "$kernel")
+		directory=$(quote "$(pwd -P)")
+		set -- $(quote "${command[@]}")
+	EOF
+	(cd "$tree" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initramfs.cpio"
+}
+
+# Sets qemu_status.
+boot()
+{
+	timeout --foreground -k 5 "$timeout" "${QEMU[@]}" "${machine[@]}" -m "$memory" \
+		-nodefaults -no-user-config -display none -no-reboot "${devices[@]}" \
+		-kernel "$kernel/vmlinuz" -initrd "$work/initramfs.cpio" \
+		-append "loglevel=5 oops=panic panic=-1 log_buf_len=4M $append" \
+		</dev/null 2>"$work/qemu" &
+	qemu_pid=$!
+	tail -c +1 -f -s 0.1 --pid=$qemu_pid "$work/stdout" &
+	tail -c +1 -f -s 0.1 --pid=$qemu_pid "$work/stderr" >&2 &
+	wait $qemu_pid || qemu_status=$?
+	qemu_pid=
+	wait
+}
+
+# The whole log if the guest lived to send it, else what reached the console.
+kernel_log()
+{
+	if [ -s "$work/verdict" ] && ! kernel_complaints <"$work/console" >/dev/null; then
+		cat "$work/dmesg"
+	else
+		tr -d '\r' <"$work/console"
+	fi
+}
+
+fail()
+{
+	local first
+
+	first=$(kernel_log | kernel_complaints | sed -n 1p) || :
+	if [ -n "$first" ]; then
+		kernel_log | grep -aF -m 1 -B 15 -A 150 -- "$first" >&2 || :
+	else
+		kernel_log | tail -n 60 >&2
+	fi
+	cat "$work/qemu" >&2
+	note "Linux $name: $*"
+	exit $GUEST_FAILED
+}
+
+judge()
+{
+	local status taints
+
+	touch "$work/console"
+	[ -z "$log" ] || kernel_log >"$log"
+	! kernel_log | kernel_complaints >/dev/null || fail "the kernel warned or crashed"
+	case $qemu_status in
+	0)		;;
+	124 | 137)	fail "no verdict after $timeout seconds: a hang, or raise --timeout" ;;
+	*)		fail "QEMU failed with status $qemu_status" ;;
+	esac
+	read -r status taints <"$work/verdict" || fail "the guest stopped without a verdict"
+	[ $((taints & BAD_TAINTS)) -eq 0 ] || fail "the kernel warned: its taint is $taints"
+	exit "$status"
+}
+
+clean_up()
+{
+	[ -z "$qemu_pid" ] || kill "$qemu_pid" 2>/dev/null || :
+	wait
+	rm -rf "$work"
+}
+
+name='' cpus='' memory=2G timeout=600 append='' icount='' log=''
+disks=0 qemu_pid='' qemu_status=0
+devices=() writable=() visible=("$ROOT" "$(pwd -P)")
+
+mkdir -p "$CACHE"
+visible+=("$(realpath "$CACHE")")
+work=$(mktemp -d "${TMPDIR:-/var/tmp}/iotrace-vm.XXXXXX")
+trap clean_up EXIT
+trap 'exit 130' INT TERM HUP
+
+parse_options "$@"
+describe_kernel "$name"
+"$ROOT/scripts/deps.sh" vm
+kernel=$("$ROOT/scripts/kernel.sh" "$name")
+choose_machine
+add_devices
+make_initramfs
+boot
+judge

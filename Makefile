@@ -19,7 +19,11 @@ step = @mkdir -p $(@D); $(if $(V),set -x,printf '  %-7s %s\n' $1 $2);
 # $(call kbuild,MODULE,KDIR,OUTPUT)
 kbuild = scripts/kbuild.sh $1 "$2" $3 IOTRACE_VERSION=$(IOTRACE_VERSION)
 
+# For a second make: use every processor, unless the user has chosen.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
 include scripts/make/reader.mk
+include selftests/Makefile
 
 all: $(READER) iotrace.ko cps
 
@@ -47,6 +51,17 @@ cps-module-%: FORCE
 
 modules-%: module-% $(if $(wildcard cps/Kbuild),cps-module-%) FORCE
 	@:
+
+# A second make, because the libraries are looked for while the Makefile is read.
+.PHONY: lint format run-lint run-format
+lint format:
+	@scripts/deps.sh lint $(if $(filter lint,$@),$(TEST_GROUPS))
+	@$(MAKE) run-$@
+
+run-lint: $(HARNESS) $(READER_GENERATED)
+run-lint run-format:
+	@BUILD=$(BUILD) IOTRACE_VERSION=$(IOTRACE_VERSION) \
+		LINT_CFLAGS=$(call shell_quote,$(TEST_CFLAGS)) scripts/lint.sh $(@:run-%=%) $(FILES)
 
 clean:
 	rm -rf $(BUILD) $(READER) iotrace.ko

@@ -1,0 +1,163 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Finds, builds and runs the tests: see docs/testing.md. The root Makefile
+# includes this, so every path here and in selftests/*.mk starts at the root.
+
+ifndef IOTRACE_VERSION
+$(error run 'make test' at the root of the checkout)
+endif
+
+KERNELS ?= 6.1 6.12
+TESTS ?=
+ARGS ?=
+TEST_OUT := $(BUILD)/selftests
+
+# --- Which tests
+
+test_name = $(basename $(notdir $1))
+select = $(foreach t,$(sort $1),$(if $(filter $(or $(TESTS),%),$(call test_name,$t)),$t))
+only_cps = $(strip $(foreach f,$1,$(if $(filter cps%,$(notdir $f)),$f)))
+except_cps = $(filter-out $(call only_cps,$1),$1)
+programs_of = $(patsubst selftests/%.c,$(TEST_OUT)/%,$1)
+
+UNIT_TESTS := $(call select,$(wildcard selftests/unit/*_test.c selftests/unit/*_test.sh))
+GUEST_TESTS := $(call select,$(wildcard selftests/guest/*_test.c selftests/guest/*_test.sh))
+
+# CPS and iotrace share no code, so a selection from one builds nothing of the other.
+WITH_CPS := $(if $(TESTS),$(call only_cps,$(TESTS)),y)
+WITH_IOTRACE := $(if $(TESTS),$(call except_cps,$(TESTS)),y)
+in_selection = $(if $(WITH_CPS),$(call only_cps,$1)) $(if $(WITH_IOTRACE),$(call except_cps,$1))
+
+# A fragment may add to these. In GUEST_MODULE_PREREQS, % is each kernel's name.
+UNIT_PREREQS :=
+GUEST_PREREQS :=
+GUEST_MODULE_PREREQS :=
+EXTRA_PREREQS :=
+EXTRA_SUITES := $(wildcard selftests/extra/*_test.sh)
+include $(call in_selection,$(sort $(wildcard selftests/*.mk)))
+
+EXTRA_TESTS := $(call select,$(EXTRA_SUITES))
+
+# --- Building them
+
+HARNESS := $(TEST_OUT)/include/kselftest_harness.h
+TEST_CFLAGS := $(READER_CFLAGS) -Icps -Icps/injector -Iselftests -isystem $(TEST_OUT)/include \
+	-O1 -g -fno-omit-frame-pointer
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+# The harness allows a test 30 seconds, which is little for an emulated machine.
+$(HARNESS):
+	$(call step,GEN,$@)from=$$(scripts/kernel-source.sh 6.12 \
+		$(addprefix tools/testing/selftests/,kselftest.h kselftest_harness.h)) && \
+	cp "$$from/tools/testing/selftests/kselftest.h" $(@D) && \
+	sed 's/^\(#define TEST_TIMEOUT_DEFAULT\) .*/\1 180/' \
+		"$$from/tools/testing/selftests/kselftest_harness.h" >$@
+
+$(TEST_OUT)/flags: FORCE
+	$(call remember,$(CC) $(TEST_CFLAGS) $(SANITIZE))
+
+compile_test = $(call step,CC,$<)rm -f $@; $(CC) $(TEST_CFLAGS) $1 -MMD -MP -c -o $@ $<
+
+# In a selection, a file that does not compile matters only if the link needs it.
+$(TEST_OUT)/sanitized/%.o: %.c $(TEST_OUT)/flags | $(HARNESS) $(READER_GENERATED)
+	$(call compile_test,$(SANITIZE)) $(if $(TESTS),|| echo "Going on without $<")
+
+$(TEST_OUT)/plain/%.o: %.c $(TEST_OUT)/flags | $(HARNESS)
+	$(call compile_test)
+
+sanitized = $(1:%.c=$(TEST_OUT)/sanitized/%.o)
+plain = $(1:%.c=$(TEST_OUT)/plain/%.o)
+UNIT_LIB := $(wildcard selftests/unit/lib/*.c)
+GUEST_LIB := $(wildcard selftests/guest/lib/*.c)
+INJECTOR_SOURCES := $(wildcard cps/injector/*.c)
+
+$(TEST_OUT)/sources: FORCE
+	$(call remember,$(READER_SOURCES) $(INJECTOR_SOURCES) $(UNIT_LIB) $(GUEST_LIB))
+
+$(TEST_OUT)/reader.a: $(call sanitized,$(filter-out reader/main.c,$(READER_SOURCES)))
+$(TEST_OUT)/injector.a: $(call sanitized,$(filter-out %/main.c,$(INJECTOR_SOURCES)))
+$(TEST_OUT)/unit.a: $(call sanitized,$(call except_cps,$(UNIT_LIB)))
+$(TEST_OUT)/cps_unit.a: $(call sanitized,$(call only_cps,$(UNIT_LIB)))
+$(TEST_OUT)/guest.a: $(call plain,$(call except_cps,$(GUEST_LIB)))
+$(TEST_OUT)/cps_guest.a: $(call plain,$(call only_cps,$(GUEST_LIB)))
+
+$(TEST_OUT)/%.a: $(TEST_OUT)/sources
+	$(call step,AR,$@)rm -f $@; \
+		$(AR) qcs $@ $$(for o in $(filter %.o,$^); do [ ! -f $$o ] || echo $$o; done)
+
+LEAK_CHECK := $(call sanitized,scripts/test/leak_check.c)
+link_sanitized = $(call step,LD,$@)$(CC) $(SANITIZE) -o $@ $^
+link_unit = $(link_sanitized) -Wl,--wrap=_exit
+link_guest = $(call step,LD,$@)$(CC) -o $@ $^ -ljson-c -luring -laio -lmnl -lz -lm -pthread
+
+$(TEST_OUT)/iotrace-reader: $(call sanitized,reader/main.c) $(TEST_OUT)/reader.a
+	$(link_sanitized) $(READER_LIBS)
+
+$(TEST_OUT)/cps_tracer: $(call sanitized,cps/injector/main.c) $(TEST_OUT)/injector.a
+	$(link_sanitized)
+
+UNIT_C := $(filter %.c,$(UNIT_TESTS))
+GUEST_C := $(filter %.c,$(GUEST_TESTS))
+
+$(call programs_of,$(call except_cps,$(UNIT_C))): $(TEST_OUT)/%: \
+		$(TEST_OUT)/sanitized/selftests/%.o $(LEAK_CHECK) $(TEST_OUT)/unit.a $(TEST_OUT)/reader.a
+	$(link_unit) $(READER_LIBS)
+
+$(call programs_of,$(call only_cps,$(UNIT_C))): $(TEST_OUT)/%: \
+		$(TEST_OUT)/sanitized/selftests/%.o $(LEAK_CHECK) $(TEST_OUT)/cps_unit.a \
+		$(TEST_OUT)/injector.a
+	$(link_unit)
+
+$(call programs_of,$(call except_cps,$(GUEST_C))): $(TEST_OUT)/%: \
+		$(TEST_OUT)/plain/selftests/%.o $(TEST_OUT)/guest.a
+	$(link_guest)
+
+$(call programs_of,$(call only_cps,$(GUEST_C))): $(TEST_OUT)/%: \
+		$(TEST_OUT)/plain/selftests/%.o $(TEST_OUT)/cps_guest.a
+	$(link_guest)
+
+OBJECT_DIRS := $(wildcard $(TEST_OUT)/plain $(TEST_OUT)/sanitized)
+-include $(if $(OBJECT_DIRS),$(shell find $(OBJECT_DIRS) -name '*.d'))
+
+# The unit tests that run a whole program.
+UNIT_RUNNERS := $(filter %.sh,$(UNIT_TESTS)) \
+	$(if $(UNIT_C),$(shell grep -lE 'IOTRACE_READER|CPS_TRACER' $(UNIT_C)))
+GUEST_MODULES := $(if $(call except_cps,$(GUEST_TESTS)),module-%) \
+	$(if $(call only_cps,$(GUEST_TESTS)),cps-module-%) $(GUEST_MODULE_PREREQS)
+
+.PHONY: build-unit-tests build-guest-tests build-extra-tests
+build-unit-tests: $(call programs_of,$(UNIT_C)) $(UNIT_PREREQS) \
+	$(if $(call except_cps,$(UNIT_RUNNERS)),$(TEST_OUT)/iotrace-reader) \
+	$(if $(call only_cps,$(UNIT_RUNNERS)),$(TEST_OUT)/cps_tracer)
+	@:
+
+build-guest-tests: $(call programs_of,$(GUEST_C)) $(GUEST_PREREQS) \
+	$(if $(call except_cps,$(GUEST_TESTS)),$(READER)) \
+	$(foreach k,$(KERNELS),$(subst %,$k,$(GUEST_MODULES)))
+	@:
+
+build-extra-tests: $(EXTRA_PREREQS)
+	@:
+
+# --- Running them
+
+# Groups of scripts/packages/ that only other targets need.
+OTHER_GROUPS := lint bench deb arm64 chroot fuzz
+TEST_GROUPS := $(filter-out $(OTHER_GROUPS),$(call test_name,$(wildcard scripts/packages/*.txt)))
+
+tests_unit = $(call programs_of,$(UNIT_TESTS))
+tests_guest = $(call programs_of,$(GUEST_TESTS))
+tests_extra = $(EXTRA_TESTS)
+KINDS_test := unit guest extra
+
+# A second make, because the libraries are looked for while the Makefile is read.
+.PHONY: test test-unit test-guest test-extra
+test test-unit test-guest test-extra: KINDS = $(or $(KINDS_$@),$(@:test-%=%))
+test test-unit test-guest test-extra:
+	$(foreach t,$(TESTS),$(if $(filter $t,$(call test_name,$(foreach k,$(KINDS),$(tests_$k)))),,\
+		$(error '$@' has no test named '$t': see selftests/)))
+	@scripts/deps.sh $(TEST_GROUPS)
+	@$(MAKE) $(PARALLEL) $(foreach k,$(KINDS),$(if $(strip $(tests_$k)),build-$k-tests)) FORCE
+	@BUILD=$(abspath $(BUILD)) READER=$(abspath $(READER)) KERNELS='$(KERNELS)' \
+		ARGS=$(call shell_quote,$(ARGS)) \
+		scripts/test/run.sh $(foreach k,$(KINDS),--$k '$(strip $(tests_$k))')

@@ -1,0 +1,38 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The test runner itself: no broken test program may be counted as a pass.
+. selftests/tap.sh
+
+# tallies SCRIPT STATUS CLOSING_LINE
+tallies()
+{
+	echo "$1" >"$TMP/program.sh"
+	ARGS='' scripts/test/programs.sh unit "$TMP/program.sh" >"$TMP/framed"
+	assert_status "$2" awk -f scripts/test/tally.awk "$TMP/framed"
+	assert_equal "$3" "$(tail -n 1 "$TMP/stdout")"
+}
+
+# tallies_framed LINES CLOSING_LINE
+tallies_framed()
+{
+	assert_status 1 awk -f scripts/test/tally.awk <(printf '@@ begin 6.1 p\n1..1\nok 1\n%b' "$1")
+	assert_equal "$2" "$(tail -n 1 "$TMP/stdout")"
+}
+
+tap_test "passes and skips are counted" \
+	tallies 'echo 1..2; echo ok 1; echo "ok 2 # SKIP"' 0 "1 passed, 0 failed, 1 skipped"
+tap_test "a failure is counted once" \
+	tallies 'echo 1..2; echo ok 1; echo not ok 2; exit 1' 1 "1 passed, 1 failed"
+tap_test "stopping short of the plan fails" tallies 'echo 1..2; echo ok 1' 1 "1 passed, 1 failed"
+tap_test "no plan fails" tallies 'echo ok 1' 1 "1 passed, 1 failed"
+tap_test "an empty plan fails" tallies 'echo 1..0' 1 "0 passed, 1 failed"
+tap_test "dying after the last test fails" \
+	tallies 'echo 1..1; echo ok 1; kill -9 $$' 1 "1 passed, 1 failed"
+tap_test "a failing command inside a shell test fails it" \
+	tallies '. selftests/tap.sh; t() { false; true; }; tap_test t t; tap_done' \
+	1 "0 passed, 1 failed"
+tap_test "a kernel warning fails" \
+	tallies_framed '@@ kernel [1.0] WARNING: x\n@@ end 0 1\n' "1 passed, 1 failed"
+tap_test "output that is cut off fails" tallies_framed '' "1 passed, 1 failed"
+tap_done

@@ -1,0 +1,322 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * What iotrace.ko and its reader say to each other.
+ *
+ * A run goes like this, and all of it needs CAP_SYS_ADMIN:
+ *
+ *  1. Open iotrace/session in debugfs. One descriptor can be open at a time, and closing it ends
+ *     the run, so a reader that dies leaves nothing attached.
+ *  2. Send IOTRACE_CMD_START over generic netlink. iotrace/cpuN appears for each CPU.
+ *  3. Send IOTRACE_CMD_SYNC, then read each iotrace/cpuN until it comes up short. Every record
+ *     older than the reply's watermark is now in hand, and can be merged. Repeat.
+ *  4. Send IOTRACE_CMD_STOP and read the channels once more.
+ *
+ * Archives store these records, so no number in this file may change its meaning.
+ */
+#ifndef _UAPI_IOTRACE_H
+#define _UAPI_IOTRACE_H
+
+#include <linux/types.h>
+
+/* Module and reader must agree on this exactly. */
+#define IOTRACE_PROTOCOL 1
+
+#define IOTRACE_FAMILY "iotrace"
+
+#define IOTRACE_COMM_SIZE 16
+#define IOTRACE_TEXT_SIZE 48
+#define IOTRACE_TEXT_MAX 4096
+#define IOTRACE_BIOS_PER_RECORD 6
+#define IOTRACE_FILE_SLOTS 4096
+#define IOTRACE_TASK_SLOTS_MAX (1 << 22)
+#define IOTRACE_BUFFER_MIN (4U << 10)
+#define IOTRACE_BUFFER_MAX (1U << 30)
+
+enum iotrace_type {
+	/*
+	 * Names, sent once. Later records give a slot: task slots are shared by all CPUs, and each
+	 * CPU has its own file slots.
+	 */
+	IOTRACE_TEXT = 1, /* .kind bytes of the name in this CPU's next TASK or FILE */
+	IOTRACE_TASK = 2, /* its text is the cgroup */
+	IOTRACE_EXIT = 3,
+	IOTRACE_FILE = 4, /* its text is the path */
+
+	/* A CPU lost records between its GAP and its next LOST. */
+	IOTRACE_GAP = 5,
+	IOTRACE_LOST = 6,
+
+	/* .call, with an enum iotrace_via in .kind */
+	IOTRACE_OPEN = 8,
+	IOTRACE_CLOSE = 9,
+	IOTRACE_READ = 10,
+	IOTRACE_WRITE = 11,
+	IOTRACE_FSYNC = 12,
+	IOTRACE_RESULT = 13, /* ends the call with this token, or else the task's current one */
+
+	/* .pages */
+	IOTRACE_DEMAND = 16, /* a read asks the page cache for them */
+	IOTRACE_FETCH = 17, /* they are brought into the cache */
+	IOTRACE_FAULT = 18, /* a fault found no page ready to map */
+	IOTRACE_MAP = 19, /* a fault maps them */
+	/* No payload: one call of folio_mark_accessed() or filemap_add_folio(). */
+	IOTRACE_CLASSIC_HIT = 20,
+	IOTRACE_CLASSIC_MISS = 21,
+
+	/* .extent */
+	IOTRACE_DIRTY = 24, /* a clean folio becomes dirty */
+	IOTRACE_EXTENT = 25, /* file data in this CPU's next HOLD, QUEUE or ISSUE */
+	IOTRACE_FORGET = 26, /* the inode leaves the cache with its pages */
+	/* .bios: those after the first in this CPU's next ISSUE or COMPLETE; .kind counts them */
+	IOTRACE_BIOS = 27,
+	/* .block, of a bio that cgroup throttling may hand to a worker */
+	IOTRACE_HOLD = 28,
+
+	/* .block, with an enum iotrace_op in .kind. These name a bio... */
+	IOTRACE_QUEUE = 32,
+	IOTRACE_GET_REQUEST = 33,
+	IOTRACE_BACK_MERGE = 34,
+	IOTRACE_FRONT_MERGE = 35,
+	IOTRACE_SPLIT = 36, /* .link is the bio that keeps the rest, or 0 if it is this one */
+	IOTRACE_REMAP = 37, /* it came from sector .link of device .from_dev */
+	IOTRACE_BIO_COMPLETE = 38,
+	/* ...these a request, with its first bio in .link... */
+	IOTRACE_INSERT = 40,
+	IOTRACE_REQUEST_MERGE = 41,
+	IOTRACE_ISSUE = 42,
+	IOTRACE_REQUEUE = 43,
+	IOTRACE_COMPLETE = 44,
+	IOTRACE_REQUEST_REMAP = 45, /* .link and .from_dev as for REMAP */
+	/* ...and these only a disk. */
+	IOTRACE_PLUG = 46,
+	IOTRACE_UNPLUG = 47, /* .bytes counts the requests */
+
+	/* The reader adds these. */
+	IOTRACE_DEVICE = 56, /* .device */
+	IOTRACE_OWN_FILE = 57, /* .extent: a file that the recorder writes */
+	IOTRACE_END = 58, /* the recording stopped cleanly */
+
+	IOTRACE_TYPES = 64
+};
+
+enum iotrace_via {
+	IOTRACE_VIA_KERNEL = 0, /* the kernel's own call, or a system call not listed here */
+	IOTRACE_VIA_PLAIN = 1, /* read, write, their positioned forms, open, close, fsync */
+	IOTRACE_VIA_VECTOR = 2,
+	IOTRACE_VIA_AIO = 3,
+	IOTRACE_VIA_IO_URING = 4,
+	IOTRACE_VIA_SPLICE = 5,
+	IOTRACE_VIA_SENDFILE = 6,
+	IOTRACE_VIA_COPY_FILE_RANGE = 7,
+	IOTRACE_VIA_FDATASYNC = 8,
+	IOTRACE_VIA_MSYNC = 9,
+	IOTRACE_VIA_EXEC = 10,
+	IOTRACE_VIA_MMAP = 11,
+	IOTRACE_VIA_CLASSIC = 12,
+	IOTRACE_VIAS
+};
+
+/* The kernel renumbers its REQ_OP_* from time to time. */
+enum iotrace_op {
+	IOTRACE_OP_UNKNOWN = 0,
+	IOTRACE_OP_READ = 1,
+	IOTRACE_OP_WRITE = 2,
+	IOTRACE_OP_FLUSH = 3,
+	IOTRACE_OP_DISCARD = 4,
+	IOTRACE_OP_SECURE_ERASE = 5,
+	IOTRACE_OP_WRITE_ZEROES = 6,
+	IOTRACE_OP_ZONE_OPEN = 7,
+	IOTRACE_OP_ZONE_CLOSE = 8,
+	IOTRACE_OP_ZONE_FINISH = 9,
+	IOTRACE_OP_ZONE_APPEND = 10,
+	IOTRACE_OP_ZONE_RESET = 11,
+	IOTRACE_OP_ZONE_RESET_ALL = 12,
+	IOTRACE_OP_DRV_IN = 13,
+	IOTRACE_OP_DRV_OUT = 14,
+	IOTRACE_OPS
+};
+
+/* .flags of TASK */
+#define IOTRACE_TASK_NEW 0x01 /* else the slot's task changed its name, parent or cgroup */
+#define IOTRACE_TASK_SELECTED 0x02 /* passes the process filters */
+#define IOTRACE_TASK_RECORDER 0x04
+#define IOTRACE_TASK_KTHREAD 0x08
+
+/* .flags of FILE */
+#define IOTRACE_FILE_DELETED 0x01
+#define IOTRACE_FILE_NAME_ONLY 0x02 /* the path is too long: this is its last component */
+#define IOTRACE_FILE_ON_DISK 0x04 /* its dirty pages go to a block device */
+
+/* .flags of calls and of RESULT */
+#define IOTRACE_CALL_INNER 0x001 /* part of the task's current call: overlayfs does this */
+#define IOTRACE_CALL_PAIRED 0x002 /* the second half of a copy: one RESULT ends both */
+#define IOTRACE_CALL_AWAITS 0x004 /* a RESULT will follow */
+#define IOTRACE_CALL_ENDED 0x008 /* the RESULT is folded in: .result and .latency hold */
+#define IOTRACE_CALL_CACHED 0x010 /* what it read came through the page cache, with no DEMAND */
+#define IOTRACE_CALL_APPEND 0x020 /* .offset is the file's size as the call began */
+#define IOTRACE_CALL_NO_OFFSET 0x040
+#define IOTRACE_CALL_RETRY 0x080 /* io_uring may have tried this request before */
+#define IOTRACE_CALL_NO_VALUE 0x100 /* RESULT: the call is over, and its value unknown */
+#define IOTRACE_CALL_LEFT 0x200 /* RESULT: the task has left its asynchronous call to run */
+
+/* .flags of DEMAND and MAP */
+#define IOTRACE_PAGES_PRESENT 0x01 /* DEMAND: no FETCH will follow for these pages */
+#define IOTRACE_PAGES_SAME_FAULT 0x02 /* MAP: by the fault of the task's last MAP */
+
+/* .flags of EXTENT */
+#define IOTRACE_EXTENT_DIRECT 0x01
+#define IOTRACE_EXTENT_SWAP 0x02 /* no file */
+#define IOTRACE_EXTENT_NO_FILE 0x04
+
+/* .flags of block records */
+#define IOTRACE_BLOCK_SYNC 0x0001
+#define IOTRACE_BLOCK_META 0x0002
+#define IOTRACE_BLOCK_PRIO 0x0004
+#define IOTRACE_BLOCK_IDLE 0x0010
+#define IOTRACE_BLOCK_FUA 0x0040
+#define IOTRACE_BLOCK_PREFLUSH 0x0080
+#define IOTRACE_BLOCK_READAHEAD 0x0100
+#define IOTRACE_BLOCK_FLUSH_SEQUENCE 0x0200 /* a request that a flush may yet follow */
+#define IOTRACE_BLOCK_FORCED 0x0400 /* UNPLUG: because the task went to sleep */
+
+/* .flags of DEVICE */
+#define IOTRACE_DEVICE_SELECTED 0x01 /* named by the device filter, or a partition of such */
+#define IOTRACE_DEVICE_BENEATH 0x02 /* a selected device is built on it */
+
+/* What a lost record counts as. The first three are events. */
+enum iotrace_counter {
+	IOTRACE_COUNT_VFS,
+	IOTRACE_COUNT_BLOCK,
+	IOTRACE_COUNT_CACHE,
+	IOTRACE_COUNT_RESULTS,
+	IOTRACE_COUNT_LINKS, /* records that only serve the join */
+	IOTRACE_COUNTERS
+};
+
+/*
+ * Devices are major << 20 | minor. Ids and tokens stand for kernel objects, and come round again
+ * as soon as the object is freed; 0 is none. A block device's own pages are inode 0 of that device.
+ */
+struct iotrace_record {
+	__u64 time; /* CLOCK_MONOTONIC, in nanoseconds */
+	__u8 type;
+	__u8 kind;
+	__u16 flags;
+	__u32 task; /* slot; 0 is none */
+	union {
+		char text[IOTRACE_TEXT_SIZE];
+		struct {
+			__u32 pid, tid, ppid; /* in the initial namespace */
+			__u32 reserved;
+			char comm[IOTRACE_COMM_SIZE];
+			char parent_comm[IOTRACE_COMM_SIZE];
+		} name;
+		struct {
+			__u64 ino;
+			__u32 dev, generation;
+			__u32 rdev, mode;
+			__u32 slot;
+		} file;
+		struct {
+			__u64 last_time;
+			__u64 count[IOTRACE_COUNTERS];
+		} lost;
+		struct {
+			__u64 offset, size;
+			__u64 token; /* of an asynchronous call */
+			__s64 result;
+			__u32 file;
+			__u32 open_flags; /* with the values of asm-generic/fcntl.h */
+			__u64 latency;
+		} call;
+		struct {
+			__u64 first, count;
+			__u32 file;
+		} pages;
+		struct {
+			__u64 offset, bytes;
+			__u64 ino;
+			__u32 dev, generation;
+		} extent;
+		struct {
+			__u64 id;
+			__u64 sector; /* from the start of the disk */
+			__u64 link;
+			__u32 disk, bytes;
+			__u32 dev; /* the disk, or its partition */
+			__u32 from_dev;
+			__s32 error;
+		} block;
+		struct {
+			__u32 dev, disk;
+			char name[40];
+		} device;
+		__u64 bios[IOTRACE_BIOS_PER_RECORD];
+	};
+};
+
+#define IOTRACE_LAYER_VFS (1U << IOTRACE_COUNT_VFS)
+#define IOTRACE_LAYER_BLOCK (1U << IOTRACE_COUNT_BLOCK)
+#define IOTRACE_LAYER_CACHE (1U << IOTRACE_COUNT_CACHE)
+#define IOTRACE_LAYERS_ALL (IOTRACE_LAYER_VFS | IOTRACE_LAYER_BLOCK | IOTRACE_LAYER_CACHE)
+
+#define IOTRACE_OPTION_CLASSIC 0x01
+#define IOTRACE_OPTION_NO_RESULTS 0x02
+#define IOTRACE_OPTION_ALL_FILES 0x04
+#define IOTRACE_OPTIONS_ALL 0x07
+
+enum iotrace_attach {
+	IOTRACE_ATTACH_AUTO,
+	IOTRACE_ATTACH_FTRACE,
+	IOTRACE_ATTACH_KPROBE,
+	IOTRACE_ATTACH_TRACEPOINT, /* in replies only */
+};
+
+/* How many values one filter takes. */
+#define IOTRACE_FILTER_MAX 256
+
+enum iotrace_command {
+	IOTRACE_CMD_UNSPEC,
+	IOTRACE_CMD_STATUS, /* -> PROTOCOL, VERSION, and OWNER_* while the session is open */
+	IOTRACE_CMD_START, /* PROTOCOL, LAYERS, BUFFER_SIZE, ... -> TIME, HOOK... */
+	IOTRACE_CMD_SYNC, /* -> TIME (the watermark), CHANNELS, LOST, OWN_CALLS */
+	IOTRACE_CMD_STOP, /* -> as SYNC, with the time of the stop, and HOOK... */
+	IOTRACE_CMD_IDENTIFY, /* FD -> RECORD: an OWN_FILE for that descriptor's data */
+};
+
+enum iotrace_attribute {
+	IOTRACE_A_UNSPEC,
+	IOTRACE_A_PAD,
+	IOTRACE_A_PROTOCOL, /* u32 */
+	IOTRACE_A_VERSION, /* string */
+	IOTRACE_A_OWNER_PID, /* u32, in the caller's namespace, where 0 is out of sight */
+	IOTRACE_A_OWNER_COMM, /* string */
+	IOTRACE_A_LAYERS, /* u32 */
+	IOTRACE_A_OPTIONS, /* u32 */
+	IOTRACE_A_ATTACH, /* u32 */
+	IOTRACE_A_BUFFER_SIZE, /* u32: bytes for each CPU, a whole number of pages */
+	IOTRACE_A_PIDS, /* u32[], in the caller's namespace */
+	IOTRACE_A_COMMS, /* char[][IOTRACE_COMM_SIZE], padded with zeros */
+	IOTRACE_A_CGROUPS, /* u64[]: ids in the unified hierarchy */
+	IOTRACE_A_FILE_DEVICES, /* u32[]: keep files that are on these, or are these */
+	IOTRACE_A_DISKS, /* u32[]: keep block events of these */
+	IOTRACE_A_TIME, /* u64 */
+	IOTRACE_A_HOOK, /* struct iotrace_hook_state, repeated */
+	IOTRACE_A_CHANNELS, /* u32: grows when a CPU first comes online */
+	IOTRACE_A_LOST, /* u64: events so far */
+	IOTRACE_A_OWN_CALLS, /* u64: the recorder's calls left out so far */
+	IOTRACE_A_FD, /* u32 */
+	IOTRACE_A_RECORD, /* struct iotrace_record */
+	IOTRACE_A_COUNT
+};
+
+struct iotrace_hook_state {
+	char name[40];
+	__u32 layers; /* that it serves in this run; 0 if it only keeps the books */
+	__u32 attach;
+	__s32 error; /* 0, or a negative errno */
+	__u32 reserved;
+	__u64 calls; /* counted only while the module's count_calls parameter is set */
+};
+
+#endif

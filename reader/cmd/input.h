@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The TRACE argument of the commands that read one, with -d, -p, --comm, --from and --to. */
+#ifndef CMD_INPUT_H
+#define CMD_INPUT_H
+
+#include "cmd/command.h"
+#include "model/observer.h"
+#include "model/selection.h"
+
+/* Starts zeroed. */
+struct input {
+	struct selection selection;
+	/* Say nothing of losses, cuts or progress: for a second pass, or a full-screen view. */
+	bool quiet;
+	/*
+	 * If set, a run that is still growing is followed. This is called whenever its end is
+	 * reached, and should wait a little: it returns 0 to look again, or 1 to finish.
+	 */
+	int (*idle)(void *context);
+	void *idle_context;
+};
+
+/* An option group whose settings are a struct input. */
+extern const struct option_spec input_options[];
+
+/*
+ * Tells @observers the trace that @paths name: one run directory, directory of runs or archive,
+ * or any blktrace data. Reports errors, warns of losses and cuts, and shows progress on a
+ * terminal. Returns an exit status; with STATUS_OK and STATUS_NOT_WHOLE, .end was called.
+ */
+int input_replay(const struct input *input, char *const *paths, unsigned int path_count,
+		 const struct observer *observers, unsigned int observer_count);
+
+/* The same trace as bare records, unfiltered. */
+int input_records(const struct input *input, char *const *paths, unsigned int path_count,
+		  const struct record_sink *sink);
+
+#endif

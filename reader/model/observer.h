@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A trace as the model tells it: operations, cache outcomes and requests, already joined and
+ * filtered. Everything that explains or exports a trace is an observer.
+ *
+ * Pointers hold only during the callback. Names are raw bytes ending in a zero: escape them.
+ * Times are nanoseconds on the records' clock, and 0 where unknown.
+ */
+#ifndef MODEL_OBSERVER_H
+#define MODEL_OBSERVER_H
+
+#include "trace/record.h"
+
+/* A thread as it was at one time: exec or a new cgroup makes a new one. */
+struct task {
+	uint32_t pid, tid, ppid;
+	bool kernel_thread;
+	char comm[IOTRACE_COMM_SIZE + 1];
+	char parent_comm[IOTRACE_COMM_SIZE + 1];
+	const char *cgroup; /* "" if unknown */
+};
+
+/* The data that a file holds. A block device's own is inode 0 of that device. */
+struct file_key {
+	uint64_t ino;
+	uint32_t dev, generation;
+};
+
+struct file {
+	struct file_key key;
+	uint64_t ino; /* as stat gives it, which differs from the key's for a device node */
+	uint32_t mode; /* 0 if unknown */
+	const char *path; /* NULL if unknown */
+};
+
+struct device {
+	uint32_t dev;
+	uint32_t disk; /* the whole disk: itself, unless it is a partition */
+	char name[41]; /* "sda1"; "8:1" if unknown */
+};
+
+enum operation_type { OP_OPEN, OP_CLOSE, OP_READ, OP_WRITE, OP_FSYNC, OP_FAULT, OP_TYPES };
+
+struct operation {
+	uint64_t id; /* from 1 */
+	enum operation_type type;
+	enum iotrace_via via;
+	const struct task *task;
+	const struct file *file;
+	uint64_t start_ns;
+	uint64_t offset, size;
+	uint32_t open_flags;
+	bool has_offset;
+
+	/* The rest is settled at operation_end. */
+	bool has_result, has_latency;
+	bool unfinished; /* still running when the trace ended: the latency is a lower bound */
+	bool incomplete; /* records were lost while it ran */
+	int64_t result;
+	uint64_t latency_ns;
+	uint64_t hit_pages, miss_pages; /* misses include readahead that it was first to use */
+};
+
+enum cache_outcome {
+	CACHE_HIT,
+	CACHE_MISS, /* this operation fetched them */
+	CACHE_READAHEAD_USED, /* an earlier one did, and this is their first use: also a miss */
+	CACHE_READAHEAD_UNUSED, /* told once that is certain, in the name of who fetched them */
+	CACHE_WRITE,
+	CACHE_OUTCOMES
+};
+
+struct cache_run {
+	uint64_t time_ns;
+	uint64_t op_id; /* 0 if none */
+	const struct task *task;
+	const struct file *file; /* NULL with classic probes, where a run is one call */
+	uint64_t page, pages;
+	enum cache_outcome outcome;
+	bool incomplete; /* a loss may have hidden the fetch that would make this hit a miss */
+};
+
+/* One block event, as blktrace would have it. A process filter keeps those of kept requests. */
+struct block_step {
+	const struct iotrace_record *record; /* IOTRACE_QUEUE to IOTRACE_UNPLUG */
+	unsigned int cpu;
+	const struct device *disk;
+	const struct task *task; /* the running one; NULL for completions */
+};
+
+enum request_class {
+	CLASS_DATA,
+	CLASS_READAHEAD,
+	CLASS_WRITEBACK,
+	CLASS_METADATA,
+	CLASS_JOURNAL,
+	CLASS_SWAP,
+	CLASS_FLUSH,
+	CLASS_DISCARD,
+	CLASS_OTHER,
+	CLASSES
+};
+
+/* A stretch of a request with one file and one cause. */
+struct request_part {
+	uint64_t sector;
+	uint32_t bytes;
+	enum request_class class;
+	uint64_t op_id; /* the operation that caused it; 0 if none or unknown */
+	const struct task *origin; /* the process behind it; NULL if unknown */
+	const struct task *submitter; /* who queued it, on the topmost device; NULL if unknown */
+	const struct file *file; /* NULL if none or unknown */
+	bool has_file_offset;
+	uint64_t file_offset;
+	uint64_t queued_ns; /* when it was queued on the topmost device */
+	uint32_t top_dev; /* that device or partition: the one a file system sits on */
+};
+
+/*
+ * What a driver was given. Bios on dm or md that pass down to another device are told only there,
+ * so bytes count once. A bio that ends on a device with no queue, such as zram, is a request too.
+ */
+struct request {
+	uint64_t id; /* from 1 */
+	const struct device *disk;
+	const struct device *device; /* the partition, or else the disk */
+	enum iotrace_op op;
+	unsigned int flags; /* IOTRACE_BLOCK_* */
+	uint64_t sector;
+	uint32_t bytes;
+	unsigned int cpu; /* that issued it */
+	const struct task *issuer; /* running at the issue; may be NULL */
+	uint64_t issued_ns; /* the latest issue; 0 if it failed before one */
+	uint64_t completed_ns; /* 0 while in flight, and if the end was not seen */
+	int error; /* 0 or a negative errno */
+	unsigned int requeues;
+	bool incomplete; /* records were lost during its life */
+	unsigned int part_count; /* at least 1 */
+	const struct request_part *parts; /* with a process filter, only those that it keeps */
+};
+
+enum wait_link { WAIT_CAUSED, WAIT_OVERLAPPED };
+
+struct gap {
+	unsigned int cpu;
+	uint64_t first_ns, last_ns;
+	uint64_t lost[IOTRACE_COUNTERS];
+};
+
+/* Of the whole trace, whatever the filters. */
+struct model_totals {
+	uint64_t events[IOTRACE_COUNTERS];
+	uint64_t lost[IOTRACE_COUNTERS];
+	uint64_t gaps;
+	uint64_t end_ns; /* the stop, or else the last record */
+	/*
+	 * The join remembers a limited number of ranges that are dirty or read ahead, and of bios in
+	 * flight. This counts those that it had to drop: their origin became unknown.
+	 */
+	uint64_t forgotten;
+	bool stopped_cleanly;
+};
+
+/*
+ * Any callback may be NULL. Each returns 0, or a negative errno that it has reported and that
+ * stops the trace. An operation's cache runs and waits come before its operation_end, except
+ * CACHE_READAHEAD_UNUSED; a request's waits come just before its request_end.
+ */
+struct observer {
+	void *context;
+	int (*begin)(void *context, const struct trace_info *info);
+	/* In order of start_ns. */
+	int (*operation_begin)(void *context, const struct operation *operation);
+	/* Once for each operation. */
+	int (*operation_end)(void *context, const struct operation *operation);
+	int (*cache)(void *context, const struct cache_run *run);
+	int (*step)(void *context, const struct block_step *step);
+	/* Each time a driver is given the request. */
+	int (*request_issue)(void *context, const struct request *request);
+	/* Once for each request. Classic probes see no ends, so there it follows the issue. */
+	int (*request_end)(void *context, const struct request *request);
+	int (*wait)(void *context, const struct operation *operation, const struct request *request,
+		    enum wait_link link);
+	int (*gap)(void *context, const struct gap *gap);
+	/* Once, last. */
+	int (*end)(void *context, const struct model_totals *totals);
+};
+
+/* "READ", "readahead_used", "writeback" */
+const char *operation_type_name(enum operation_type type);
+const char *cache_outcome_name(enum cache_outcome outcome);
+const char *request_class_name(enum request_class class);
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The stream that every source gives: records, merged by time. */
+#ifndef TRACE_RECORD_H
+#define TRACE_RECORD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <iotrace.h>
+
+#include "trace/info.h"
+
+#define TRACE_CPUS_MAX 8192
+#define SECTOR_SIZE 512
+
+#define DEV_MAJOR(dev) ((unsigned int)(dev) >> 20)
+#define DEV_MINOR(dev) ((unsigned int)(dev) & 0xfffff)
+#define DEV_MAKE(major, minor) ((uint32_t)(major) << 20 | (uint32_t)(minor))
+
+/* Each callback returns 0, or a negative errno that it has reported and that stops the source. */
+struct record_sink {
+	void *context;
+	/* Once, first. @info stays valid until the source returns. */
+	int (*begin)(void *context, const struct trace_info *info);
+	/* Times never fall, and @cpu is below TRACE_CPUS_MAX. */
+	int (*record)(void *context, unsigned int cpu, const struct iotrace_record *record);
+};
+
+/* "REQ_OP_READ" */
+const char *block_op_name(unsigned int op);
+/* "io_uring" */
+const char *via_name(unsigned int via);
+
+#define OPEN_FLAGS_TEXT_MAX 256
+/* "O_RDWR|O_DIRECT"; returns the length. */
+unsigned int open_flags_text(char text[OPEN_FLAGS_TEXT_MAX], uint32_t flags);
+
+/* A record's open flags have these values, whatever machine reads them. */
+#define OPEN_FLAG_DSYNC 010000
+#define OPEN_FLAG_DIRECT 040000
+
+#endif

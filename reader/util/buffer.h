@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Growing memory: a run of bytes, and arrays. */
+#ifndef UTIL_BUFFER_H
+#define UTIL_BUFFER_H
+
+#include <stdbool.h>
+
+#include "util/macros.h"
+
+/* Starts zeroed. A failed allocation sets @failed for good, so callers check once, at the end. */
+struct buffer {
+	char *data;
+	size_t length, capacity;
+	bool failed;
+};
+
+char *buffer_grow(struct buffer *buffer, size_t more);
+
+/* Where @more bytes can be written, or NULL. The caller adds what it wrote to the length. */
+static inline char *buffer_room(struct buffer *buffer, size_t more)
+{
+	if (unlikely(buffer->capacity - buffer->length <= more))
+		return buffer_grow(buffer, more);
+	return buffer->data + buffer->length;
+}
+
+/* These leave a zero after the end. */
+void buffer_add(struct buffer *buffer, const void *data, size_t length);
+__printf(2, 3) void buffer_printf(struct buffer *buffer, const char *format, ...);
+void buffer_free(struct buffer *buffer);
+
+/*
+ * Makes *@array hold at least @needed elements of @size bytes, the new ones zeroed. Returns 0, or
+ * -ENOMEM having reported it.
+ */
+int array_reserve(void *array, size_t *capacity, size_t needed, size_t size);
+#define ARRAY_RESERVE(array, capacity, needed) \
+	((needed) <= (capacity) ? 0 : array_reserve(&(array), &(capacity), needed, sizeof(*(array))))
+
+#endif

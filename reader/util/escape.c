@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "util/escape.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define UNNAMED "[unnamed]"
+
+/* The length of the UTF-8 sequence at @text, or 0 if there is no valid one. */
+static unsigned int decode(const unsigned char *text, uint32_t *point)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	unsigned int length;
+
+	*point = text[0];
+	if (text[0] < 0x80)
+		return 1;
+	if (text[0] < 0xc0 || text[0] > 0xf4)
+		return 0;
+	length = text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
+	*point &= 0x7f >> length;
+	for (unsigned int i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		*point = *point << 6 | (text[i] & 0x3f);
+	}
+	if (*point < smallest[length] || *point > 0x10ffff || (*point >> 11) == (0xd800 >> 11))
+		return 0;
+	return length;
+}
+
+/* Unicode's White_Space and Cc, and the invisible marks that reorder or hide text. */
+static bool needs_escape(uint32_t point)
+{
+	if (point < 0x7f)
+		return point <= ' ' || point == '\\' || point == '"';
+	return point <= 0xa0 || point == 0x61c || point == 0x1680 || point == 0x180e ||
+	       (point >= 0x2000 && point <= 0x200b) || point == 0x200e || point == 0x200f ||
+	       (point >= 0x2028 && point <= 0x202f) || point == 0x205f ||
+	       (point >= 0x2066 && point <= 0x2069) || point == 0x3000 || point == 0xfeff;
+}
+
+static char *escape_byte(char *out, unsigned char byte)
+{
+	static const char digits[] = "0123456789abcdef";
+
+	*out++ = '\\';
+	*out++ = 'x';
+	*out++ = digits[byte >> 4];
+	*out++ = digits[byte & 15];
+	return out;
+}
+
+static char *escape(char *out, const char *name, bool keep_spaces)
+{
+	const unsigned char *in = (const unsigned char *)name;
+
+	while (*in) {
+		uint32_t point;
+		unsigned int length = decode(in, &point);
+		bool plain = length && (!needs_escape(point) || (keep_spaces && point == ' '));
+
+		for (const unsigned char *end = in + (length ?: 1); in < end; in++) {
+			if (plain)
+				*out++ = *in;
+			else
+				out = escape_byte(out, *in);
+		}
+	}
+	*out = '\0';
+	return out;
+}
+
+size_t escape_name(char *escaped, const char *name)
+{
+	if (!*name)
+		return stpcpy(escaped, UNNAMED) - escaped;
+	/* A file really called that must not read back as empty. */
+	if (!strcmp(name, UNNAMED))
+		return escape(escape_byte(escaped, name[0]), name + 1, false) - escaped;
+	return escape(escaped, name, false) - escaped;
+}
+
+size_t escape_text(char *escaped, const char *text)
+{
+	return escape(escaped, text, true) - escaped;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef UTIL_ESCAPE_H
+#define UTIL_ESCAPE_H
+
+#include <stddef.h>
+
+/* Room for a name of @length bytes once escaped, with its zero. */
+#define ESCAPED_SIZE(length) (4 * (length) + sizeof("[unnamed]"))
+
+/*
+ * Writes @name as one printable, reversible field of valid UTF-8: backslash, double quote, white
+ * space, control characters and invalid bytes become \xNN, and nothing becomes [unnamed].
+ * Returns the length.
+ */
+size_t escape_name(char *escaped, const char *name);
+
+/* The same for a table's cell, where plain spaces may stay and nothing stays nothing. */
+size_t escape_text(char *escaped, const char *text);
+
+#endif

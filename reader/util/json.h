@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Writes indented JSON. The recorder needs it, and must build without json-c. */
+#ifndef UTIL_JSON_H
+#define UTIL_JSON_H
+
+#include <stdint.h>
+
+#include "util/buffer.h"
+
+struct json_writer {
+	struct buffer *out;
+	unsigned int depth;
+	bool needs_comma;
+};
+
+/* @key is NULL for the root and inside arrays. @bracket is one of {}[]. */
+void json_open(struct json_writer *json, const char *key, char bracket);
+void json_close(struct json_writer *json, char bracket);
+/* Any bytes: what is not printable UTF-8 appears as escape_text() has it. NULL gives null. */
+void json_string(struct json_writer *json, const char *key, const char *value);
+void json_unsigned(struct json_writer *json, const char *key, uint64_t value);
+void json_signed(struct json_writer *json, const char *key, int64_t value);
+void json_bool(struct json_writer *json, const char *key, bool value);
+
+#endif

@@ -7,6 +7,8 @@ IOTRACE_VERSION := 0.1.0
 KDIR ?= /lib/modules/$(shell uname -r)/build
 BUILD ?= build
 READER ?= iotrace-reader
+# The guest's, for demo and bench.
+KERNEL ?= 6.12
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
@@ -24,6 +26,7 @@ PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 include scripts/make/reader.mk
 include selftests/Makefile
+include scripts/make/bench.mk
 
 all: $(READER) iotrace.ko cps
 
@@ -51,6 +54,12 @@ cps-module-%: FORCE
 
 modules-%: module-% $(if $(wildcard cps/Kbuild),cps-module-%) FORCE
 	@:
+
+.PHONY: demo
+demo:
+	@scripts/deps.sh build kernel vm guest
+	@$(MAKE) $(PARALLEL) $(READER) module-$(KERNEL)
+	@scripts/demo/run.sh $(KERNEL) $(abspath $(BUILD)/$(KERNEL)/iotrace.ko $(READER))
 
 # A second make, because the libraries are looked for while the Makefile is read.
 .PHONY: lint format run-lint run-format

@@ -45,12 +45,14 @@ TEST_CFLAGS := $(READER_CFLAGS) -Icps -Icps/injector -Iselftests -isystem $(TEST
 	-O1 -g -fno-omit-frame-pointer
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 
-# The harness allows a test 30 seconds, which is little for an emulated machine.
+# The harness allows a test 30 seconds, which is little for an emulated machine,
+# and its fixtures define functions that have no prototypes.
 $(HARNESS):
 	$(call step,GEN,$@)from=$$(scripts/kernel-source.sh 6.12 \
 		$(addprefix tools/testing/selftests/,kselftest.h kselftest_harness.h)) && \
 	cp "$$from/tools/testing/selftests/kselftest.h" $(@D) && \
-	sed 's/^\(#define TEST_TIMEOUT_DEFAULT\) .*/\1 180/' \
+	sed -e 's/^\(#define TEST_TIMEOUT_DEFAULT\) .*/\1 180/' \
+		-e '$$a#pragma GCC diagnostic ignored "-Wmissing-prototypes"' \
 		"$$from/tools/testing/selftests/kselftest_harness.h" >$@
 
 $(TEST_OUT)/flags: FORCE

@@ -1,0 +1,227 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # tracers.sh sets the counts
+#
+# Rows for the guest whose nanoseconds are instructions. Readers are paused
+# while the work runs, so the difference from a bare run is the kernel's part.
+
+readonly CALLS=50000
+readonly CLASSIC_VFS=(--probes classic -l vfs)
+# shellcheck disable=SC2034 # for tracers.sh
+BUFFER_MIB=64
+
+# Each sets `cost`, the instructions of one call.
+run_workload()
+{
+	local output
+
+	output=$("$BENCH/workload" "$@" $CALLS)
+	cost=${output#* }
+}
+
+cached_reads()
+{
+	run_workload cached "$CACHED_FILE"
+}
+
+direct_reads()
+{
+	run_workload direct /dev/nullb0
+}
+
+calls_without_io()
+{
+	run_workload no-io
+}
+
+# baseline WORKLOAD [EVENTS]: what `added` runs, and the events that it must cause.
+baseline()
+{
+	workload=$1 expected=${2:-0}
+	"$workload"
+	"$workload"
+	bare=$cost
+}
+
+# added LABEL TRACER [ARGUMENTS...]
+added()
+{
+	start "${@:2}"
+	pause
+	"$workload"
+	stop
+	expect_whole "$expected"
+	result "$1" "$cost - $bare" "${remark:-}"
+}
+
+row_classic()
+{
+	work "Cached 4 KiB read, --probes classic -l vfs" "instructions added" 200
+	baseline cached_reads $CALLS
+	remark="untraced: ${bare%.*}" added iotrace iotrace "${CLASSIC_VFS[@]}"
+	added "iotrace --attach kprobe" iotrace "${CLASSIC_VFS[@]}" --attach kprobe
+	with_peers || return 0
+	added "libbpf, fentry and ring buffer" libbpf fentry
+	added "libbpf, kprobe and perf buffer" libbpf kprobe
+	added "tracefs, kprobe event" tracefs vfs
+	added bpftrace bpftrace
+}
+
+row_full()
+{
+	work "Cached 4 KiB read, defaults" "instructions added" 500
+	baseline cached_reads $CALLS
+	added iotrace iotrace
+	added "iotrace --no-results" iotrace --no-results
+}
+
+row_block()
+{
+	work "Direct 4 KiB read on null_blk, -l block" "instructions added" "0.6*blktrace"
+	modprobe null_blk
+	baseline direct_reads $CALLS
+	remark="untraced: ${bare%.*}" added iotrace iotrace -l block
+	if with_peers; then
+		added blktrace blktrace /dev/nullb0
+		added "tracefs, block events" tracefs block
+	fi
+	rmmod null_blk
+}
+
+rejected()
+{
+	added "iotrace $1" iotrace "$@"
+	[ "$seen" -lt $((CALLS / 10)) ] || die "iotrace $* let $seen events through"
+}
+
+row_filtered()
+{
+	local bystander
+
+	work "A read that a filter rejects, defaults" "instructions added" 220
+	baseline cached_reads
+	sleep infinity &
+	bystander=$!
+	rejected -p $bystander
+	rejected --comm bystander
+	rejected -d /dev/vdb
+	kill $bystander
+	wait $bystander || :
+}
+
+row_syscall()
+{
+	work "A system call that does no I/O, defaults" "instructions added" 90
+	baseline calls_without_io
+	added iotrace iotrace
+}
+
+row_idle()
+{
+	work "Cached 4 KiB read, module loaded, no reader" "instructions added" 0
+	rmmod iotrace
+	baseline cached_reads
+	insmod "$MODULE"
+	start iotrace
+	stop
+	cached_reads
+	result iotrace "$cost - $bare"
+}
+
+# Sets idle_ns: what the reader spends on starting and stopping.
+measure_idle_reader()
+{
+	start "$@"
+	pause
+	stop
+	idle_ns=$reader_ns idle_seen=$seen
+}
+
+# reader_cost LABEL TRACER [ARGUMENTS...]
+reader_cost()
+{
+	local reads=$((CALLS * 6))
+
+	measure_idle_reader "${@:2}"
+	start "${@:2}"
+	pause
+	"$BENCH/workload" cached "$CACHED_FILE" $reads >/dev/null
+	stop
+	expect_whole $reads
+	result "$1" "($reader_ns - $idle_ns) / ($seen - $idle_seen)"
+}
+
+row_reader()
+{
+	work "Reader, for each VFS line, --probes classic -l vfs" instructions 1000
+	reader_cost "iotrace, log and archive" iotrace "${CLASSIC_VFS[@]}"
+	! with_peers || reader_cost "libbpf and fprintf, log alone" libbpf fentry
+}
+
+real_fio()
+{
+	fio --name=random --filename=random.dat --size=16M --io_size=80M --rw=randrw --bs=4k \
+		--direct=1 --ioengine=libaio --iodepth=8 --output=/dev/null
+}
+
+real_sqlite3()
+{
+	rm -f shop.db
+	sqlite3 shop.db <transactions.sql
+}
+
+real_tar()
+{
+	tar -cf files.tar files
+	sync files.tar
+	rm files.tar
+}
+
+real_compile()
+{
+	gcc -O2 -D_GNU_SOURCE -c -o workload.o "$ROOT/scripts/bench/workload.c"
+}
+
+# Sets cost. The disk is memory that answers at once, so the guest never idles.
+run_real()
+{
+	local begin=${EPOCHREALTIME/./}
+
+	"real_$1"
+	cost=$(((${EPOCHREALTIME/./} - begin) * 1000))
+}
+
+prepare_real_work()
+{
+	modprobe null_blk memory_backed=1 gb=1
+	mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 /dev/nullb0
+	mkdir /tmp/real
+	mount /dev/nullb0 /tmp/real
+	cd /tmp/real || return
+	mkdir files
+	head -c 32M /dev/zero | split -a 3 -b 16K - files/
+	echo "CREATE TABLE orders (item TEXT);" >transactions.sql
+	seq -f "INSERT INTO orders VALUES ('item %g');" 500 >>transactions.sql
+	sync
+}
+
+row_real()
+{
+	local program
+
+	prepare_real_work
+	measure_idle_reader iotrace
+	for program in fio sqlite3 tar compile; do
+		work "Slowdown of $program, defaults" "% more instructions"
+		run_real $program
+		run_real $program
+		bare=$cost
+		start iotrace
+		pause
+		run_real $program
+		stop
+		expect_whole 100
+		result "in the kernel" "100 * ($cost - $bare) / $bare" "$seen events"
+		result "with the reader" "100 * ($cost - $bare + $reader_ns - $idle_ns) / $bare"
+	done
+	cd "$ROOT" && umount /tmp/real && rmmod null_blk
+}

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Rows that time analysis on the host, with inputs that timed.sh recorded.
+
+readonly SCRATCH=$BENCH/scratch
+
+# Sets seconds and kib from the fastest of three runs, in an empty directory.
+time_command()
+{
+	local begin
+
+	for _ in 1 2 3; do
+		rm -rf "$SCRATCH"
+		mkdir "$SCRATCH"
+		begin=${EPOCHREALTIME/[.,]/}
+		(cd "$SCRATCH" && exec time -f %M -o peak "$@" >stdout) || die "'$*' failed"
+		echo "$((${EPOCHREALTIME/[.,]/} - begin)) $(cat "$SCRATCH/peak")"
+	done | sort -n >"$BENCH/times"
+	read -r seconds kib <"$BENCH/times"
+	seconds="$seconds / 1e6"
+	rm -r "$SCRATCH"
+}
+
+# measure LABEL COMMAND...: adds to what `publish` prints.
+measure()
+{
+	time_command "${@:2}"
+	labels+=("$1") times+=("$seconds") peaks+=("$kib / 1024")
+}
+
+# publish TITLE [TIME_TARGET MEMORY_TARGET]
+publish()
+{
+	local i
+
+	work "$1" seconds "${2:-}"
+	for i in "${!labels[@]}"; do
+		result "${labels[i]}" "${times[i]}"
+	done
+	work "$1" MiB "${3:-}"
+	for i in "${!labels[@]}"; do
+		result "${labels[i]}" "${peaks[i]}"
+	done
+	labels=() times=() peaks=()
+}
+
+row_report()
+{
+	local trace=$BENCH/blktrace/trace peer="blkparse -d, then btt"
+
+	measure iotrace "$READER" report "$trace"
+	# shellcheck disable=SC2016 # for the inner shell
+	! with_peers ||
+		measure "$peer" sh -c 'blkparse -D "$0" -i trace -O -d dump && btt -i dump' "${trace%/*}"
+	publish "report on $(cat "$BENCH/blktrace/events") blktrace events" "0.1*$peer" "1*$peer"
+}
+
+# scale_command COMMAND [OPTIONS...]
+scale_command()
+{
+	local processes
+
+	for processes in 20 200; do
+		measure "$processes processes" "$READER" "$1" "$BENCH/scale/$processes"/*.tar.gz "${@:2}"
+	done
+	publish "$1, at ten times the events, files and processes"
+}
+
+row_scale()
+{
+	scale_command logs -o out
+	scale_command report
+	scale_command export --format csv -o out
+}

@@ -1,0 +1,189 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154,SC2034 # tracers.sh shares the counts and settings
+#
+# Rows for the guest with four CPUs and a real clock.
+
+readonly CLASSIC_VFS=(--probes classic -l vfs)
+readonly HOLD_SECONDS=60
+
+# Sets `disk`. btt misreads null_blk, so this is a SCSI disk.
+add_scsi_disk()
+{
+	local path
+
+	modprobe -a sd_mod
+	modprobe scsi_debug dev_size_mb=4096 fake_rw=1 delay=0
+	until path=$(compgen -G '/sys/bus/pseudo/drivers/scsi_debug/*/*/*/*/block/sd*') &&
+		[ -b "/dev/${path##*/}" ]; do
+		sleep 0.1
+	done
+	echo mq-deadline >"$path/queue/scheduler"
+	disk=/dev/${path##*/}
+	sleep 1
+}
+
+# random_io COUNT TRACER [ARGUMENTS...]
+random_io()
+{
+	BUFFER_MIB=64 start "${@:2}"
+	fio --name=random --filename="$disk" --number_ios="$1" --rw=randrw --bs=4k --direct=1 \
+		--ioengine=libaio --iodepth=8 --output=/dev/null
+	stop
+	expect_whole "$1"
+}
+
+row_archive()
+{
+	local ios=40000
+
+	work "Archive, for each random 4 KiB read or write, mq-deadline" bytes 32
+	add_scsi_disk
+	random_io $ios iotrace -l block -d "$disk"
+	result iotrace "$(cat "$OUTPUT"/IO_*/*.tar.gz | wc -c) / $ios"
+	if with_peers; then
+		random_io $ios blktrace "$disk"
+		result blktrace "$(cat "$OUTPUT"/trace.* | wc -c) / $ios"
+		result "blktrace, gzipped" "$(cat "$OUTPUT"/trace.* | gzip | wc -c) / $ios"
+	fi
+	rmmod scsi_debug
+}
+
+# The input of host.sh's row of this name. Each I/O is seven events.
+row_report()
+{
+	add_scsi_disk
+	random_io 290000 blktrace "$disk"
+	rmmod scsi_debug
+	rm -rf "$BENCH/blktrace"
+	mkdir "$BENCH/blktrace"
+	cp "$OUTPUT"/trace.* "$BENCH/blktrace/"
+	echo "$seen" >"$BENCH/blktrace/events"
+}
+
+median()
+{
+	printf '%s\n' "$@" | sort -n | sed -n "$((($# + 1) / 2))p"
+}
+
+row_latency()
+{
+	local starts=() stops=() begin line
+
+	mkfifo /tmp/messages
+	while [ ${#starts[@]} -lt 5 ]; do
+		begin=${EPOCHREALTIME/./}
+		env --default-signal=INT "$READER" -o /tmp/latency 2>/tmp/messages &
+		{
+			while read -r line && [[ $line != Tracing* ]]; do :; done
+			starts+=($((${EPOCHREALTIME/./} - begin)))
+			sleep 1
+			begin=${EPOCHREALTIME/./}
+			kill -INT $!
+			wait $! || die "iotrace failed: $(cat)"
+			stops+=($((${EPOCHREALTIME/./} - begin)))
+		} </tmp/messages
+	done
+	work "From start to 'Tracing', defaults" ms
+	result iotrace "$(median "${starts[@]}") / 1000"
+	work "From Ctrl-C to exit, defaults" ms
+	result iotrace "$(median "${stops[@]}") / 1000"
+}
+
+# on_cpus COUNT MODE ARGUMENTS...: the workload on each CPU, with a file of its own.
+on_cpus()
+{
+	local cpu
+
+	for ((cpu = 0; cpu < $1; cpu++)); do
+		taskset -c $cpu "$BENCH/workload" "$2" "$CACHED_FILE$cpu" "${@:3}" &
+	done | awk -v expected="$1" '{ calls += $1; ns += $2 }
+		END { if (NR != expected) exit 1; print calls, ns / NR }' >/tmp/totals
+	read -r calls cost </tmp/totals
+}
+
+row_cpus()
+{
+	local cpus bare
+
+	work "Cached 4 KiB read on several CPUs at once, defaults" "ns added"
+	for cpus in 1 2 4; do
+		on_cpus $cpus cached 200000
+		bare=$cost
+		BUFFER_MIB=64 start iotrace
+		pause
+		on_cpus $cpus cached 200000
+		stop
+		expect_whole "$calls"
+		result "$cpus at once" "$cost - $bare" \
+			"$(awk "BEGIN { printf \"%.2f\", $cost / $bare }") times the untraced read"
+	done
+}
+
+# highest_rate LABEL TRACER [ARGUMENTS...]: flat out, then a third slower each time.
+highest_rate()
+{
+	local pace=0 remark="flat out" try
+
+	for try in {1..8}; do
+		start "${@:2}"
+		on_cpus 4 paced $HOLD_SECONDS $pace
+		stop
+		if [ "$lost" -eq 0 ] && [ "$seen" -ge "$calls" ]; then
+			result "$1" "$calls / $HOLD_SECONDS" "$remark"
+			return
+		fi
+		remark="lost events at $((calls / HOLD_SECONDS))"
+		pace=$(((seen < calls ? seen : calls) * 2 / 3 / HOLD_SECONDS / 4 + 1))
+	done
+	result "$1" 0 "$remark"
+}
+
+row_rate()
+{
+	work "Cached reads held for a minute on four CPUs, none lost" "reads a second"
+	highest_rate "iotrace --probes classic -l vfs" iotrace "${CLASSIC_VFS[@]}"
+	highest_rate "iotrace, defaults" iotrace
+	with_peers || return 0
+	highest_rate "libbpf, fentry and ring buffer" libbpf fentry
+	highest_rate "libbpf, kprobe and perf buffer" libbpf kprobe
+	highest_rate "tracefs, binary pages" tracefs vfs
+	highest_rate bpftrace bpftrace
+}
+
+row_fio()
+{
+	work "Four flat-out fio jobs on cached reads for a minute, defaults" "events lost" 0
+	start iotrace
+	fio --name=cached --filename="$CACHED_FILE" --rw=randread --bs=4k --invalidate=0 \
+		--numjobs=4 --time_based --runtime=$HOLD_SECONDS --output=/dev/null
+	stop
+	[ "$seen" -gt 0 ] || die "iotrace saw nothing"
+	result iotrace "$lost" "$seen recorded"
+}
+
+# Records the inputs of host.sh's row of this name: 100 files a process, 100 reads a file.
+row_scale()
+{
+	local processes peak seconds=() peaks=() events=() i
+
+	rm -rf "$BENCH/scale"
+	for processes in 20 200; do
+		mkdir -p "/mnt/spread$processes" "$BENCH/scale/$processes"
+		start iotrace
+		"$BENCH/workload" spread "/mnt/spread$processes" $processes 100 100 >/dev/null
+		sleep 2
+		peak=$(awk '/^VmHWM/ { print $2 }' "/proc/$reader_pid/status")
+		stop
+		expect_whole $((processes * 100 * 100))
+		cp "$OUTPUT"/IO_*/*.tar.gz "$BENCH/scale/$processes/"
+		seconds+=("$reader_ns / 1e9") peaks+=("$peak / 1024") events+=("$seen events")
+	done
+	work "Recording, at ten times the events, files and processes" "CPU seconds"
+	for i in 0 1; do
+		result "${events[i]}" "${seconds[i]}"
+	done
+	work "Recording, at ten times the events, files and processes" MiB
+	for i in 0 1; do
+		result "${events[i]}" "${peaks[i]}"
+	done
+}

@@ -1,0 +1,362 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/slowest.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/coverage.h"
+#include "util/buffer.h"
+#include "util/map.h"
+#include "util/message.h"
+
+/* An operation that has missed or waited, or that made the list. */
+struct candidate {
+	struct slow_operation operation;
+	size_t request_capacity;
+	struct coverage on_device, in_block_layer;
+	struct slow_miss latest_miss;
+};
+
+struct collector {
+	struct slowest slowest; /* until the end, its operations are a heap with the quickest first */
+	size_t capacity;
+	struct slowest_query query;
+	struct map running; /* candidates by operation id */
+};
+
+static void candidate_free(void *pointer)
+{
+	struct candidate *candidate = pointer;
+
+	if (!candidate)
+		return;
+	for (unsigned int i = 0; i < candidate->operation.request_count; i++)
+		free(candidate->operation.requests[i].path);
+	free(candidate->operation.requests);
+	free(candidate->operation.path);
+	coverage_free(&candidate->on_device);
+	coverage_free(&candidate->in_block_layer);
+	free(candidate);
+}
+
+static struct candidate *candidate_of(struct collector *collector, uint64_t id)
+{
+	struct candidate *candidate = map_get(&collector->running, id);
+
+	if (candidate)
+		return candidate;
+	candidate = calloc(1, sizeof(*candidate));
+	if (candidate && !map_put(&collector->running, id, candidate))
+		return candidate;
+	free(candidate);
+	return NULL;
+}
+
+static bool matches(const struct slowest_query *query, const struct operation *operation)
+{
+	const char *path = operation->file ? operation->file->path : NULL;
+
+	if (query->types && !(query->types & 1U << operation->type))
+		return false;
+	if (!query->glob)
+		return true;
+	return path && !fnmatch(query->glob, strchr(query->glob, '/') ? path : basename(path), 0);
+}
+
+static int copy_path(char **copy, const struct file *file)
+{
+	*copy = NULL;
+	if (!file || !file->path)
+		return 0;
+	*copy = strdup(file->path);
+	return *copy ? 0 : out_of_memory();
+}
+
+static int on_cache(void *context, const struct cache_run *run)
+{
+	struct slow_operation *operation;
+	struct candidate *candidate;
+	struct slow_miss *latest;
+
+	if (!run->op_id || (run->outcome != CACHE_MISS && run->outcome != CACHE_READAHEAD_USED))
+		return 0;
+	candidate = candidate_of(context, run->op_id);
+	if (!candidate)
+		return out_of_memory();
+	operation = &candidate->operation;
+	latest = &candidate->latest_miss;
+	if (latest->outcome == run->outcome && latest->page + latest->pages == run->page) {
+		latest->pages += run->pages;
+	} else {
+		*latest = (struct slow_miss){ run->page, run->pages, run->outcome };
+		operation->miss_runs++;
+	}
+	if (operation->miss_runs <= SLOW_MISSES_MAX) {
+		operation->miss_count = operation->miss_runs;
+		operation->misses[operation->miss_count - 1] = *latest;
+	}
+	return 0;
+}
+
+static uint64_t began_ns(const struct slow_request *request)
+{
+	return request->queued_ns ?: request->issued_ns;
+}
+
+/* One that never ended is the longest of all. */
+static uint64_t lifetime(const struct slow_request *request)
+{
+	return (request->completed_ns ?: UINT64_MAX) - began_ns(request);
+}
+
+static int list_request(struct candidate *candidate, const struct slow_request *request,
+			const struct file *file)
+{
+	struct slow_operation *operation = &candidate->operation;
+	struct slow_request *slot;
+
+	if (operation->request_count < SLOW_REQUESTS_MAX) {
+		if (ARRAY_RESERVE(operation->requests, candidate->request_capacity,
+				  operation->request_count + 1))
+			return -ENOMEM;
+		slot = &operation->requests[operation->request_count++];
+	} else {
+		slot = operation->requests;
+		for (unsigned int i = 1; i < SLOW_REQUESTS_MAX; i++)
+			if (lifetime(&operation->requests[i]) < lifetime(slot))
+				slot = &operation->requests[i];
+		if (lifetime(request) <= lifetime(slot))
+			return 0;
+		free(slot->path);
+	}
+	*slot = *request;
+	return copy_path(&slot->path, file);
+}
+
+/* The earliest of the operation's own parts, or of all if it has none there. */
+static const struct request_part *part_for(const struct request *request, uint64_t op_id)
+{
+	const struct request_part *best = request->parts;
+
+	for (unsigned int i = 1; i < request->part_count; i++) {
+		const struct request_part *part = &request->parts[i];
+		bool own = part->op_id == op_id;
+
+		if (own != (best->op_id == op_id) ?
+			    own :
+			    part->queued_ns && part->queued_ns < best->queued_ns)
+			best = part;
+	}
+	return best;
+}
+
+static int cover(struct candidate *candidate, const struct slow_request *request, uint64_t start_ns)
+{
+	uint64_t end_ns = request->completed_ns ?: UINT64_MAX;
+
+	if (request->issued_ns &&
+	    coverage_add(&candidate->on_device, MAX(request->issued_ns, start_ns), end_ns))
+		return -ENOMEM;
+	if (!began_ns(request))
+		return 0;
+	return coverage_add(&candidate->in_block_layer, MAX(began_ns(request), start_ns), end_ns);
+}
+
+static int on_wait(void *context, const struct operation *operation, const struct request *request,
+		   enum wait_link link)
+{
+	const struct request_part *part = part_for(request, operation->id);
+	struct candidate *candidate = candidate_of(context, operation->id);
+	struct slow_request waited = {
+		.id = request->id,
+		.link = link,
+		.op = request->op,
+		.class = part->class,
+		.device = *request->device,
+		.sector = request->sector,
+		.bytes = request->bytes,
+		.queued_ns = part->queued_ns,
+		.issued_ns = request->issued_ns,
+		.completed_ns = request->completed_ns,
+		.error = request->error,
+	};
+
+	if (!candidate)
+		return out_of_memory();
+	candidate->operation.request_total++;
+	candidate->operation.class_requests[part->class]++;
+	candidate->operation.class_bytes[part->class] += request->bytes;
+	/* If its end was lost, nobody knows how long it took. */
+	if ((request->completed_ns || !request->incomplete) &&
+	    cover(candidate, &waited, operation->start_ns))
+		return -ENOMEM;
+	return list_request(candidate, &waited, part->file);
+}
+
+static int compare_requests(const void *left, const void *right)
+{
+	const struct slow_request *a = left, *b = right;
+
+	if (began_ns(a) != began_ns(b))
+		return began_ns(a) < began_ns(b) ? -1 : 1;
+	return (a->id > b->id) - (a->id < b->id);
+}
+
+static int settle(struct candidate *candidate, const struct operation *call)
+{
+	struct slow_operation *operation = &candidate->operation;
+	uint64_t end_ns = call->start_ns + call->latency_ns;
+	uint64_t explained = coverage_until(&candidate->in_block_layer, end_ns);
+
+	operation->call = *call;
+	operation->call.task = NULL;
+	operation->call.file = NULL;
+	operation->pid = call->task->pid;
+	operation->tid = call->task->tid;
+	memcpy(operation->comm, call->task->comm, sizeof(operation->comm));
+	if (call->file)
+		operation->file = call->file->key;
+	operation->device_ns = MIN(coverage_until(&candidate->on_device, end_ns), call->latency_ns);
+	explained = MIN(MAX(explained, operation->device_ns), call->latency_ns);
+	operation->queued_ns = explained - operation->device_ns;
+	operation->unexplained_ns = call->latency_ns - explained;
+	coverage_free(&candidate->on_device);
+	coverage_free(&candidate->in_block_layer);
+	if (operation->request_count)
+		qsort(operation->requests, operation->request_count, sizeof(*operation->requests),
+		      compare_requests);
+	return copy_path(&operation->path, call->file);
+}
+
+/* Of two that took as long, the earlier ranks as slower. */
+static bool is_quicker(const struct operation *a, const struct operation *b)
+{
+	return a->latency_ns != b->latency_ns ? a->latency_ns < b->latency_ns : a->id > b->id;
+}
+
+static void heap_push(struct slowest *slowest, struct slow_operation *operation)
+{
+	struct slow_operation **heap = slowest->operations;
+	size_t i = slowest->count++;
+
+	for (; i && is_quicker(&operation->call, &heap[(i - 1) / 2]->call); i = (i - 1) / 2)
+		heap[i] = heap[(i - 1) / 2];
+	heap[i] = operation;
+}
+
+static struct slow_operation *heap_pop(struct slowest *slowest)
+{
+	struct slow_operation **heap = slowest->operations;
+	struct slow_operation *quickest = heap[0], *last = heap[--slowest->count];
+	size_t i = 0, child;
+
+	for (; (child = 2 * i + 1) < slowest->count; i = child) {
+		if (child + 1 < slowest->count &&
+		    is_quicker(&heap[child + 1]->call, &heap[child]->call))
+			child++;
+		if (!is_quicker(&heap[child]->call, &last->call))
+			break;
+		heap[i] = heap[child];
+	}
+	heap[i] = last;
+	return quickest;
+}
+
+static bool makes_the_list(struct collector *collector, const struct operation *operation)
+{
+	struct slowest *slowest = &collector->slowest;
+
+	if (!matches(&collector->query, operation))
+		return false;
+	slowest->matched++;
+	if (!operation->has_latency && !operation->unfinished) {
+		slowest->untimed++;
+		return false;
+	}
+	return slowest->count < collector->query.limit ||
+	       is_quicker(&slowest->operations[0]->call, operation);
+}
+
+static int on_operation_end(void *context, const struct operation *operation)
+{
+	struct collector *collector = context;
+	struct candidate *candidate = map_remove(&collector->running, operation->id);
+	struct slowest *slowest = &collector->slowest;
+
+	if (!makes_the_list(collector, operation)) {
+		candidate_free(candidate);
+		return 0;
+	}
+	candidate = candidate ?: calloc(1, sizeof(*candidate));
+	if (!candidate)
+		return out_of_memory();
+	if (settle(candidate, operation) ||
+	    array_reserve(&slowest->operations, &collector->capacity, slowest->count + 1,
+			  sizeof(void *))) {
+		candidate_free(candidate);
+		return -ENOMEM;
+	}
+	heap_push(slowest, &candidate->operation);
+	if (slowest->count > collector->query.limit)
+		candidate_free(heap_pop(slowest));
+	return 0;
+}
+
+static int on_begin(void *context, const struct trace_info *info)
+{
+	((struct collector *)context)->slowest.info = *info;
+	return 0;
+}
+
+static int on_end(void *context, const struct model_totals *totals)
+{
+	struct slowest *slowest = &((struct collector *)context)->slowest;
+	size_t count = slowest->count;
+
+	/* A heap sort: each goes to the place that the heap has just given up. */
+	while (slowest->count) {
+		struct slow_operation *quickest = heap_pop(slowest);
+
+		slowest->operations[slowest->count] = quickest;
+	}
+	slowest->count = count;
+	return 0;
+}
+
+struct slowest *slowest_create(const struct slowest_query *query)
+{
+	struct collector *collector = calloc(1, sizeof(*collector));
+
+	if (!collector) {
+		out_of_memory();
+		return NULL;
+	}
+	collector->query = *query;
+	return &collector->slowest;
+}
+
+struct observer slowest_observer(struct slowest *slowest)
+{
+	return (struct observer){
+		.context = container_of(slowest, struct collector, slowest),
+		.begin = on_begin,
+		.operation_end = on_operation_end,
+		.cache = on_cache,
+		.wait = on_wait,
+		.end = on_end,
+	};
+}
+
+void slowest_destroy(struct slowest *slowest)
+{
+	struct collector *collector = (struct collector *)slowest;
+
+	if (!slowest)
+		return;
+	for (size_t i = 0; i < slowest->count; i++)
+		candidate_free(slowest->operations[i]);
+	free(slowest->operations);
+	map_free(&collector->running, candidate_free);
+	free(collector);
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Disk and cache activity over time, for charts. Bins and rows double in size as the trace
+ * outgrows them, so memory is fixed: at most 20 KiB a bin.
+ */
+#ifndef ANALYSIS_TIMELINE_H
+#define ANALYSIS_TIMELINE_H
+
+#include "model/observer.h"
+
+#define TIMELINE_SERIES_MAX 32
+#define TIMELINE_DISKS_MAX 16
+#define TIMELINE_ROWS 256
+
+enum timeline_split {
+	/* The series are those of enum timeline_direction. */
+	TIMELINE_BY_DIRECTION,
+	/* Series 0 is the rest; the others are the processes that moved most, in no order. */
+	TIMELINE_BY_PROCESS,
+};
+
+enum timeline_direction { TIMELINE_READ, TIMELINE_WRITE, TIMELINE_OTHER, TIMELINE_DIRECTIONS };
+
+/* A request counts where it ends, or where it was issued if no end was seen. */
+struct timeline_bin {
+	uint64_t requests;
+	uint64_t bytes; /* read or written: a discard moves none */
+	uint64_t seeks; /* reads and writes not issued where the disk's previous one ended */
+	uint64_t timed, latency_sum_ns, latency_max_ns; /* from issue to completion */
+	uint64_t in_flight_ns; /* summed over requests */
+	uint64_t hit_pages, miss_pages;
+};
+
+struct timeline_series {
+	char comm[IOTRACE_COMM_SIZE + 1]; /* raw; or "read", "write", "other", "others" */
+	uint32_t pid; /* 0 unless it is a process */
+	struct timeline_bin total;
+	struct timeline_bin *bins;
+};
+
+/* Where on one disk the reads and writes fell. */
+struct timeline_disk {
+	struct device device;
+	uint64_t first_sector, row_sectors; /* row 0 starts there, and each is this tall */
+	unsigned int row_count;
+	uint32_t *cells; /* [bin * TIMELINE_ROWS + row]: bit N is set if series N was there */
+};
+
+/* Valid once the observer's .end has run. */
+struct timeline {
+	struct trace_info info;
+	uint64_t first_ns; /* where bin 0 starts, counted from the start of the trace */
+	uint64_t bin_ns;
+	unsigned int bin_count; /* from the first event to the last; 0 if there was none */
+	bool *lossy; /* for each bin, whether records were lost in it */
+	unsigned int series_count, disk_count;
+	struct timeline_series series[TIMELINE_SERIES_MAX];
+	struct timeline_disk disks[TIMELINE_DISKS_MAX];
+	unsigned int unmapped_disks; /* beyond those: they are in the series all the same */
+};
+
+enum timeline_metric {
+	TIMELINE_THROUGHPUT, /* bytes a second */
+	TIMELINE_IOPS,
+	TIMELINE_SEEKS, /* a second */
+	TIMELINE_LATENCY, /* the mean, in nanoseconds */
+	TIMELINE_LATENCY_MAX,
+	TIMELINE_QUEUE_DEPTH, /* the mean number of requests at the drivers */
+	TIMELINE_HIT_RATIO, /* percent of pages */
+};
+
+/* Uses at most @bins bins, which is 2 or more. NULL means no memory, and is reported. */
+struct timeline *timeline_create(enum timeline_split split, unsigned int bins);
+struct observer timeline_observer(struct timeline *timeline);
+void timeline_destroy(struct timeline *timeline);
+
+/* NAN where there is nothing to take a mean or a ratio of. */
+double timeline_value(const struct timeline *timeline, const struct timeline_bin *bin,
+		      enum timeline_metric metric);
+void timeline_bin_add(struct timeline_bin *sum, const struct timeline_bin *bin);
+/* Afterwards, and by process only: folds all but the @count largest processes into series 0. */
+void timeline_keep_largest(struct timeline *timeline, unsigned int count);
+
+#endif

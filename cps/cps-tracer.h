@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a traced driver sees of CPS. cps_tracer places this header beside the
+ * sources that it instruments.
+ */
+#ifndef _CPS_TRACER_H
+#define _CPS_TRACER_H
+
+#if !defined(__KERNEL__) || defined(BUILD_VDSO) || defined(__DISABLE_EXPORTS)
+
+/* Host programs, the vDSO and boot code cannot reach the runtime. */
+#define CPS_TRACED(...) enum { cps_untraced }
+
+#else
+
+#include <linux/jump_label.h>
+#include <linux/moduleparam.h>
+#include <linux/types.h>
+
+#define CPS_MAX_ARGUMENTS 24
+
+/*
+ * One traced function, in the memory of its module. The members' names are
+ * prefixed because the driver's own macros are in force where it is defined.
+ */
+struct cps_site {
+	struct static_key_false cps_key;
+	struct cps_function *cps_function;
+	const char *cps_path;
+	const char *cps_name;
+	const char *cps_argument_names;
+	const u32 *cps_argument_types; /* ends with 0 */
+};
+
+struct cps_frame {
+	struct cps_site *cps_site;
+	u64 cps_token; /* 0 if the call began at level 0 */
+};
+
+/* Any context. After the site comes one u64 for each of its arguments. */
+u64 cps_enter(struct cps_site *site, ...);
+void cps_exit(struct cps_site *site, u64 token);
+__printf(1, 2) void cps_message(const char *format, ...);
+int cps_get_target_level(const char *path, const char *function);
+
+/* May sleep. */
+int cps_read_target_file(const char *path);
+
+#define CPS_MSG(...) cps_message(__VA_ARGS__)
+#define CPS_READ_TARGET_FILE(path) cps_read_target_file(path)
+#define CPS_GET_TARGET_LEVEL(file, function) \
+	cps_get_target_level(file, function)
+
+/* Nothing uses these but the block of variables that older drivers define. */
+#define CPS_MAX_TGT_FILE 64
+#define CPS_MAX_CALLSTACK 64
+#define CPS_tgt_file struct cps_unused_target
+struct cps_unused_target {
+	char cps_unused;
+};
+
+/* An argument's type is its size in bytes, shifted, and one of these. */
+#define CPS_KIND_BITS 3
+enum cps_kind {
+	CPS_KIND_OPAQUE = 1,
+	CPS_KIND_BOOL,
+	CPS_KIND_SIGNED,
+	CPS_KIND_UNSIGNED,
+	CPS_KIND_POINTER,
+};
+
+/*
+ * A module has no constructors, and cannot name a section of its own to
+ * another module. But the kernel keeps its table of parameters, so each site
+ * is entered there, hidden from sysfs, under a name that nobody can set.
+ */
+#define CPS_SITE_PARAMETER "cps=site"
+static const struct kernel_param_ops cps_no_operations __maybe_unused = {};
+
+static __always_inline void cps_leave(const struct cps_frame *cps_frame)
+{
+	if (unlikely(cps_frame->cps_token))
+		cps_exit(cps_frame->cps_site, cps_frame->cps_token);
+}
+
+/* clang-format off */
+
+/* 1 and 5 are the compilers' classes for integers and pointers. */
+#define CPS_KIND(x) _Generic((x),					\
+	_Bool : CPS_KIND_BOOL,						\
+	char : (char)-1 < 1 ? CPS_KIND_SIGNED : CPS_KIND_UNSIGNED,	\
+	signed char : CPS_KIND_SIGNED,					\
+	short : CPS_KIND_SIGNED,					\
+	int : CPS_KIND_SIGNED,						\
+	long : CPS_KIND_SIGNED,						\
+	long long : CPS_KIND_SIGNED,					\
+	default : __builtin_classify_type(x) == 5 ? CPS_KIND_POINTER :	\
+		  __builtin_classify_type(x) == 1 ? CPS_KIND_UNSIGNED :	\
+						    CPS_KIND_OPAQUE)
+
+#define CPS_TYPE(x) ((u32)sizeof(typeof(x)) << CPS_KIND_BITS | CPS_KIND(x))
+
+/*
+ * The bits of a value of any type. A cast would refuse structures, and taking
+ * the address would give every traced function a stack canary.
+ */
+#define CPS_BITS(x) ({							\
+	union {								\
+		typeof(x) cps_value;					\
+		u8 cps_8;						\
+		u16 cps_16;						\
+		u32 cps_32;						\
+		u64 cps_64;						\
+	} cps_bits = { .cps_value = (x) };				\
+									\
+	sizeof(cps_bits.cps_value) == 1 ? cps_bits.cps_8 :		\
+	sizeof(cps_bits.cps_value) == 2 ? cps_bits.cps_16 :		\
+	sizeof(cps_bits.cps_value) == 4 ? cps_bits.cps_32 :		\
+	sizeof(cps_bits.cps_value) == 8 ? cps_bits.cps_64 : 0;		\
+})
+
+/* CPS_MAP(f, a, b) is "f(a), f(b), 0". */
+#define CPS_MAP(f, ...)							\
+	__PASTE(CPS_MAP_, CPS_COUNT(, ##__VA_ARGS__,			\
+		24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12,	\
+		11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0))(f, ##__VA_ARGS__)
+#define CPS_COUNT(_0, _1, _2, _3, _4, _5, _6, _7, _8, _9, _10, _11, _12,\
+		  _13, _14, _15, _16, _17, _18, _19, _20, _21, _22, _23,\
+		  _24, count, ...) count
+#define CPS_MAP_0(f, ...) 0
+#define CPS_MAP_1(f, x) f(x), 0
+#define CPS_MAP_2(f, x, ...) f(x), CPS_MAP_1(f, __VA_ARGS__)
+#define CPS_MAP_3(f, x, ...) f(x), CPS_MAP_2(f, __VA_ARGS__)
+#define CPS_MAP_4(f, x, ...) f(x), CPS_MAP_3(f, __VA_ARGS__)
+#define CPS_MAP_5(f, x, ...) f(x), CPS_MAP_4(f, __VA_ARGS__)
+#define CPS_MAP_6(f, x, ...) f(x), CPS_MAP_5(f, __VA_ARGS__)
+#define CPS_MAP_7(f, x, ...) f(x), CPS_MAP_6(f, __VA_ARGS__)
+#define CPS_MAP_8(f, x, ...) f(x), CPS_MAP_7(f, __VA_ARGS__)
+#define CPS_MAP_9(f, x, ...) f(x), CPS_MAP_8(f, __VA_ARGS__)
+#define CPS_MAP_10(f, x, ...) f(x), CPS_MAP_9(f, __VA_ARGS__)
+#define CPS_MAP_11(f, x, ...) f(x), CPS_MAP_10(f, __VA_ARGS__)
+#define CPS_MAP_12(f, x, ...) f(x), CPS_MAP_11(f, __VA_ARGS__)
+#define CPS_MAP_13(f, x, ...) f(x), CPS_MAP_12(f, __VA_ARGS__)
+#define CPS_MAP_14(f, x, ...) f(x), CPS_MAP_13(f, __VA_ARGS__)
+#define CPS_MAP_15(f, x, ...) f(x), CPS_MAP_14(f, __VA_ARGS__)
+#define CPS_MAP_16(f, x, ...) f(x), CPS_MAP_15(f, __VA_ARGS__)
+#define CPS_MAP_17(f, x, ...) f(x), CPS_MAP_16(f, __VA_ARGS__)
+#define CPS_MAP_18(f, x, ...) f(x), CPS_MAP_17(f, __VA_ARGS__)
+#define CPS_MAP_19(f, x, ...) f(x), CPS_MAP_18(f, __VA_ARGS__)
+#define CPS_MAP_20(f, x, ...) f(x), CPS_MAP_19(f, __VA_ARGS__)
+#define CPS_MAP_21(f, x, ...) f(x), CPS_MAP_20(f, __VA_ARGS__)
+#define CPS_MAP_22(f, x, ...) f(x), CPS_MAP_21(f, __VA_ARGS__)
+#define CPS_MAP_23(f, x, ...) f(x), CPS_MAP_22(f, __VA_ARGS__)
+#define CPS_MAP_24(f, x, ...) f(x), CPS_MAP_23(f, __VA_ARGS__)
+
+/*
+ * What cps_tracer puts after a function's opening brace, and takes out again:
+ * do not write it by hand. It holds only declarations, so that the function's
+ * own may follow. The cleanup sees every return, and rules out tail calls.
+ */
+#define CPS_TRACED(...)							\
+	static const u32 cps_types[] = {				\
+		CPS_MAP(CPS_TYPE, ##__VA_ARGS__)			\
+	};								\
+	static struct cps_site cps_here = {				\
+		.cps_key = STATIC_KEY_FALSE_INIT,			\
+		.cps_path = __FILE__,					\
+		.cps_name = __func__,					\
+		.cps_argument_names = #__VA_ARGS__,			\
+		.cps_argument_types = cps_types,			\
+	};								\
+	static __moduleparam_const struct kernel_param cps_parameter	\
+	__used __section("__param") __aligned(sizeof(void *)) = {	\
+		.name = CPS_SITE_PARAMETER,				\
+		.ops = &cps_no_operations,				\
+		.level = -1,						\
+		.arg = &cps_here,					\
+	};								\
+	const struct cps_frame cps_frame __maybe_unused			\
+	__attribute__((__cleanup__(cps_leave))) = {			\
+		&cps_here,						\
+		static_branch_unlikely(&cps_here.cps_key) ?		\
+		cps_enter(&cps_here, CPS_MAP(CPS_BITS, ##__VA_ARGS__)) : 0 \
+	}
+
+/* clang-format on */
+
+#endif /* the kernel proper */
+#endif /* _CPS_TRACER_H */

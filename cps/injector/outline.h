@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A source file's functions, and where text can go in without moving a line. */
+#ifndef CPS_OUTLINE_H
+#define CPS_OUTLINE_H
+
+#include "declarator.h"
+
+#define MAX_CONDITIONAL_DEPTH 256
+
+struct function {
+	struct declarator declarator;
+	unsigned int line;
+	const struct token *brace, *closing_brace;
+	const struct token *anchor; /* the macro goes right after it */
+	const char *skipped; /* why, or NULL */
+	bool always_inline;
+};
+
+struct outline {
+	struct tokens tokens;
+	struct function *functions;
+	size_t count;
+	const struct token *include_line; /* an empty line above every function, or NULL */
+};
+
+/* Returns as tokenize() does. The outline points into @text, and must be freed in any case. */
+int outline_source(const char *text, size_t size, struct outline *outline,
+		   struct source_error *error);
+void outline_free(struct outline *outline);
+
+#endif /* CPS_OUTLINE_H */

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Merges the files by time. */
+#include "trace/blktrace.h"
+
+#include <stdlib.h>
+
+#include "trace/blktrace_files.h"
+#include "trace/blktrace_import.h"
+#include "util/message.h"
+
+/* Small enough to be read while still in the processor's cache. */
+#define BUFFER_MAX (128 << 10)
+#define BUFFER_MIN (4 << 10)
+#define BUFFERS_TOTAL (16 << 20)
+
+/* The streams that have an event, the earliest first. */
+struct heap {
+	struct blktrace_stream **streams;
+	size_t count;
+};
+
+static bool is_earlier(const struct blktrace_stream *a, const struct blktrace_stream *b)
+{
+	return a->time < b->time || (a->time == b->time && a < b);
+}
+
+static void sift_down(struct heap *heap, size_t at)
+{
+	struct blktrace_stream **streams = heap->streams, *sinking = streams[at];
+
+	for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
+		if (child + 1 < heap->count && is_earlier(streams[child + 1], streams[child]))
+			child++;
+		if (!is_earlier(streams[child], sinking))
+			break;
+		streams[at] = streams[child];
+	}
+	streams[at] = sinking;
+}
+
+static int fill_heap(struct heap *heap, struct blktrace_files *files)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		struct blktrace_stream *stream = &files->streams[i];
+		int result;
+
+		stream->capacity = MAX(MIN(BUFFERS_TOTAL / files->count, BUFFER_MAX), BUFFER_MIN);
+		result = blktrace_stream_next(stream);
+		if (result < 0)
+			return result;
+		if (result)
+			heap->streams[heap->count++] = stream;
+	}
+	for (size_t i = heap->count / 2; i--;)
+		sift_down(heap, i);
+	return 0;
+}
+
+static int merge(struct heap *heap, struct blktrace_import *import)
+{
+	while (heap->count) {
+		struct blktrace_stream *stream = heap->streams[0];
+		int result = blktrace_import_event(import, stream) ?: blktrace_stream_next(stream);
+
+		if (!result)
+			heap->streams[0] = heap->streams[--heap->count];
+		else if (result > 0 && unlikely(stream->missing))
+			result = blktrace_import_gap(import, stream);
+		if (result < 0)
+			return result;
+		sift_down(heap, 0);
+	}
+	return 0;
+}
+
+static int replay_files(struct blktrace_files *files, const struct record_sink *sink)
+{
+	struct heap heap = { .streams = calloc(files->count + 1, sizeof(*heap.streams)) };
+	struct blktrace_import *import;
+	bool whole = !files->missing_cpu;
+	int error;
+
+	if (!heap.streams)
+		return out_of_memory();
+	import = blktrace_import_create(sink);
+	error = import ? fill_heap(&heap, files) : -ENOMEM;
+	if (!error)
+		error = merge(&heap, import);
+	for (size_t i = 0; i < files->count; i++)
+		whole &= !files->streams[i].damages;
+	if (!error)
+		error = blktrace_import_finish(import, whole);
+	blktrace_import_destroy(import);
+	free(heap.streams);
+	return error ?: !whole;
+}
+
+int blktrace_replay(char *const *paths, unsigned int count, const struct record_sink *sink)
+{
+	struct blktrace_files files = { 0 };
+	int result = 0;
+
+	for (unsigned int i = 0; !result && i < count; i++)
+		result = blktrace_files_add(&files, paths[i]);
+	if (!result)
+		result = replay_files(&files, sink);
+	blktrace_files_free(&files);
+	return result;
+}

@@ -87,11 +87,6 @@ static bool looks_like_annotation(const struct token *name)
 	return looks_like_macro(name) || (name->length > 2 && !memcmp(name->text, "__", 2));
 }
 
-static bool contains(const struct token *token, const char *part)
-{
-	return memmem(token->text, token->length, part, strlen(part));
-}
-
 /* "(*name)" or "(__user *name)", as against a list of parameters. */
 static bool is_pointer_declarator(struct range inside)
 {
@@ -110,7 +105,8 @@ static const struct token *parameter_name(struct range rest)
 		struct range inside = take_item(&rest);
 		bool is_call = starts_with(rest, '(');
 
-		if (token_is_char(token, '(') && is_pointer_declarator(inside)) {
+		if (token_is_char(token, '(') &&
+		    (is_pointer_declarator(inside) || (is_call && is_single_name(inside)))) {
 			rest = inside;
 		} else if (token_is_char(token, '*')) {
 			name = NULL;
@@ -286,8 +282,8 @@ static void parse_head(struct range head, struct declarator *result)
 	if (!call.name)
 		return;
 
-	if (contains(call.name, "SYSCALL_DEFINE") || contains(call.name, "SYSCALL32_DEFINE") ||
-	    contains(call.name, "BPF_CALL_")) {
+	if (token_contains(call.name, "SYSCALL_DEFINE") || token_contains(call.name, "SYSCALL32_DEFINE") ||
+	    token_contains(call.name, "BPF_CALL_")) {
 		result->kind = BLOCK_FUNCTION;
 		result->macro_argument = first_name(take_until(&list, ','));
 		add_parameter_pairs(result, list);

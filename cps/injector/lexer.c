@@ -25,6 +25,11 @@ bool token_is(const struct token *token, const char *text)
 	return token->length == strlen(text) && !memcmp(token->text, text, token->length);
 }
 
+bool token_contains(const struct token *token, const char *part)
+{
+	return memmem(token->text, token->length, part, strlen(part));
+}
+
 bool token_among(const struct token *token, const char *words)
 {
 	const char *end = words + strlen(words);

@@ -45,6 +45,7 @@ struct source_error {
 int tokenize(const char *text, size_t size, struct tokens *tokens, struct source_error *error);
 
 bool token_is(const struct token *token, const char *text);
+bool token_contains(const struct token *token, const char *part);
 
 /* @words has a space on both sides of each. */
 bool token_among(const struct token *token, const char *words);

@@ -238,7 +238,7 @@ static void choose_include_line(struct scanner *scanner, const struct token *tok
 	if (token->kind == TOKEN_INCLUDE) {
 		scanner->seen_include = true;
 		scanner->include_line_is_final = false;
-	} else if (token->kind == TOKEN_DEFINE && !scanner->seen_include) {
+	} else if (token->kind == TOKEN_DEFINE && !scanner->seen_include && !scanner->depth) {
 		outline->include_line = NULL;
 		scanner->include_line_is_final = false;
 	} else if (token->kind == TOKEN_EMPTY_LINE && !scanner->include_line_is_final &&

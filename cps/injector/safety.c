@@ -23,6 +23,7 @@ static const struct {
 
 void check_annotations(struct function *function, const struct token *start)
 {
+	const struct token *name = function->declarator.name;
 	bool is_extern = false, is_inline = false;
 	int depth = 0;
 
@@ -37,6 +38,10 @@ void check_annotations(struct function *function, const struct token *start)
 			if (token_among(token, annotations[i].words))
 				function->skipped = annotations[i].reason;
 	}
+	/* The macros of x86 and powerpc for exception entries hide a noinstr. */
+	if (name && (token_contains(name, "DEFINE_IDTENTRY") ||
+		     token_contains(name, "DEFINE_INTERRUPT_HANDLER")))
+		function->skipped = noinstr;
 	if (is_extern && is_inline)
 		function->skipped = "an extern inline function can have no static data";
 }

@@ -3,7 +3,7 @@
 
 #include <linux/hardirq.h>
 #include <linux/module.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #include "buffer.h"
 #include "call.h"

@@ -7,7 +7,7 @@
 
 #include <linux/irq_work.h>
 #include <linux/sched/clock.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #include "format.h"
 #include "level.h"

@@ -2,7 +2,7 @@
 
 #include <linux/mutex.h>
 #include <linux/sched/signal.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 #include <linux/uaccess.h>
 
 #include "format.h"

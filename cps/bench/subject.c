@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The functions that lose most by being traced: they had no frame, and one had a tail call. */
+
+#include <linux/module.h>
+
+#include "subject.h"
+
+static long leaf(long *counter, int step)
+{
+	return *counter += step;
+}
+
+static long caller(long *counter, int step)
+{
+	return bench_callee(counter, step + 1);
+}
+
+const struct subjects SUBJECTS = { { leaf, caller } };

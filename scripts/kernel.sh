@@ -11,6 +11,7 @@ set -euo pipefail
 . "$(dirname "$0")/lib/common.sh"
 . "$ROOT/scripts/lib/apt.sh"
 . "$ROOT/scripts/lib/kernels.sh"
+. "$ROOT/scripts/lib/toolchain.sh"
 
 # The packages that make up the kernel itself, among those that PACKAGE needs.
 kernel_packages()
@@ -27,6 +28,17 @@ kernel_packages()
 	done
 }
 
+# kbuild's own programs run on the host, so they come from the host's archive.
+use_cross_toolchain()
+{
+	local kbuild
+
+	"$ROOT/scripts/deps.sh" arm64
+	kbuild=$(apt_depends "$KERNEL_ARCHIVE" "linux-headers-$(cat "$dir/release")" |
+		grep ^linux-kbuild-)
+	apt_unpack "${KERNEL_ARCHIVE%:*}" "$dir" "$kbuild"
+}
+
 # The headers expect to be in /usr/src, and to find their own version of gcc.
 relocate_headers()
 {
@@ -34,6 +46,14 @@ relocate_headers()
 
 	sed -i "s|/usr/src/|$dir/usr/src/|" "$dir/build/Makefile"
 	compiler=$(grep -o 'gcc-[0-9]*' "$variables" | sort -u)
+	if [ "$KERNEL_ARCH" = arm64 ]; then
+		use_cross_toolchain
+	elif command -v "$compiler" >/dev/null; then
+		return
+	elif [ "${compiler#gcc-}" -gt "$(gcc -dumpversion | cut -d . -f 1)" ]; then
+		use_own_toolchain "$dir" "$KERNEL_ARCHIVE" "$compiler"
+		return
+	fi
 	command -v "$compiler" >/dev/null || sed -i "s/$compiler/gcc/" "$variables"
 }
 
@@ -58,7 +78,7 @@ fetch_kernel()
 	apt_unpack "$KERNEL_ARCHIVE" "$dir" $(sort -u <<<"$packages")
 
 	echo "$release" >"$dir/release"
-	ln -sr "$(find "$dir/boot" "$dir/lib/modules" -type f -name 'vmlinuz*' -print -quit)" \
+	ln -sr "$(find "$dir" -type f -name 'vmlinuz*' -print -quit)" \
 		"$dir/vmlinuz"
 	ln -s "usr/src/$headers" "$dir/build"
 	ln -s build/.config "$dir/config"

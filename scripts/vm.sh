@@ -121,9 +121,22 @@ add_devices()
 	done
 }
 
-choose_machine()
+choose_machine_arm64()
+{
+	[ -z "$icount" ] || bad_usage "--icount is for x86 guests"
+	root=$("$ROOT/scripts/arm64-root.sh")
+	find_qemu qemu-system-aarch64 qemu-system-arm
+	# Emulating the pointer authentication of `-cpu max` is slow.
+	machine=(-machine virt -accel "tcg,thread=multi" -cpu cortex-a72 -smp "${cpus:-2}")
+	append="console=ttyAMA0 $append"
+	# The guest cannot make its own mount points.
+	mkdir -p "${visible[@]/#/$root}" "${writable[@]/#/$root}"
+}
+
+choose_machine_amd64()
 {
 	find_qemu qemu-system-x86_64 qemu-system-x86
+	root=/
 	machine=(-machine q35)
 	# On a busy host, the checks of both clocks fail for no fault of the guest.
 	append="console=ttyS0 no_timer_check tsc=reliable $append"
@@ -175,7 +188,7 @@ make_initramfs()
 	printf '%s\n' "${visible[@]}" | sort -u >"$tree/visible"
 	printf '%s\n' "${writable[@]}" | sed '/^$/d' >"$tree/writable"
 	cat >"$tree/job" <<-EOF
-		root=/
+		root=$(quote "$root")
 		kernel=$(quote "$kernel")
 		directory=$(quote "$(pwd -P)")
 		set -- $(quote "${command[@]}")
@@ -262,7 +275,7 @@ parse_options "$@"
 describe_kernel "$name"
 "$ROOT/scripts/deps.sh" vm
 kernel=$("$ROOT/scripts/kernel.sh" "$name")
-choose_machine
+"choose_machine_$KERNEL_ARCH"
 add_devices
 make_initramfs
 boot

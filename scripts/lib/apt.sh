@@ -96,6 +96,27 @@ apt_depends()
 	apt_in "$1" apt-cache depends "$2" | awk '$1 == "Depends:" { print $2 }'
 }
 
+# apt_closure ARCHIVE PACKAGE...: these and all that they need.
+apt_closure()
+{
+	apt_in "$1" apt-get -qq --simulate install "${@:2}" | awk '$1 == "Inst" { print $2 }'
+}
+
+# apt_unpack_tree ARCHIVE DIR PACKAGE...: these and all that they need, as a root
+# file system. No maintainer script is run.
+apt_unpack_tree()
+{
+	local name packages
+
+	packages=$(apt_closure "$1" "${@:3}") || die "$1 cannot supply: ${*:3}"
+	for name in bin sbin lib lib64; do
+		mkdir -p "$2/usr/$name"
+		ln -s usr/$name "$2/$name"
+	done
+	# shellcheck disable=SC2086 # a list of words
+	apt_unpack "$1" "$2" $packages
+}
+
 # apt_unpack ARCHIVE DIR PACKAGE...
 apt_unpack()
 {

@@ -68,7 +68,7 @@ start_bpftrace()
 # Its output is buffered, so it cannot tell us.
 bpftrace_is_polling()
 {
-	grep -qs ep_poll "/proc/$reader_pid/stack" "/proc/$reader_pid/wchan"
+	grep -qs epoll "/proc/$reader_pid/stack" "/proc/$reader_pid/wchan"
 }
 
 count_bpftrace()
@@ -91,6 +91,9 @@ start_tracefs()
 	echo $(($(peer_buffer_mib) * 1024)) >$TRACEFS/instances/bench/buffer_size_kb
 	launch "$ROOT/scripts/bench/tracefs-reader.sh" $TRACEFS/instances/bench "$OUTPUT"
 	await_tracing
+	# Or each read of the buffer would put another event in it.
+	echo 1 >$TRACEFS/instances/bench/options/event-fork
+	echo "$reader_pid" >$TRACEFS/instances/bench/set_event_notrace_pid
 	for event in "${events[@]}"; do
 		echo 1 >"$TRACEFS/instances/bench/events/$event/enable"
 	done

@@ -144,7 +144,7 @@ build-extra-tests: $(EXTRA_PREREQS)
 # --- Running them
 
 # Groups of scripts/packages/ that only other targets need.
-OTHER_GROUPS := lint bench deb arm64 chroot fuzz
+OTHER_GROUPS := lint bench deb arm64 fuzz
 TEST_GROUPS := $(filter-out $(OTHER_GROUPS),$(call test_name,$(wildcard scripts/packages/*.txt)))
 
 tests_unit = $(call programs_of,$(UNIT_TESTS))
@@ -163,3 +163,20 @@ test test-unit test-guest test-extra:
 	@BUILD=$(abspath $(BUILD)) READER=$(abspath $(READER)) KERNELS='$(KERNELS)' \
 		ARGS=$(call shell_quote,$(ARGS)) \
 		scripts/test/run.sh $(foreach k,$(KINDS),--$k '$(strip $(tests_$k))')
+
+# --- Slower proofs, which CI leaves out
+
+.PHONY: test-kernels test-arm64 test-install
+test-kernels:
+	@$(MAKE) test-guest KERNELS='7.3 6.12-rt'
+
+# A build of its own, against the libraries of the guest's root.
+test-arm64:
+	@root=$$(scripts/arm64-root.sh) && \
+	PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_LIBDIR=$$root/usr/lib/aarch64-linux-gnu/pkgconfig \
+	$(MAKE) test-guest KERNELS=6.12-arm64 BUILD=$(BUILD)/arm64 \
+		READER=$(BUILD)/arm64/iotrace-reader CC="aarch64-linux-gnu-gcc --sysroot=$$root"
+
+test-install: deb
+	@BUILD=$(abspath $(BUILD)) KERNEL=$(KERNEL) ARGS= \
+		READER= scripts/test/run.sh --extra selftests/install/install_test.sh

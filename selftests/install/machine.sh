@@ -1,0 +1,31 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Turn the guest into a user's machine and run installed.sh there: the root is
+# writable, the kernel and its headers are installed, and the checkout is gone.
+set -euo pipefail
+
+checkout=$1 kernel=$2 stage=$3
+root=/run/machine/root
+modules=$root/lib/modules/$(uname -r)
+
+modprobe -a overlay ext4
+mkfs.ext4 -q /dev/vda
+mkdir -p /run/machine/{upper,work,root}
+mount -t overlay -o lowerdir=/,upperdir=/run/machine/upper,workdir=/run/machine/work overlay $root
+for dir in proc sys dev; do
+	mount --rbind /$dir $root/$dir
+done
+mount /dev/vda $root/mnt
+
+mount -t tmpfs tmpfs "$root$checkout"
+mkdir -p "$root$kernel" "$root/lib/modules"
+mount --bind "$kernel" "$root$kernel"
+
+# Only this kernel, and none of its own modules: depmod would read them all.
+rm -rf "${root:?}"/lib/modules/*
+mkdir "$modules"
+cp "$kernel/lib/modules/$(uname -r)"/modules.{builtin,builtin.modinfo,order} "$modules"
+ln -s "$kernel/build" "$modules/build"
+
+exec chroot $root env -C "$stage" KDIR="$kernel/build" ./installed.sh

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "analysis/slowest.h"
+#include "cmd/input.h"
+#include "output/slow.h"
+#include "util/units.h"
+
+#define LIMIT_DEFAULT 10
+#define LIMIT_MAX 1000000
+
+struct settings {
+	struct slowest_query query;
+	bool json;
+};
+
+static int set_limit(void *target, const char *value)
+{
+	uint64_t limit;
+
+	if (parse_count(value, &limit) || !limit || limit > LIMIT_MAX)
+		return fail(EINVAL, "-n %s: give a whole number from 1 to %d", value, LIMIT_MAX);
+	*(unsigned int *)target = limit;
+	return 0;
+}
+
+static int find_type(const char *word, size_t length)
+{
+	for (int type = 0; type < OP_TYPES; type++) {
+		const char *name = operation_type_name(type);
+
+		if (strlen(name) == length && !strncasecmp(word, name, length))
+			return type;
+	}
+	return -1;
+}
+
+static int add_types(void *target, const char *value)
+{
+	const char *word = value;
+
+	do {
+		size_t length = strcspn(word, ",");
+		int type = find_type(word, length);
+
+		if (type < 0)
+			return fail(EINVAL,
+				    "--op %s: choose among read, write, fsync, open, close and fault",
+				    value);
+		*(unsigned int *)target |= 1U << type;
+		word += length;
+	} while (*word++);
+	return 0;
+}
+
+static const struct option_spec options[] = {
+	{ 'n', "count", "N", "How many to show (default 10)", set_limit,
+	  offsetof(struct settings, query.limit) },
+	{ 0, "op", "OP,...", "Only read, write, fsync, open, close or fault", add_types,
+	  offsetof(struct settings, query.types) },
+	{ 0, "path", "GLOB", "Only these files; with no '/', it matches the last component",
+	  option_string, offsetof(struct settings, query.glob) },
+	{ 0, "json", NULL, "Print JSON", option_flag, offsetof(struct settings, json) },
+	{ 0 },
+};
+
+int cmd_slow(int argc, char **argv)
+{
+	struct settings settings = { .query.limit = LIMIT_DEFAULT };
+	struct input input = { 0 };
+	const struct option_group groups[] = { { options, &settings },
+					       { input_options, &input },
+					       { 0 } };
+	struct command_line line = {
+		.usage = "slow TRACE [-n N] [--op OP] [--path GLOB]",
+		.about = "Shows the slowest operations, unfinished ones too, each with its cache misses,\n"
+			 "the requests that it waited for, and its time queued, on the device and unexplained.",
+		.groups = groups,
+	};
+	struct observer observer;
+	struct slowest *slowest;
+	int status;
+
+	if (!command_parse(&line, argc, argv, &status))
+		return status;
+	if (!line.operand_count) {
+		error_line("slow needs a trace; try 'iotrace-reader %s'", line.usage);
+		return STATUS_USAGE;
+	}
+	slowest = slowest_create(&settings.query);
+	if (!slowest)
+		return STATUS_ERROR;
+	observer = slowest_observer(slowest);
+	status = input_replay(&input, line.operands, line.operand_count, &observer, 1);
+	if ((status == STATUS_OK || status == STATUS_NOT_WHOLE) &&
+	    (settings.json ? slow_print_json : slow_print_text)(slowest, stdout))
+		status = STATUS_ERROR;
+	slowest_destroy(slowest);
+	return status;
+}

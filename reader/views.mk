@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# What plot, top and anonymize leave out when a library is missing.
+
+ifeq ($(wildcard reader/cmd/input.c),)
+READER_OMIT += reader/cmd/slow.c reader/cmd/export.c reader/cmd/plot.c
+endif
+ifeq ($(wildcard reader/cmd/live.c),)
+READER_OMIT += reader/cmd/top.c
+endif
+
+ifndef HAVE_CAIRO
+READER_OMIT += reader/cmd/plot.c reader/output/plot.c reader/output/plot_offsets.c \
+	reader/output/canvas.c
+LEFT_OUT += plot (libcairo2-dev)
+endif
+
+ifndef HAVE_NCURSES
+READER_OMIT += reader/output/screen.c reader/output/top_screen.c
+LEFT_OUT += top's full screen (libncurses-dev)
+endif

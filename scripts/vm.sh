@@ -124,6 +124,7 @@ add_devices()
 choose_machine_arm64()
 {
 	[ -z "$icount" ] || bad_usage "--icount is for x86 guests"
+	image=$kernel/vmlinuz
 	root=$("$ROOT/scripts/arm64-root.sh")
 	find_qemu qemu-system-aarch64 qemu-system-arm
 	# Emulating the pointer authentication of `-cpu max` is slow.
@@ -133,9 +134,29 @@ choose_machine_arm64()
 	mkdir -p "${visible[@]/#/$root}" "${writable[@]/#/$root}"
 }
 
+# A guest takes several seconds to decompress its kernel, so do it here, into DIR.
+# Documentation/arch/x86/boot.rst gives the offsets; the payload ends with its size.
+decompress_kernel()
+{
+	local setup_sectors offset length
+
+	setup_sectors=$(od -An -t u1 -j $((0x1f1)) -N 1 "$kernel/vmlinuz")
+	read -r offset length < <(od -An -t u4 -j $((0x248)) -N 8 "$kernel/vmlinuz")
+	dd if="$kernel/vmlinuz" bs=1M iflag=skip_bytes,count_bytes status=none \
+		skip=$(((setup_sectors + 1) * 512 + offset)) count=$((length - 4)) >"$1/payload"
+	if grep -qx CONFIG_KERNEL_ZSTD=y "$kernel/config"; then
+		zstd -dc
+	else
+		xz -dc
+	fi <"$1/payload" >"$1/vmlinux"
+	rm "$1/payload"
+}
+
 choose_machine_amd64()
 {
 	find_qemu qemu-system-x86_64 qemu-system-x86
+	cached "$kernel/elf" decompress_kernel "$kernel/elf"
+	image=$kernel/elf/vmlinux
 	root=/
 	machine=(-machine q35)
 	# On a busy host, the checks of both clocks fail for no fault of the guest.
@@ -201,7 +222,7 @@ boot()
 {
 	timeout --foreground -k 5 "$timeout" "${QEMU[@]}" "${machine[@]}" -m "$memory" \
 		-nodefaults -no-user-config -display none -no-reboot "${devices[@]}" \
-		-kernel "$kernel/vmlinuz" -initrd "$work/initramfs.cpio" \
+		-kernel "$image" -initrd "$work/initramfs.cpio" \
 		-append "loglevel=5 oops=panic panic=-1 log_buf_len=4M $append" \
 		</dev/null 2>"$work/qemu" &
 	qemu_pid=$!

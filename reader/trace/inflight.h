@@ -11,7 +11,6 @@
 /* The caller's notes: zero at first, and copied to the pieces of a split. */
 struct bio_history {
 	uint64_t queued_ns, got_ns, merged_ns, inserted_ns, unplugged_ns, issued_ns;
-	uint32_t task;
 };
 
 struct inflight_bio {

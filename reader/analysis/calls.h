@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Each type of operation: how many, how large, how slow, and how sequential. */
+#ifndef ANALYSIS_CALLS_H
+#define ANALYSIS_CALLS_H
+
+#include "analysis/histogram.h"
+#include "analysis/sizes.h"
+#include "model/observer.h"
+
+/* Of the pairs of a process and a file whose place is remembered; a newer pushes one out. */
+#define CALL_STREAMS (1 << 14)
+
+enum call_order { CALL_FIRST, CALL_SEQUENTIAL, CALL_RANDOM };
+
+/* Starts zeroed. */
+struct calls {
+	struct {
+		uint64_t count, errors, bytes;
+		uint64_t following, sequential;
+		struct sizes sizes;
+		struct histogram latency;
+	} types[OP_TYPES];
+	struct {
+		uint64_t key, next_offset;
+	} streams[CALL_STREAMS];
+};
+
+/* CALL_FIRST also for what has no offset, and so no order. */
+enum call_order calls_begin(struct calls *calls, const struct operation *call);
+void calls_end(struct calls *calls, const struct operation *call);
+/* What a read or write moved; what it asked for where the result is unknown. */
+uint64_t call_bytes(const struct operation *call);
+
+#endif

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/disks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/buffer.h"
+#include "util/message.h"
+
+struct disk *disks_find(struct disks *disks, uint32_t dev)
+{
+	if (!disks->latest || disks->latest->device.dev != dev)
+		disks->latest = map_get(&disks->by_dev, dev);
+	return disks->latest;
+}
+
+static struct disk *add_disk(struct disks *disks, const struct device *device)
+{
+	struct disk *disk;
+
+	if (ARRAY_RESERVE(disks->list, disks->capacity, disks->count + 1))
+		return NULL;
+	disk = calloc(1, sizeof(*disk));
+	if (!disk) {
+		out_of_memory();
+		return NULL;
+	}
+	disk->device = *device;
+	disks->list[disks->count++] = disk;
+	return map_put(&disks->by_dev, device->dev, disk) ? NULL : disk;
+}
+
+static void count_completion(struct merges *merges, uint64_t sectors)
+{
+	merges->min_sectors = merges->completions++ ? MIN(merges->min_sectors, sectors) : sectors;
+	merges->max_sectors = MAX(merges->max_sectors, sectors);
+	merges->total_sectors += sectors;
+}
+
+/* What came before belongs to bios from before the trace, and btt leaves it out. */
+static void begin_counting(struct disk *disk)
+{
+	disk->began = true;
+	disk->merges = (struct merges){ 0 };
+	seeks_free(&disk->issue_seeks);
+}
+
+static int count_step(struct disk *disk, const struct iotrace_record *step)
+{
+	uint64_t sectors = step->block.bytes / SECTOR_SIZE;
+	struct merges *merges = &disk->merges;
+
+	if (unlikely(!disk->began) && (step->type == IOTRACE_QUEUE || step->type == IOTRACE_REMAP))
+		begin_counting(disk);
+	disk->first_ns = disk->first_ns ?: step->time;
+	disk->last_ns = MAX(disk->last_ns, step->time);
+	switch (step->type) {
+	case IOTRACE_QUEUE:
+		merges->queued++;
+		merges->waiting_at_queue += merges->waiting++;
+		return seeks_add(&disk->queue_seeks, step->block.sector, sectors);
+	case IOTRACE_BACK_MERGE:
+	case IOTRACE_FRONT_MERGE:
+	case IOTRACE_REQUEST_MERGE:
+		merges->waiting -= !!merges->waiting;
+		break;
+	case IOTRACE_SPLIT:
+		merges->splits++;
+		break;
+	case IOTRACE_ISSUE:
+		merges->issued++;
+		merges->waiting -= !!merges->waiting;
+		return seeks_add(&disk->issue_seeks, step->block.sector, sectors);
+	case IOTRACE_REQUEUE:
+		merges->requeues++;
+		break;
+	case IOTRACE_COMPLETE:
+	case IOTRACE_BIO_COMPLETE:
+		count_completion(merges, sectors);
+		break;
+	}
+	return 0;
+}
+
+/* Returns whether @disk was given the bio by another traced disk. */
+static bool note_stacking(struct disks *disks, struct disk *disk, uint32_t from_dev)
+{
+	struct disk *above = from_dev ? map_get(&disks->by_dev, from_dev) : NULL;
+
+	if (!above || above == disk)
+		return false;
+	above->beneath = disk;
+	disk->above = above;
+	return true;
+}
+
+static int count_service(struct disk *disk, const struct iotrace_record *step,
+			 struct inflight_bio *first)
+{
+	uint64_t began_ns = first->history.issued_ns;
+
+	if (step->type == IOTRACE_BIO_COMPLETE)
+		began_ns = first->history.queued_ns;
+	/* Data that a flush follows has been counted, and this is only the end of the sequence. */
+	else if (first->flush_follows && !step->block.bytes)
+		return 0;
+	return began_ns ? service_add(&disk->service, step, began_ns) : 0;
+}
+
+static int follow(struct disks *disks, struct disk *disk, const struct iotrace_record *step,
+		  struct inflight_bio *first)
+{
+	typeof(*disks->unplugs) *unplug = &disks->unplugs[step->task % UNPLUGS_KEPT];
+
+	switch (step->type) {
+	case IOTRACE_QUEUE:
+		first->history.queued_ns = step->time;
+		disks->passed_down = note_stacking(disks, disk, first->from_dev);
+		if (!disks->passed_down && step->block.bytes)
+			phases_queued(&disks->all.phases, step->time);
+		break;
+	case IOTRACE_REMAP:
+	case IOTRACE_REQUEST_REMAP:
+		note_stacking(disks, disk, step->block.from_dev);
+		break;
+	case IOTRACE_INSERT:
+		/* A task that pulls its plug inserts the requests itself, straight away. */
+		if (!first->history.inserted_ns && unplug->task == step->task)
+			first->history.unplugged_ns = unplug->time_ns;
+		break;
+	case IOTRACE_ISSUE:
+		for (struct inflight_bio *bio = first; bio; bio = bio->next) {
+			bio->history.issued_ns = step->time;
+			if (!bio->history.inserted_ns)
+				bio->history.unplugged_ns = first->history.unplugged_ns;
+		}
+		break;
+	case IOTRACE_COMPLETE:
+	case IOTRACE_BIO_COMPLETE:
+		return count_service(disk, step, first);
+	}
+	return 0;
+}
+
+int disks_step(struct disks *disks, const struct block_step *block_step)
+{
+	const struct iotrace_record *step = block_step->record;
+	struct disk *disk = disks_find(disks, block_step->disk->dev);
+	struct inflight_bio *bios;
+	int error;
+
+	if (unlikely(!disk) && disks->count == DISKS_MAX) {
+		disks->steps_left_out++;
+		return 0;
+	}
+	disk = disk ?: add_disk(disks, block_step->disk);
+	if (!disk)
+		return -ENOMEM;
+	if (step->type == IOTRACE_UNPLUG) {
+		disks->unplugs[step->task % UNPLUGS_KEPT].task = step->task;
+		disks->unplugs[step->task % UNPLUGS_KEPT].time_ns = step->time;
+	}
+	if (step->type >= IOTRACE_PLUG) {
+		plugs_step(&disk->plugs, step);
+		return 0;
+	}
+	error = inflight_step(&disks->inflight, step, &bios);
+	if (!error && bios)
+		error = follow(disks, disk, step, bios);
+	if (error || !step->block.bytes || step->kind >= IOTRACE_OP_DRV_IN)
+		return error;
+	phases_step(&disk->phases, step, bios);
+	return count_step(disk, step);
+}
+
+void disks_gap(struct disks *disks)
+{
+	inflight_clear(&disks->inflight);
+	for (size_t i = 0; i < disks->count; i++)
+		disks->list[i]->merges.waiting = 0;
+}
+
+static void merge_counts(struct merges *sum, const struct merges *part)
+{
+	if (part->completions && (!sum->completions || part->min_sectors < sum->min_sectors))
+		sum->min_sectors = part->min_sectors;
+	sum->max_sectors = MAX(sum->max_sectors, part->max_sectors);
+	sum->total_sectors += part->total_sectors;
+	sum->completions += part->completions;
+	sum->queued += part->queued;
+	sum->issued += part->issued;
+	sum->splits += part->splits;
+	sum->requeues += part->requeues;
+	sum->waiting_at_queue += part->waiting_at_queue;
+}
+
+static int add_to_all(struct disks *disks, const struct disk *disk)
+{
+	struct disk *all = &disks->all;
+
+	disks->all_count++;
+	disks->all_span_ns += disk->last_ns - disk->first_ns;
+	merge_counts(&all->merges, &disk->merges);
+	plugs_merge(&all->plugs, &disk->plugs);
+	phases_merge(&all->phases, &disk->phases);
+	service_merge(&all->service, &disk->service);
+	return seeks_merge(&all->queue_seeks, &disk->queue_seeks) ?:
+		       seeks_merge(&all->issue_seeks, &disk->issue_seeks);
+}
+
+static int by_number(const void *a, const void *b)
+{
+	const struct disk *const *left = a, *const *right = b;
+
+	return ((*left)->device.dev > (*right)->device.dev) -
+	       ((*left)->device.dev < (*right)->device.dev);
+}
+
+int disks_finish(struct disks *disks)
+{
+	int error = 0;
+
+	strcpy(disks->all.device.name, "all");
+	if (disks->count)
+		qsort(disks->list, disks->count, sizeof(struct disk *), by_number);
+	for (size_t i = 0; !error && i < disks->count; i++) {
+		struct disk *disk = disks->list[i];
+
+		plugs_finish(&disk->plugs, disk->last_ns);
+		service_finish(&disk->service);
+		error = seeks_finish(&disk->queue_seeks) ?: seeks_finish(&disk->issue_seeks);
+		if (!error && !disk->beneath)
+			error = add_to_all(disks, disk);
+	}
+	return error ?: seeks_finish(&disks->all.queue_seeks) ?: seeks_finish(&disks->all.issue_seeks);
+}
+
+static void free_parts(struct disk *disk)
+{
+	seeks_free(&disk->queue_seeks);
+	seeks_free(&disk->issue_seeks);
+	service_free(&disk->service);
+}
+
+void disks_free(struct disks *disks)
+{
+	for (size_t i = 0; i < disks->count; i++) {
+		free_parts(disks->list[i]);
+		free(disks->list[i]);
+	}
+	free_parts(&disks->all);
+	free(disks->list);
+	map_free(&disks->by_dev, NULL);
+	inflight_clear(&disks->inflight);
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Everything that block steps tell, for each disk and for all of them. */
+#ifndef ANALYSIS_DISKS_H
+#define ANALYSIS_DISKS_H
+
+#include "analysis/heaviest.h"
+#include "analysis/phases.h"
+#include "analysis/plugs.h"
+#include "analysis/seeks.h"
+#include "analysis/service.h"
+#include "model/observer.h"
+#include "util/map.h"
+
+/* Each takes 0.5 MiB, and up to 14 MiB more for its seeks. */
+#define DISKS_MAX 1024
+#define UNPLUGS_KEPT 256
+
+/* Of the steps that have data. */
+struct merges {
+	uint64_t queued, issued, splits, requeues;
+	uint64_t completions, min_sectors, max_sectors, total_sectors;
+	uint64_t waiting, waiting_at_queue; /* bios neither merged nor issued; its sum over the Qs */
+};
+
+struct disk {
+	struct device device;
+	const struct disk *above, *beneath; /* traced disks that it takes bios from, or passes them to */
+	bool began; /* as for btt, with its first Q or remap */
+	uint64_t first_ns, last_ns;
+	struct merges merges;
+	struct plugs plugs;
+	struct heaviest processes, files; /* the caller's */
+	struct phases phases;
+	struct seeks queue_seeks, issue_seeks;
+	struct service service;
+};
+
+/* Starts zeroed. */
+struct disks {
+	/* After disks_finish(), by device number. */
+	struct disk **list;
+	size_t count, capacity;
+	/* Those with none beneath, so that a bio counts once. */
+	struct disk all;
+	size_t all_count;
+	uint64_t all_span_ns; /* the sum of theirs, from first step to last */
+	uint64_t steps_left_out; /* of disks past the limit */
+	bool passed_down; /* the latest Q was of a bio that came from another of these disks */
+
+	struct inflight inflight;
+	struct map by_dev;
+	struct disk *latest;
+	struct {
+		uint32_t task;
+		uint64_t time_ns;
+	} unplugs[UNPLUGS_KEPT];
+};
+
+/* These return 0, or -ENOMEM having reported it. */
+int disks_step(struct disks *disks, const struct block_step *step);
+int disks_finish(struct disks *disks);
+/* Forgets the bios in flight, whose next steps may have been lost. */
+void disks_gap(struct disks *disks);
+/* NULL if it has had no step. */
+struct disk *disks_find(struct disks *disks, uint32_t dev);
+void disks_free(struct disks *disks);
+
+#endif

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Where a disk's time goes. */
+#include "analysis/findings.h"
+#include "util/units.h"
+
+/* Fewer bios than this say nothing of a disk. */
+#define BIOS_MIN 20
+#define SLOW_D2C (20 * NSEC_PER_MSEC)
+#define DEEP_QUEUE 4
+/* A wait that is shorter on average is not worth a warning, whatever its share. */
+#define WAIT_MIN NSEC_PER_MSEC
+#define SLOT_SHARE 0.1
+#define DOMINANT_SHARE 0.5
+#define DEVICE_SHARE 0.9
+#define DEVICE_BOUND_D2C (2 * NSEC_PER_MSEC)
+#define DEVICE_BOUND_BUSY 0.5
+#define LAYER_TIME_MIN (5 * NSEC_PER_MSEC)
+#define IDLE_FACTOR 10
+#define IDLE_BUSY 0.1
+
+struct inquiry {
+	struct findings *findings;
+	const struct summary *summary;
+	const struct disk *disk;
+	const char *name;
+	double busy; /* the share of the trace's time */
+};
+
+static void attribute(const struct inquiry *inquiry, struct finding *finding, const char *next_step)
+{
+	const struct usage_table *usage = inquiry->summary->usage;
+	const struct disk *disk = inquiry->disk;
+
+	finding->device = &disk->device;
+	finding->process = map_get(&usage[USAGE_PROCESSES].rows, heaviest_key(&disk->processes));
+	finding->file = map_get(&usage[USAGE_FILES].rows, heaviest_key(&disk->files));
+	finding->next_step = next_step;
+}
+
+static struct quantity mean_of(const struct disk *disk, enum phase phase)
+{
+	return format_duration(histogram_mean(&disk->phases.times[phase]));
+}
+
+static struct quantity per_bio(const struct await *await, uint64_t total_ns)
+{
+	return format_duration(total_ns / await->bios);
+}
+
+static bool takes_share(const struct await *await, uint64_t part_ns, double share)
+{
+	return await->bios >= BIOS_MIN && part_ns / await->bios >= WAIT_MIN &&
+	       part_ns >= share * (await->scheduler_ns + await->device_ns);
+}
+
+static double percent_of_await(const struct await *await, uint64_t part_ns)
+{
+	return 100 * share_of(part_ns, await->scheduler_ns + await->device_ns);
+}
+
+static void find_errors(const struct inquiry *inquiry)
+{
+	const struct service *service = &inquiry->disk->service;
+	struct finding *finding;
+
+	if (!service->errors)
+		return;
+	finding = finding_add(inquiry->findings, "io_errors", SEVERITY_WARNING,
+			      "Requests failed on %s", inquiry->name);
+	finding_evidence(finding, "%s of %s ended with an error.", format_count(service->errors).text,
+			 format_count(service->requests).text);
+	attribute(inquiry, finding,
+		  "Read that machine's kernel log. block.csv from 'export --format csv' has each one's sector, file and error.");
+}
+
+static void find_slow_device(const struct inquiry *inquiry)
+{
+	const struct disk *disk = inquiry->disk;
+	const struct histogram *d2c = &disk->phases.times[PHASE_D2C];
+	double depth = share_of(disk->service.total_ns, disk->service.busy_ns);
+	struct finding *finding;
+
+	if (d2c->count < BIOS_MIN || histogram_mean(d2c) < SLOW_D2C)
+		return;
+	finding = finding_add(inquiry->findings, "slow_device", SEVERITY_WARNING,
+			      depth >= DEEP_QUEUE ? "%s is overloaded" :
+						    "%s is slow, or this workload suits it badly",
+			      inquiry->name);
+	finding_evidence(finding,
+			 "D2C averages %s, with a 99th percentile of %s. While busy it held %.1f requests at a time, and %.0f%% of them needed a seek.",
+			 mean_of(disk, PHASE_D2C).text,
+			 format_duration(histogram_percentile(d2c, 990)).text, depth,
+			 100 - 100 * share_of(disk->issue_seeks.adjacent,
+					      disk->issue_seeks.distances.count));
+	attribute(inquiry, finding,
+		  depth >= DEEP_QUEUE ?
+			  "Give it fewer requests at once, or spread them over more disks. The cgroup's io.max can hold back one program." :
+			  "Make the requests larger and more sequential. If they are already, check the device's health and any limit on its rate.");
+}
+
+static void find_slot_wait(const struct inquiry *inquiry)
+{
+	const struct await *await = &inquiry->disk->phases.await;
+	struct finding *finding;
+
+	if (!takes_share(await, await->slot_ns, SLOT_SHARE))
+		return;
+	finding = finding_add(inquiry->findings, "request_wait", SEVERITY_WARNING,
+			      "%s cannot keep up: requests wait for a free slot", inquiry->name);
+	finding_evidence(finding, "Q2G averages %s, and is %.0f%% of the time from Q to C.",
+			 mean_of(inquiry->disk, PHASE_Q2G).text,
+			 percent_of_await(await, await->slot_ns));
+	attribute(inquiry, finding,
+		  "Lower the load, or use a faster device. A larger queue/nr_requests helps only with bursts; queue/wbt_lat_usec also holds writes here.");
+}
+
+static void find_scheduler_wait(const struct inquiry *inquiry)
+{
+	const struct await *await = &inquiry->disk->phases.await;
+	uint64_t elsewhere_ns = MIN(await->slot_ns + await->plugged_ns, await->scheduler_ns);
+	uint64_t queued_ns = await->scheduler_ns - elsewhere_ns;
+	struct finding *finding;
+
+	if (!takes_share(await, queued_ns, DOMINANT_SHARE))
+		return;
+	finding = finding_add(inquiry->findings, "scheduler_wait", SEVERITY_WARNING,
+			      "Requests for %s spend longer in the scheduler than on the device",
+			      inquiry->name);
+	finding_evidence(finding, "A bio waits %s in the queue, %.0f%% of its time, and then takes %s.",
+			 per_bio(await, queued_ns).text, percent_of_await(await, queued_ns),
+			 per_bio(await, await->device_ns).text);
+	attribute(inquiry, finding,
+		  inquiry->busy >= DEVICE_BOUND_BUSY ?
+			  "The device takes fewer requests than it is offered: raise its queue depth if it allows, or submit fewer at once." :
+			  "The device is often idle meanwhile: try another queue/scheduler, and look for I/O priorities or cgroup weights.");
+}
+
+static void find_plugging(const struct inquiry *inquiry)
+{
+	const struct await *await = &inquiry->disk->phases.await;
+	struct finding *finding;
+
+	if (!takes_share(await, await->plugged_ns, DOMINANT_SHARE))
+		return;
+	finding = finding_add(inquiry->findings, "plugging", SEVERITY_WARNING,
+			      "Plugging, not the scheduler, holds back the requests for %s",
+			      inquiry->name);
+	finding_evidence(finding,
+			 "Of the %s from Q to D, a bio spends %s in its task's plug: %.0f%% of all its time.",
+			 per_bio(await, await->scheduler_ns).text,
+			 per_bio(await, await->plugged_ns).text,
+			 percent_of_await(await, await->plugged_ns));
+	attribute(inquiry, finding,
+		  "The kernel gathers a batch before it sends any. If latency matters more than merging, submit smaller batches, with no slow work among them.");
+}
+
+static void find_device_bound(const struct inquiry *inquiry)
+{
+	const struct phases *phases = &inquiry->disk->phases;
+	struct finding *finding;
+
+	if (!takes_share(&phases->await, phases->await.device_ns, DEVICE_SHARE) ||
+	    histogram_percentile(&phases->times[PHASE_D2C], 500) < DEVICE_BOUND_D2C ||
+	    inquiry->busy < DEVICE_BOUND_BUSY)
+		return;
+	finding = finding_add(inquiry->findings, "device_bound", SEVERITY_NOTE,
+			      "The time on %s goes to the driver, the transport or the device",
+			      inquiry->name);
+	finding_evidence(finding, "D2C is %.0f%% of Q2C (%s of %s), and it was busy %.0f%% of the time.",
+			 percent_of_await(&phases->await, phases->await.device_ns),
+			 mean_of(inquiry->disk, PHASE_D2C).text,
+			 mean_of(inquiry->disk, PHASE_Q2C).text, 100 * inquiry->busy);
+	attribute(inquiry, finding,
+		  "Tuning the block layer will not help. Look beneath it: smartctl or nvme smart-log, the controller and its link, or the host and network of a virtual disk.");
+}
+
+static void find_slow_layer(const struct inquiry *inquiry)
+{
+	const struct histogram *q2c = &inquiry->disk->phases.times[PHASE_Q2C];
+	const struct disk *beneath = inquiry->disk->beneath;
+	uint64_t own_ns = histogram_mean(q2c), below_ns = 0;
+	struct finding *finding;
+
+	if (!beneath || q2c->count < BIOS_MIN || own_ns < LAYER_TIME_MIN)
+		return;
+	/* It may stand on several disks, and wait for the slowest. */
+	for (size_t i = 0; i < inquiry->summary->disks.count; i++) {
+		const struct disk *disk = inquiry->summary->disks.list[i];
+
+		if (disk == beneath || disk->above == inquiry->disk)
+			below_ns = MAX(below_ns, histogram_mean(&disk->phases.times[PHASE_Q2C]));
+	}
+	if (!below_ns || below_ns > DOMINANT_SHARE * own_ns)
+		return;
+	finding = finding_add(inquiry->findings, "slow_layer", SEVERITY_WARNING,
+			      "%s adds more time than the disks beneath it take", inquiry->name);
+	finding_evidence(finding, "Its Q2C averages %s, and theirs at most %s.",
+			 format_duration(own_ns).text, format_duration(below_ns).text);
+	attribute(inquiry, finding,
+		  "See what the layer does ('dmsetup table', /proc/mdstat): encryption, snapshots, parity, or a disk of its own that was not traced.");
+}
+
+static void find_idle(const struct inquiry *inquiry)
+{
+	const struct disk *disk = inquiry->disk;
+	const struct histogram *times = disk->phases.times;
+	struct finding *finding;
+
+	if (disk->above || times[PHASE_Q2C].count < BIOS_MIN || inquiry->busy >= IDLE_BUSY ||
+	    histogram_mean(&times[PHASE_Q2Q]) < IDLE_FACTOR * histogram_mean(&times[PHASE_Q2C]))
+		return;
+	finding = finding_add(inquiry->findings, "idle_device", SEVERITY_NOTE,
+			      "Nothing keeps %s busy, so storage may not be the problem",
+			      inquiry->name);
+	finding_evidence(finding,
+			 "A bio comes every %s (Q2Q) and takes %s (Q2C). It was busy %.1f%% of the time.",
+			 mean_of(disk, PHASE_Q2Q).text, mean_of(disk, PHASE_Q2C).text,
+			 100 * inquiry->busy);
+	attribute(inquiry, finding,
+		  "If the program is slow, see what it does between its I/Os: CPU, locks or the network.");
+}
+
+void find_in_disks(struct findings *findings, const struct summary *summary)
+{
+	static void (*const rules[])(const struct inquiry *inquiry) = {
+		find_errors,   find_slow_device, find_slot_wait,    find_scheduler_wait,
+		find_plugging, find_slow_layer,	 find_device_bound, find_idle,
+	};
+
+	for (size_t i = 0; i < summary->disks.count; i++) {
+		const struct disk *disk = summary->disks.list[i];
+		const struct inquiry inquiry = {
+			.findings = findings,
+			.summary = summary,
+			.disk = disk,
+			.name = disk->device.name,
+			.busy = MIN(share_of(disk->service.busy_ns, summary->duration_ns), 1),
+		};
+
+		for (size_t rule = 0; rule < ARRAY_SIZE(rules); rule++)
+			rules[rule](&inquiry);
+	}
+}

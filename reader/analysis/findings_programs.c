@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Ways of using files that cost more than they need to. */
+#include "analysis/findings.h"
+#include "util/units.h"
+
+#define FSYNC_CALLS_MIN 10
+#define FSYNC_TIME_MIN (100 * NSEC_PER_MSEC)
+#define FSYNC_SHARE 0.5
+#define READAHEAD_BYTES_MIN (2 << 20)
+#define READAHEAD_SHARE 0.5
+#define AMPLIFIED_BYTES_MIN (1 << 20)
+#define AMPLIFICATION 3
+
+/* The row with the highest score above 0, or NULL. */
+static const struct usage *worst(const struct summary *summary, enum usage_kind kind,
+				 uint64_t (*score)(const struct usage *row))
+{
+	const struct usage *row, *found = NULL;
+	size_t cursor = 0;
+
+	while ((row = map_next(&summary->usage[kind].rows, &cursor)))
+		if (score(row) > (found ? score(found) : 0))
+			found = row;
+	return found;
+}
+
+static uint64_t fsync_time(const struct usage *row)
+{
+	return row->counters[USAGE_FSYNC_NS];
+}
+
+static uint64_t time_bound_by_fsync(const struct usage *row)
+{
+	if (row->counters[USAGE_FSYNCS] < FSYNC_CALLS_MIN || fsync_time(row) < FSYNC_TIME_MIN ||
+	    fsync_time(row) < FSYNC_SHARE * (row->last_ns - row->first_ns))
+		return 0;
+	return fsync_time(row);
+}
+
+static void find_fsync_bound(struct findings *findings, const struct summary *summary)
+{
+	const struct usage *process = worst(summary, USAGE_PROCESSES, time_bound_by_fsync);
+	struct finding *finding;
+	uint64_t calls;
+
+	if (!process)
+		return;
+	calls = process->counters[USAGE_FSYNCS];
+	finding = finding_add(findings, "fsync_bound", SEVERITY_WARNING,
+			      "%s spends most of its time waiting for fsync", process->name);
+	finding_evidence(finding,
+			 "%s fsyncs took %s of the %s from its first call to its last: %s each, for %s written.",
+			 format_count(calls).text, format_duration(fsync_time(process)).text,
+			 format_duration(process->last_ns - process->first_ns).text,
+			 format_duration(fsync_time(process) / calls).text,
+			 format_size(process->counters[USAGE_WRITE_BYTES] / calls).text);
+	finding->process = process;
+	finding->file = map_get(&summary->usage[USAGE_FILES].rows, process->synced_file);
+	finding->next_step =
+		"Sync less often by putting more in each commit, or use fdatasync on a preallocated file. 'slow --op FSYNC' shows what each one waited for.";
+}
+
+static uint64_t unused_pages(const struct usage *row)
+{
+	return row->counters[USAGE_UNUSED_PAGES];
+}
+
+static void find_wasted_readahead(struct findings *findings, const struct summary *summary)
+{
+	uint64_t unused = summary->cache_pages[CACHE_READAHEAD_UNUSED] * summary->info.page_size;
+	uint64_t used = (summary->cache_pages[CACHE_MISS] + summary->cache_pages[CACHE_READAHEAD_USED]) *
+			summary->info.page_size;
+	struct finding *finding;
+
+	if (unused < READAHEAD_BYTES_MIN || share_of(unused, unused + used) < READAHEAD_SHARE)
+		return;
+	finding = finding_add(findings, "wasted_readahead", SEVERITY_WARNING,
+			      "Most of what was read ahead was never used");
+	finding_evidence(finding, "%s of the %s brought into the cache (%.0f%%) went unread.",
+			 format_size(unused).text, format_size(unused + used).text,
+			 100 * share_of(unused, unused + used));
+	finding->process = worst(summary, USAGE_PROCESSES, unused_pages);
+	finding->file = worst(summary, USAGE_FILES, unused_pages);
+	finding->next_step =
+		"Have the program give POSIX_FADV_RANDOM or MADV_RANDOM, or lower the disk's queue/read_ahead_kb.";
+}
+
+/* The journal is charged to its own thread, so reckon a block of it to each fsync. */
+static uint64_t excess_written(const struct usage *row)
+{
+	uint64_t cost = row->counters[USAGE_DISK_WRITE_BYTES] + 4096 * row->counters[USAGE_FSYNCS];
+
+	if (!row->counters[USAGE_WRITES])
+		return 0;
+	return cost - MIN(cost, row->counters[USAGE_WRITE_BYTES]);
+}
+
+static void find_write_amplification(struct findings *findings, const struct summary *summary)
+{
+	const struct amplification *amplification = &summary->amplification;
+	uint64_t asked = amplification->program_bytes[DIRECTION_WRITE];
+	uint64_t written = amplification->disk_bytes[DIRECTION_WRITE];
+	struct finding *finding;
+
+	if (!summary_is_joined(summary) || !asked || written < AMPLIFIED_BYTES_MIN ||
+	    written < AMPLIFICATION * asked)
+		return;
+	finding = finding_add(findings, "write_amplification", SEVERITY_WARNING,
+			      "The disks wrote %.1f times what programs did", share_of(written, asked));
+	finding_evidence(
+		finding, "Writes of %s became %s, of which %s was journal and %s metadata.",
+		format_size(asked).text, format_size(written).text,
+		format_size(amplification->classes[CLASS_JOURNAL].bytes[DIRECTION_WRITE]).text,
+		format_size(amplification->classes[CLASS_METADATA].bytes[DIRECTION_WRITE]).text);
+	finding->process = worst(summary, USAGE_PROCESSES, excess_written);
+	finding->file = worst(summary, USAGE_FILES, excess_written);
+	finding->next_step =
+		"Write whole pages, and sync less often: each sync rewrites every page that was touched, and commits the journal.";
+}
+
+void find_in_programs(struct findings *findings, const struct summary *summary)
+{
+	find_fsync_bound(findings, summary);
+	find_wasted_readahead(findings, summary);
+	find_write_amplification(findings, summary);
+}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Whatever makes the report itself less than the whole truth. */
+#include "analysis/findings.h"
+#include "util/units.h"
+
+static double seconds_in(const struct summary *summary, uint64_t time_ns)
+{
+	return (double)(int64_t)(time_ns - summary->info.start_ns) / NSEC_PER_SEC;
+}
+
+static void find_losses(struct findings *findings, const struct summary *summary)
+{
+	const struct model_totals *totals = &summary->totals;
+	uint64_t lost = count_events(totals->lost), all = lost + count_events(totals->events);
+	uint64_t others = totals->lost[IOTRACE_COUNT_RESULTS] + totals->lost[IOTRACE_COUNT_LINKS];
+	struct finding *finding;
+
+	if (!lost && !others && !totals->gaps)
+		return;
+	finding = finding_add(findings, "lost_events", SEVERITY_WARNING,
+			      "The trace lost events, so the counts below are too low");
+	finding_evidence(finding, "%s of %s events (%.1f%%) were lost, in %s gap%s",
+			 format_count(lost).text, format_count(all).text, 100 * share_of(lost, all),
+			 format_count(totals->gaps).text, totals->gaps == 1 ? "" : "s");
+	if (others)
+		finding_evidence(finding, ", with %s results and links", format_count(others).text);
+	if (summary->gap_count)
+		finding_evidence(finding, ". The first gap is on CPU %u, from %.3f s to %.3f s",
+				 summary->gaps[0].cpu, seconds_in(summary, summary->gaps[0].first_ns),
+				 seconds_in(summary, summary->gaps[0].last_ns));
+	finding_evidence(finding, ".");
+	finding->next_step =
+		"Record again with a larger buffer (-b) or fewer events (-d, -p, -l), or keep clear of the gaps with --from and --to.";
+}
+
+static void find_cut(struct findings *findings, const struct summary *summary)
+{
+	struct finding *finding;
+
+	if (summary->totals.stopped_cleanly)
+		return;
+	finding = finding_add(findings, "incomplete_trace", SEVERITY_WARNING,
+			      "The trace is not whole, and this is what could be read");
+	if (summary->info.imported) {
+		finding_evidence(finding, "A blktrace file is cut, corrupt or missing.");
+		finding->next_step = "The warnings on standard error name the file and the place: copy it again.";
+		return;
+	}
+	finding_evidence(finding, "It breaks off after %.3f s, with no record of a clean stop.",
+			 seconds_in(summary, summary->totals.end_ns));
+	finding->next_step =
+		"If it is still being recorded, report again when it ends. Otherwise see stop_reason in manifest.json.";
+}
+
+static void find_failed_hooks(struct findings *findings, const struct summary *summary)
+{
+	struct finding *finding;
+
+	if (!summary->info.failed_hooks)
+		return;
+	finding = finding_add(findings, "failed_hooks", SEVERITY_WARNING,
+			      "Some kinds of I/O could not be recorded");
+	finding_evidence(finding, "%s of the hooks failed to attach.",
+			 format_count(summary->info.failed_hooks).text);
+	finding->next_step = "manifest.json names them. Run 'iotrace-reader check' on that machine.";
+}
+
+static void find_limits(struct findings *findings, const struct summary *summary)
+{
+	uint64_t bios = summary->disks.inflight.forgotten, steps = summary->disks.steps_left_out;
+	struct finding *finding;
+
+	if (!summary->totals.forgotten && !bios && !steps)
+		return;
+	finding = finding_add(findings, "forgotten", SEVERITY_WARNING,
+			      "The analysis reached a memory limit, and left something out");
+	if (summary->totals.forgotten)
+		finding_evidence(finding,
+				 "%s ranges or bios were forgotten, so their origin is unknown. ",
+				 format_count(summary->totals.forgotten).text);
+	if (bios)
+		finding_evidence(finding, "%s bios that never seemed to end are not in Q2C. ",
+				 format_count(bios).text);
+	if (steps)
+		finding_evidence(finding, "%s steps on disks past the first %d are in no table. ",
+				 format_count(steps).text, DISKS_MAX);
+	finding_evidence(finding, "The other figures hold.");
+	finding->next_step = "Record one device at a time with -d.";
+}
+
+void find_in_trace(struct findings *findings, const struct summary *summary)
+{
+	find_losses(findings, summary);
+	find_cut(findings, summary);
+	find_failed_hooks(findings, summary);
+	find_limits(findings, summary);
+}

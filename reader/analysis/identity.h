@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* 64-bit keys for processes, files and pages. They are hashes, wide enough not to collide. */
+#ifndef ANALYSIS_IDENTITY_H
+#define ANALYSIS_IDENTITY_H
+
+#include <string.h>
+
+#include "model/observer.h"
+
+/* The finalizer of SplitMix64: every bit of the result depends on every bit of both. */
+static inline uint64_t key_with(uint64_t key, uint64_t more)
+{
+	key += (more + 1) * 0x9e3779b97f4a7c15ULL;
+	key = (key ^ key >> 30) * 0xbf58476d1ce4e5b9ULL;
+	key = (key ^ key >> 27) * 0x94d049bb133111ebULL;
+	return key ^ key >> 31;
+}
+
+static inline uint64_t key_with_text(uint64_t key, const char *text)
+{
+	for (size_t left = strlen(text); left;) {
+		size_t length = left < sizeof(key) ? left : sizeof(key);
+		uint64_t word = 0;
+
+		for (size_t i = 0; i < length; i++)
+			word = word << 8 | (unsigned char)*text++;
+		key = key_with(key, word);
+		left -= length;
+	}
+	return key;
+}
+
+/* A program that a process executes, and a thread with a name of its own, stand apart. */
+static inline uint64_t key_of_process(const struct task *task)
+{
+	return key_with_text(key_with(0, task->pid), task->comm);
+}
+
+static inline uint64_t key_of_file(const struct file_key *file)
+{
+	return key_with(key_with(0, file->ino), (uint64_t)file->dev << 32 | file->generation);
+}
+
+#endif

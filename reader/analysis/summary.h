@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The observer that gathers every statistic of a report. */
+#ifndef ANALYSIS_SUMMARY_H
+#define ANALYSIS_SUMMARY_H
+
+#include "analysis/amplification.h"
+#include "analysis/calls.h"
+#include "analysis/disks.h"
+#include "analysis/miss_curve.h"
+#include "model/selection.h"
+
+#define SUMMARY_GAPS_MAX 1000
+
+enum usage_kind { USAGE_PROCESSES, USAGE_CGROUPS, USAGE_FILES, USAGE_KINDS };
+
+/* Valid once the observer's .end has run. */
+struct summary {
+	struct trace_info info;
+	struct model_totals totals;
+	const struct selection *selection;
+	uint64_t duration_ns; /* of the part of the trace that was selected */
+
+	struct gap gaps[SUMMARY_GAPS_MAX]; /* the first ones */
+	size_t gap_count;
+	uint64_t cache_pages[CACHE_OUTCOMES];
+	uint64_t doubtful_hit_pages; /* a loss may have hidden their fetch */
+	struct usage_table usage[USAGE_KINDS];
+	struct amplification amplification;
+	struct miss_curve miss_curve;
+	struct calls calls;
+	struct disks disks;
+};
+
+/* NULL means no memory, and is reported. @selection must outlive the result. */
+struct summary *summary_create(const struct selection *selection);
+/* With @imported it asks for steps alone, which spares the model its join. */
+struct observer summary_observer(struct summary *summary, bool imported);
+void summary_destroy(struct summary *summary);
+
+/* Whether the trace says which file and process is behind each request. */
+static inline bool summary_is_joined(const struct summary *summary)
+{
+	return !summary->info.imported && !(summary->info.options & IOTRACE_OPTION_CLASSIC);
+}
+
+static inline uint64_t count_events(const uint64_t counts[IOTRACE_COUNTERS])
+{
+	return counts[IOTRACE_COUNT_VFS] + counts[IOTRACE_COUNT_BLOCK] + counts[IOTRACE_COUNT_CACHE];
+}
+
+#endif

@@ -19,3 +19,8 @@ ifndef HAVE_NCURSES
 READER_OMIT += reader/output/screen.c reader/output/top_screen.c
 LEFT_OUT += top's full screen (libncurses-dev)
 endif
+
+ifndef HAVE_SODIUM
+READER_OMIT += reader/cmd/anonymize.c
+LEFT_OUT += anonymize (libsodium-dev)
+endif

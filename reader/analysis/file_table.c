@@ -6,16 +6,32 @@
 
 #include "util/message.h"
 
-void *file_table_get(struct map *table, const struct file_key *key, size_t size, bool *created)
+/* Two files with one hash take neighbouring keys. *@hash is left at the entry's, or a free one. */
+static struct file_entry *probe(const struct map *table, const struct file_key *key, uint64_t *hash)
 {
-	uint64_t hash = key->ino * 0x9e3779b97f4a7c15ULL + ((uint64_t)key->dev << 32 | key->generation);
 	struct file_entry *entry;
 
+	*hash = key->ino * 0x9e3779b97f4a7c15ULL + ((uint64_t)key->dev << 32 | key->generation);
+	while ((entry = map_get(table, *hash)) && memcmp(&entry->key, key, sizeof(*key)))
+		++*hash;
+	return entry;
+}
+
+void *file_table_find(const struct map *table, const struct file_key *key)
+{
+	uint64_t hash;
+
+	return probe(table, key, &hash);
+}
+
+void *file_table_get(struct map *table, const struct file_key *key, size_t size, bool *created)
+{
+	uint64_t hash;
+	struct file_entry *entry = probe(table, key, &hash);
+
 	*created = false;
-	/* Two files with one hash take neighbouring keys. */
-	for (; (entry = map_get(table, hash)); hash++)
-		if (!memcmp(&entry->key, key, sizeof(*key)))
-			return entry;
+	if (entry)
+		return entry;
 	entry = calloc(1, size);
 	if (!entry) {
 		out_of_memory();

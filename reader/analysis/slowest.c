@@ -19,7 +19,8 @@ struct candidate {
 };
 
 struct collector {
-	struct slowest slowest; /* until the end, its operations are a heap with the quickest first */
+	struct slowest
+		slowest; /* until the end, its operations are a heap with the quickest first */
 	size_t capacity;
 	struct slowest_query query;
 	struct map running; /* candidates by operation id */

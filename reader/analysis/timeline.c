@@ -324,8 +324,9 @@ static int mark_part(struct builder *builder, struct disk_state *disk, int serie
 
 static bool moves_data(const struct request *request)
 {
-	return request->bytes && (request->op == IOTRACE_OP_READ || request->op == IOTRACE_OP_WRITE ||
-				  request->op == IOTRACE_OP_ZONE_APPEND);
+	return request->bytes &&
+	       (request->op == IOTRACE_OP_READ || request->op == IOTRACE_OP_WRITE ||
+		request->op == IOTRACE_OP_ZONE_APPEND);
 }
 
 static int on_issue(void *context, const struct request *request)

@@ -19,7 +19,12 @@ enum timeline_split {
 	TIMELINE_BY_PROCESS,
 };
 
-enum timeline_direction { TIMELINE_READ, TIMELINE_WRITE, TIMELINE_OTHER, TIMELINE_DIRECTIONS };
+enum timeline_direction {
+	TIMELINE_READ,
+	TIMELINE_WRITE,
+	TIMELINE_OTHER,
+	TIMELINE_DIRECTIONS
+};
 
 /* A request counts where it ends, or where it was issued if no end was seen. */
 struct timeline_bin {

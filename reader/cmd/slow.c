@@ -44,9 +44,10 @@ static int add_types(void *target, const char *value)
 		int type = find_type(word, length);
 
 		if (type < 0)
-			return fail(EINVAL,
-				    "--op %s: choose among read, write, fsync, open, close and fault",
-				    value);
+			return fail(
+				EINVAL,
+				"--op %s: choose among read, write, fsync, open, close and fault",
+				value);
 		*(unsigned int *)target |= 1U << type;
 		word += length;
 	} while (*word++);
@@ -73,8 +74,9 @@ int cmd_slow(int argc, char **argv)
 					       { 0 } };
 	struct command_line line = {
 		.usage = "slow TRACE [-n N] [--op OP] [--path GLOB]",
-		.about = "Shows the slowest operations, unfinished ones too, each with its cache misses,\n"
-			 "the requests that it waited for, and its time queued, on the device and unexplained.",
+		.about =
+			"Shows the slowest operations, unfinished ones too, each with its cache misses,\n"
+			"the requests that it waited for, and its time queued, on the device and unexplained.",
 		.groups = groups,
 	};
 	struct observer observer;

@@ -9,7 +9,13 @@
 #include "util/escape.h"
 #include "util/message.h"
 
-enum table { VFS, CACHE, BLOCK, WAITS, TABLES };
+enum table {
+	VFS,
+	CACHE,
+	BLOCK,
+	WAITS,
+	TABLES
+};
 
 static const struct {
 	const char *name, *columns;
@@ -289,7 +295,8 @@ static int create(const struct export_settings *settings, struct observer *obser
 	struct csv *csv;
 
 	if (!strcmp(settings->path, "-"))
-		return fail(EINVAL, "csv is four files, and cannot go to a pipe; give -o a directory");
+		return fail(EINVAL,
+			    "csv is four files, and cannot go to a pipe; give -o a directory");
 	csv = calloc(1, sizeof(*csv));
 	if (!csv)
 		return out_of_memory();

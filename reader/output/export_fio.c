@@ -112,7 +112,8 @@ static int on_operation_end(void *context, const struct operation *operation)
 	call->ended = true;
 	call->moved_nothing = operation->has_result && operation->result < 0;
 	if (operation->type == OP_FSYNC) {
-		call->action = operation->via == IOTRACE_VIA_FDATASYNC ? IOLOG_DATASYNC : IOLOG_SYNC;
+		call->action = operation->via == IOTRACE_VIA_FDATASYNC ? IOLOG_DATASYNC :
+									 IOLOG_SYNC;
 	} else {
 		call->action = operation->type == OP_READ ? IOLOG_READ : IOLOG_WRITE;
 		call->offset = operation->offset;
@@ -199,7 +200,8 @@ static int create(const struct export_settings *settings, struct observer *obser
 	if (layer && strcmp(layer, "vfs") && strcmp(layer, "block"))
 		return fail(EINVAL, "--layer %s: fio takes vfs or block", layer);
 	if (!strcmp(settings->path, "-"))
-		return fail(EINVAL, "fio output is several files, and cannot go to a pipe; give -o a file");
+		return fail(EINVAL,
+			    "fio output is several files, and cannot go to a pipe; give -o a file");
 	replay = calloc(1, sizeof(*replay));
 	if (!replay)
 		return out_of_memory();

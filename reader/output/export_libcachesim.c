@@ -52,8 +52,9 @@ static int add_accesses(struct simulation *simulation, const struct file_key *ke
 		return -ENOMEM;
 	if (entry->number >> (64 - PAGE_BITS) || count > RUN_PAGES_MAX || first >> PAGE_BITS ||
 	    (first + count) >> PAGE_BITS)
-		return fail(ERANGE,
-			    "over 16 million files, or a page past 4 PiB, cannot be numbered; export less with --from, --to or -d");
+		return fail(
+			ERANGE,
+			"over 16 million files, or a page past 4 PiB, cannot be numbered; export less with --from, --to or -d");
 	simulation->seconds = MAX(simulation->seconds, elapsed_ns / NSEC_PER_SEC);
 	for (uint64_t page = first; page < first + count; page++) {
 		struct access access = {
@@ -91,7 +92,9 @@ static int on_issue(void *context, const struct request *request)
 	for (unsigned int i = 0; i < request->part_count; i++) {
 		const struct request_part *part = &request->parts[i];
 		uint64_t first = part->sector / sectors;
-		uint64_t last = (part->sector + DIV_ROUND_UP((uint64_t)part->bytes, SECTOR_SIZE) - 1) / sectors;
+		uint64_t last =
+			(part->sector + DIV_ROUND_UP((uint64_t)part->bytes, SECTOR_SIZE) - 1) /
+			sectors;
 		int error;
 
 		if (!part->bytes)
@@ -99,7 +102,8 @@ static int on_issue(void *context, const struct request *request)
 		/* Two parts of one request may share a block. */
 		first += first == done;
 		done = last;
-		error = add_accesses(simulation, &disk, request->issued_ns, first, last + 1 - first);
+		error = add_accesses(simulation, &disk, request->issued_ns, first,
+				     last + 1 - first);
 		if (error)
 			return error;
 	}
@@ -149,7 +153,8 @@ static int link_share(struct simulation *simulation, uint64_t share, uint64_t sh
 
 		first -= count;
 		status_line("Linking accesses, pass %llu of %llu: %llu%%", share + 1ULL,
-			    (unsigned long long)shares, 100ULL - 100 * first / simulation->accesses);
+			    (unsigned long long)shares,
+			    100ULL - 100 * first / simulation->accesses);
 		error = transfer(simulation, first, count, false);
 		error = error ?: link_chunk(simulation->chunk, count, first, &later, share, shares);
 		error = error ?: transfer(simulation, first, count, true);
@@ -187,12 +192,15 @@ static int on_begin(void *context, const struct trace_info *info)
 	simulation->info = *info;
 	simulation->block_layer = layer ? !strcmp(layer, "block") : info->imported;
 	if (!simulation->block_layer && !has_pages)
-		return fail(ENODATA,
-			    "this trace names no cached pages; use --layer block, or record the cache layer with full probes");
+		return fail(
+			ENODATA,
+			"this trace names no cached pages; use --layer block, or record the cache layer with full probes");
 	error = outfile_open(&simulation->file, path);
 	if (!error && !simulation->file.draft)
-		return fail(ESPIPE, "libcachesim output is written twice, so %s will not do; give -o a plain file",
-			    path);
+		return fail(
+			ESPIPE,
+			"libcachesim output is written twice, so %s will not do; give -o a plain file",
+			path);
 	return error;
 }
 

@@ -262,7 +262,8 @@ static struct lane *place_request(struct perfetto *perfetto, const struct reques
 
 		disk->pid = perfetto->next_id++;
 		snprintf(name, sizeof(name), "disk %s", request->disk->name);
-		if (name_track(perfetto, "process_name", (struct track){ disk->pid, disk->pid }, name))
+		if (name_track(perfetto, "process_name", (struct track){ disk->pid, disk->pid },
+			       name))
 			return NULL;
 	}
 	lane = take_lane(perfetto, disk, request_start(request), "requests");

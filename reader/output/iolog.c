@@ -22,7 +22,11 @@
 /* The most that Linux moves in one call. */
 #define TRANSFER_MAX 0x7ffff000
 
-enum { REPLAY, FILL, LOGS };
+enum {
+	REPLAY,
+	FILL,
+	LOGS
+};
 
 struct iolog_file {
 	struct file_entry entry;
@@ -155,8 +159,9 @@ static int make_scratch_file(const struct iolog *iolog, const struct iolog_file 
 	if (fd >= 0)
 		close(fd);
 	if (error)
-		return fail(error, "cannot make %s a plain file of %s: %m; choose another --scratch",
-			    path, format_size(file->size).text);
+		return fail(error,
+			    "cannot make %s a plain file of %s: %m; choose another --scratch", path,
+			    format_size(file->size).text);
 	return 0;
 }
 
@@ -205,9 +210,10 @@ static int make_scratch(struct iolog *iolog, const char *path)
 	if (!iolog->scratch)
 		return fail(errno, "cannot use %s: %m; choose another --scratch", path);
 	if (strlen(iolog->scratch) > SCRATCH_MAX || strpbrk(iolog->scratch, " \t\n\v\f\r"))
-		return fail(EINVAL,
-			    "fio cannot read the path %s; give --scratch one with no spaces and at most %d bytes",
-			    iolog->scratch, SCRATCH_MAX);
+		return fail(
+			EINVAL,
+			"fio cannot read the path %s; give --scratch one with no spaces and at most %d bytes",
+			iolog->scratch, SCRATCH_MAX);
 	return 0;
 }
 

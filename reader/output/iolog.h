@@ -8,7 +8,12 @@
 
 #include "model/observer.h"
 
-enum iolog_action { IOLOG_READ, IOLOG_WRITE, IOLOG_SYNC, IOLOG_DATASYNC };
+enum iolog_action {
+	IOLOG_READ,
+	IOLOG_WRITE,
+	IOLOG_SYNC,
+	IOLOG_DATASYNC
+};
 
 struct iolog;
 struct iolog_file;

@@ -40,7 +40,8 @@ static void write_request(struct json_writer *json, const struct slow_request *r
 	json_unsigned(json, "bytes", request->bytes);
 	json_string(json, "path", request->path);
 	unsigned_if(json, "time_ns", request->issued_ns, request->issued_ns);
-	unsigned_if(json, "queue_ns", request->queued_ns && request->issued_ns >= request->queued_ns,
+	unsigned_if(json, "queue_ns",
+		    request->queued_ns && request->issued_ns >= request->queued_ns,
 		    request->issued_ns - request->queued_ns);
 	unsigned_if(json, "device_ns",
 		    request->issued_ns && request->completed_ns >= request->issued_ns,
@@ -65,7 +66,7 @@ static void write_causes(struct json_writer *json, const struct slow_operation *
 	json_close(json, ']');
 	json_unsigned(json, "request_count", operation->request_total);
 	json_open(json, "classes", '{');
-	for (int class = 0; class < CLASSES; class++) {
+	for (int class = 0; class < CLASSES; class ++) {
 		if (!operation->class_requests[class])
 			continue;
 		json_open(json, request_class_name(class), '{');

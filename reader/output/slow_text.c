@@ -56,15 +56,17 @@ static void print_cache(FILE *out, const struct slow_operation *operation)
 
 	if (!call->hit_pages && !call->miss_pages)
 		return;
-	fprintf(out, BRANCH "cache: %s page%s missed, %s hit\n", format_count(call->miss_pages).text,
-		plural(call->miss_pages), format_count(call->hit_pages).text);
+	fprintf(out, BRANCH "cache: %s page%s missed, %s hit\n",
+		format_count(call->miss_pages).text, plural(call->miss_pages),
+		format_count(call->hit_pages).text);
 	for (unsigned int i = 0; i < operation->miss_count; i++) {
 		const struct slow_miss *miss = &operation->misses[i];
 
 		fprintf(out, TWIG "page%s %" PRIu64, plural(miss->pages), miss->page);
 		if (miss->pages > 1)
 			fprintf(out, "-%" PRIu64, miss->page + miss->pages - 1);
-		fputs(miss->outcome == CACHE_MISS ? " fetched by this call\n" : " read ahead\n", out);
+		fputs(miss->outcome == CACHE_MISS ? " fetched by this call\n" : " read ahead\n",
+		      out);
 	}
 	if (operation->miss_runs > operation->miss_count)
 		fprintf(out, TWIG "and %s more\n",
@@ -113,7 +115,7 @@ static int print_requests(FILE *out, const struct slow_operation *operation)
 
 	if (!operation->request_total)
 		return 0;
-	for (int class = 0; class < CLASSES; class++) {
+	for (int class = 0; class < CLASSES; class ++) {
 		if (!operation->class_requests[class])
 			continue;
 		fprintf(out, "%s %s %s", separator,
@@ -154,7 +156,8 @@ static int print_operation(FILE *out, const struct slowest *slowest, size_t rank
 	if (print_requests(out, operation))
 		return -ENOMEM;
 	fprintf(out,
-		LAST_BRANCH "time: %s queued, %s on the device, %s unexplained; %u%% accounted for\n",
+		LAST_BRANCH
+		"time: %s queued, %s on the device, %s unexplained; %u%% accounted for\n",
 		format_duration(operation->queued_ns).text,
 		format_duration(operation->device_ns).text,
 		format_duration(operation->unexplained_ns).text, slow_accounted_percent(operation));

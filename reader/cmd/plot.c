@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/input.h"
+#include "output/plot.h"
+
+#define PER_CPU_MARK ".blktrace."
+
+struct settings {
+	struct plot_settings plot;
+	const char *labels[PLOT_TRACES_MAX + 1];
+};
+
+/* The operands that make one trace. */
+struct source {
+	char **paths;
+	unsigned int count;
+	char *name;
+};
+
+static int set_split(void *target, const char *value)
+{
+	if (strcmp(value, "process") && strcmp(value, "direction"))
+		return fail(EINVAL, "--by %s: choose direction or process", value);
+	*(enum timeline_split *)target = *value == 'p' ? TIMELINE_BY_PROCESS :
+							 TIMELINE_BY_DIRECTION;
+	return 0;
+}
+
+static int add_label(void *target, const char *value)
+{
+	const char **labels = target;
+
+	for (int i = 0; i < PLOT_TRACES_MAX; i++) {
+		if (!labels[i]) {
+			labels[i] = value;
+			return 0;
+		}
+	}
+	return fail(EINVAL, "too many labels; give one for each trace, up to %d", PLOT_TRACES_MAX);
+}
+
+static const struct option_spec options[] = {
+	{ 'o', "output", "FILE", "The picture, ending in .png or .svg", option_string,
+	  offsetof(struct settings, plot.path) },
+	{ 0, "by", "WHAT", "Colour by direction (the default) or process", set_split,
+	  offsetof(struct settings, plot.split) },
+	{ 0, "title", "TEXT", "In place of the host and date", option_string,
+	  offsetof(struct settings, plot.title) },
+	{ 0, "label", "TEXT", "Names the next trace in the legend", add_label,
+	  offsetof(struct settings, labels) },
+	{ 0 },
+};
+
+/* The length of @path without the ending of a per-CPU blktrace file, or trailing slashes. */
+static size_t name_length(const char *path)
+{
+	size_t whole = strlen(path), length = whole, mark = strlen(PER_CPU_MARK);
+
+	while (length && path[length - 1] >= '0' && path[length - 1] <= '9')
+		length--;
+	if (length < whole && length > mark && !strncmp(path + length - mark, PER_CPU_MARK, mark))
+		return length - mark;
+	while (whole > 1 && path[whole - 1] == '/')
+		whole--;
+	return whole;
+}
+
+/* Moves the per-CPU files of the capture that @paths starts with to the front, and counts them. */
+static unsigned int gather(char **paths, unsigned int count)
+{
+	size_t length = name_length(paths[0]);
+	unsigned int gathered = 1;
+
+	for (unsigned int i = 1; i < count; i++) {
+		char *path = paths[i];
+
+		if (name_length(path) != length || strncmp(path, paths[0], length) ||
+		    (path[length] != '.' && paths[0][length] != '.'))
+			continue;
+		memmove(paths + gathered + 1, paths + gathered, (i - gathered) * sizeof(*paths));
+		paths[gathered++] = path;
+	}
+	return gathered;
+}
+
+static int find_sources(struct plot_settings *plot, const struct command_line *line,
+			struct source *sources)
+{
+	for (unsigned int next = 0; next < line->operand_count; plot->trace_count++) {
+		if (plot->trace_count == PLOT_TRACES_MAX)
+			return fail(EINVAL, "a plot overlays at most %d traces; name fewer",
+				    PLOT_TRACES_MAX);
+		sources[plot->trace_count].paths = line->operands + next;
+		sources[plot->trace_count].count = gather(line->operands + next,
+							  line->operand_count - next);
+		next += sources[plot->trace_count].count;
+	}
+	return 0;
+}
+
+static int check(struct settings *settings, const struct command_line *line)
+{
+	struct plot_settings *plot = &settings->plot;
+	const char *ending = plot->path ? strrchr(plot->path, '.') : NULL;
+
+	if (!plot->trace_count)
+		return fail(EINVAL, "plot needs a trace; try 'iotrace-reader %s'", line->usage);
+	if (!ending || (strcasecmp(ending, ".png") && strcasecmp(ending, ".svg")))
+		return fail(EINVAL,
+			    "plot writes PNG or SVG; give -o a name ending in .png or .svg");
+	plot->format = strcasecmp(ending, ".png") ? CANVAS_SVG : CANVAS_PNG;
+	if (plot->split == TIMELINE_BY_PROCESS && plot->trace_count > 1)
+		return fail(EINVAL, "--by process takes one trace; plot them one at a time");
+	if (settings->labels[plot->trace_count])
+		return fail(EINVAL, "there are more labels than traces; give one for each");
+	return 0;
+}
+
+static int read_trace(struct settings *settings, const struct input *input, struct source *source,
+		      unsigned int trace)
+{
+	struct plot_settings *plot = &settings->plot;
+	struct observer observer;
+	int status;
+
+	source->name = strndup(source->paths[0], name_length(source->paths[0]));
+	if (!source->name) {
+		out_of_memory();
+		return STATUS_ERROR;
+	}
+	plot->labels[trace] = settings->labels[trace] ?: source->name;
+	plot->timelines[trace] = timeline_create(plot->split, PLOT_BINS);
+	if (!plot->timelines[trace])
+		return STATUS_ERROR;
+	observer = timeline_observer(plot->timelines[trace]);
+	status = input_replay(input, source->paths, source->count, &observer, 1);
+	if ((status == STATUS_OK || status == STATUS_NOT_WHOLE) &&
+	    !plot->timelines[trace]->bin_count)
+		warning("%s has no events to plot: no disk requests or cache reads that pass the filters",
+			source->name);
+	return status;
+}
+
+int cmd_plot(int argc, char **argv)
+{
+	struct source sources[PLOT_TRACES_MAX] = { 0 };
+	struct settings settings = { 0 };
+	struct input input = { 0 };
+	const struct option_group groups[] = { { options, &settings },
+					       { input_options, &input },
+					       { 0 } };
+	struct command_line line = {
+		.usage = "plot TRACE... -o FILE.png|FILE.svg",
+		.about =
+			"Draws offset, throughput, IOPS, seeks, latency, queue depth and hit ratio over one\n"
+			"time axis. Several traces are overlaid, each from its own start.",
+		.groups = groups,
+	};
+	bool failed = false;
+	int status;
+
+	if (!command_parse(&line, argc, argv, &status))
+		return status;
+	if (find_sources(&settings.plot, &line, sources) || check(&settings, &line))
+		return STATUS_USAGE;
+	status = STATUS_OK;
+	for (unsigned int i = 0; !failed && i < settings.plot.trace_count; i++) {
+		status = read_trace(&settings, &input, &sources[i], i) ?: status;
+		failed = status != STATUS_OK && status != STATUS_NOT_WHOLE;
+	}
+	if (!failed && plot_draw(&settings.plot))
+		status = STATUS_ERROR;
+	for (int i = 0; i < PLOT_TRACES_MAX; i++) {
+		timeline_destroy(settings.plot.timelines[i]);
+		free(sources[i].name);
+	}
+	return status;
+}

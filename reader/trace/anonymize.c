@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "trace/anonymize.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/buffer.h"
+#include "util/message.h"
+
+/* The model knows a journal's thread by this. The rest of its name is a device's. */
+#define JOURNAL_PREFIX "jbd2/"
+/* Pseudonyms may be longer than names, and a path of them must still fit a record's text. */
+#define COMPONENTS_MAX ((IOTRACE_TEXT_MAX - 1) / (PSEUDONYM_LENGTH + 1) - 1)
+
+struct anonymizer {
+	struct pseudonym_key key;
+	struct record_sink next;
+	struct trace_info info;
+	struct buffer *texts; /* for each CPU, the text that awaits its TASK or FILE */
+	size_t text_capacity;
+};
+
+/* @field has @size bytes, and need not end in a zero. Whatever lay after its end goes too. */
+static void replace_field(const struct anonymizer *anonymizer, char *field, size_t size)
+{
+	char name[PSEUDONYM_LENGTH + 1];
+
+	pseudonym(&anonymizer->key, field, strnlen(field, size), name);
+	memset(field, 0, size);
+	memcpy(field, name, strlen(name));
+}
+
+static void replace_task(const struct anonymizer *anonymizer, struct iotrace_record *record)
+{
+	const size_t prefix = strlen(JOURNAL_PREFIX), kept = IOTRACE_COMM_SIZE - 1 - prefix;
+	char *comm = record->name.comm;
+	bool journal = (record->flags & IOTRACE_TASK_KTHREAD) &&
+		       !strncmp(comm, JOURNAL_PREFIX, prefix);
+
+	replace_field(anonymizer, comm, IOTRACE_COMM_SIZE);
+	replace_field(anonymizer, record->name.parent_comm, IOTRACE_COMM_SIZE);
+	if (journal) {
+		memmove(comm + prefix, comm, kept);
+		memcpy(comm, JOURNAL_PREFIX, prefix);
+	}
+}
+
+/* Returns the length. The first directories of a very deep path become one. */
+static size_t replace_path(const struct anonymizer *anonymizer, const char *path, char *out)
+{
+	size_t slashes = 0;
+	char *end = out;
+
+	for (const char *c = path; *c; c++)
+		slashes += *c == '/';
+	for (;; path++) {
+		const char *stop = strchrnul(path, '/');
+
+		for (; stop > path && slashes > COMPONENTS_MAX; slashes--)
+			stop = strchrnul(stop + 1, '/');
+		pseudonym(&anonymizer->key, path, stop - path, end);
+		end += strlen(end);
+		path = stop;
+		if (!*path)
+			return end - out;
+		*end++ = '/';
+		slashes--;
+	}
+}
+
+static int send_text(struct anonymizer *anonymizer, unsigned int cpu,
+		     const struct iotrace_record *owner)
+{
+	struct buffer *text = &anonymizer->texts[cpu];
+	/* Room for the slashes of a forged path too, which is cut below. */
+	char path[2 * IOTRACE_TEXT_MAX + PSEUDONYM_LENGTH];
+	size_t length = text->length ? replace_path(anonymizer, text->data, path) : 0;
+	int error = 0;
+
+	length = MIN(length, IOTRACE_TEXT_MAX - 1);
+	text->length = 0;
+	for (size_t sent = 0; !error && sent < length; sent += IOTRACE_TEXT_SIZE) {
+		struct iotrace_record record = {
+			.time = owner->time,
+			.type = IOTRACE_TEXT,
+			.kind = MIN(length - sent, IOTRACE_TEXT_SIZE),
+		};
+
+		memcpy(record.text, path + sent, record.kind);
+		error = anonymizer->next.record(anonymizer->next.context, cpu, &record);
+	}
+	return error;
+}
+
+static int hold_text(struct buffer *text, const struct iotrace_record *record)
+{
+	size_t length = MIN(record->kind, IOTRACE_TEXT_SIZE);
+
+	buffer_add(text, record->text, MIN(length, IOTRACE_TEXT_MAX - text->length));
+	return text->failed ? out_of_memory() : 0;
+}
+
+static int on_record(void *context, unsigned int cpu, const struct iotrace_record *record)
+{
+	struct anonymizer *anonymizer = context;
+	struct iotrace_record copy;
+	int error = ARRAY_RESERVE(anonymizer->texts, anonymizer->text_capacity, cpu + 1);
+
+	if (error)
+		return error;
+	switch (record->type) {
+	case IOTRACE_TEXT:
+		return hold_text(&anonymizer->texts[cpu], record);
+	case IOTRACE_TASK:
+		copy = *record;
+		replace_task(anonymizer, &copy);
+		record = &copy;
+		error = send_text(anonymizer, cpu, record);
+		break;
+	case IOTRACE_FILE:
+		error = send_text(anonymizer, cpu, record);
+		break;
+	case IOTRACE_DEVICE:
+		copy = *record;
+		replace_field(anonymizer, copy.device.name, sizeof(copy.device.name));
+		record = &copy;
+		break;
+	}
+	return error ?: anonymizer->next.record(anonymizer->next.context, cpu, record);
+}
+
+static int on_begin(void *context, const struct trace_info *info)
+{
+	struct anonymizer *anonymizer = context;
+
+	anonymizer->info = *info;
+	replace_field(anonymizer, anonymizer->info.host, sizeof(info->host));
+	return anonymizer->next.begin(anonymizer->next.context, &anonymizer->info);
+}
+
+struct anonymizer *anonymizer_create(const struct pseudonym_key *key,
+				     const struct record_sink *next)
+{
+	struct anonymizer *anonymizer = calloc(1, sizeof(*anonymizer));
+
+	if (!anonymizer) {
+		out_of_memory();
+		return NULL;
+	}
+	anonymizer->key = *key;
+	anonymizer->next = *next;
+	return anonymizer;
+}
+
+struct record_sink anonymizer_sink(struct anonymizer *anonymizer)
+{
+	return (struct record_sink){ anonymizer, on_begin, on_record };
+}
+
+void anonymizer_destroy(struct anonymizer *anonymizer)
+{
+	if (!anonymizer)
+		return;
+	for (size_t cpu = 0; cpu < anonymizer->text_capacity; cpu++)
+		buffer_free(&anonymizer->texts[cpu]);
+	free(anonymizer->texts);
+	explicit_bzero(&anonymizer->key, sizeof(anonymizer->key));
+	free(anonymizer);
+}

@@ -2,6 +2,7 @@
 #include "util/json.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,6 +71,15 @@ void json_signed(struct json_writer *json, const char *key, int64_t value)
 {
 	begin_value(json, key);
 	buffer_printf(json->out, "%" PRId64, value);
+}
+
+void json_real(struct json_writer *json, const char *key, double value)
+{
+	begin_value(json, key);
+	if (isfinite(value))
+		buffer_printf(json->out, "%.15g", value);
+	else
+		buffer_printf(json->out, "null");
 }
 
 void json_bool(struct json_writer *json, const char *key, bool value)

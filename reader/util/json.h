@@ -20,6 +20,8 @@ void json_close(struct json_writer *json, char bracket);
 void json_string(struct json_writer *json, const char *key, const char *value);
 void json_unsigned(struct json_writer *json, const char *key, uint64_t value);
 void json_signed(struct json_writer *json, const char *key, int64_t value);
+/* NAN and infinities give null. */
+void json_real(struct json_writer *json, const char *key, double value);
 void json_bool(struct json_writer *json, const char *key, bool value);
 
 #endif

@@ -3,11 +3,6 @@
 #include "analysis/findings.h"
 #include "util/units.h"
 
-static double seconds_in(const struct summary *summary, uint64_t time_ns)
-{
-	return (double)(int64_t)(time_ns - summary->info.start_ns) / NSEC_PER_SEC;
-}
-
 static void find_losses(struct findings *findings, const struct summary *summary)
 {
 	const struct model_totals *totals = &summary->totals;
@@ -26,8 +21,8 @@ static void find_losses(struct findings *findings, const struct summary *summary
 		finding_evidence(finding, ", with %s results and links", format_count(others).text);
 	if (summary->gap_count)
 		finding_evidence(finding, ". The first gap is on CPU %u, from %.3f s to %.3f s",
-				 summary->gaps[0].cpu, seconds_in(summary, summary->gaps[0].first_ns),
-				 seconds_in(summary, summary->gaps[0].last_ns));
+				 summary->gaps[0].cpu, summary_seconds(summary, summary->gaps[0].first_ns),
+				 summary_seconds(summary, summary->gaps[0].last_ns));
 	finding_evidence(finding, ".");
 	finding->next_step =
 		"Record again with a larger buffer (-b) or fewer events (-d, -p, -l), or keep clear of the gaps with --from and --to.";
@@ -47,7 +42,7 @@ static void find_cut(struct findings *findings, const struct summary *summary)
 		return;
 	}
 	finding_evidence(finding, "It breaks off after %.3f s, with no record of a clean stop.",
-			 seconds_in(summary, summary->totals.end_ns));
+			 summary_seconds(summary, summary->totals.end_ns));
 	finding->next_step =
 		"If it is still being recorded, report again when it ends. Otherwise see stop_reason in manifest.json.";
 }

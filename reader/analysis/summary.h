@@ -8,10 +8,11 @@
 #include "analysis/disks.h"
 #include "analysis/miss_curve.h"
 #include "model/selection.h"
+#include "util/macros.h"
 
 #define SUMMARY_GAPS_MAX 1000
 
-enum usage_kind { USAGE_PROCESSES, USAGE_CGROUPS, USAGE_FILES, USAGE_KINDS };
+enum usage_kind { USAGE_PROCESSES, USAGE_FILES, USAGE_CGROUPS, USAGE_KINDS };
 
 /* Valid once the observer's .end has run. */
 struct summary {
@@ -41,6 +42,11 @@ void summary_destroy(struct summary *summary);
 static inline bool summary_is_joined(const struct summary *summary)
 {
 	return !summary->info.imported && !(summary->info.options & IOTRACE_OPTION_CLASSIC);
+}
+
+static inline double summary_seconds(const struct summary *summary, uint64_t time_ns)
+{
+	return (double)(int64_t)(time_ns - summary->info.start_ns) / NSEC_PER_SEC;
 }
 
 static inline uint64_t count_events(const uint64_t counts[IOTRACE_COUNTERS])

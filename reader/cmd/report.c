@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "cmd/input.h"
+#include "output/outfile.h"
+#include "output/report.h"
+#include "trace/blktrace.h"
+
+/* The build leaves the page out when dygraphs is missing. */
+#pragma weak report_print_html
+
+#define TEXT_ROWS 10
+#define HTML_ROWS 100
+#define CHART_BINS 1000
+#define SLOWEST_SHOWN 10
+
+struct settings {
+	bool json;
+	const char *html;
+	size_t rows; /* 0 for each form's default */
+	enum usage_order order;
+};
+
+struct analyses {
+	struct summary *summary;
+	struct timeline *timeline;
+	struct slowest *slowest;
+};
+
+static int set_rows(void *target, const char *value)
+{
+	uint64_t rows;
+
+	if (parse_count(value, &rows) || !rows)
+		return fail(EINVAL, "-n %s: give a whole number above 0", value);
+	*(size_t *)target = MIN(rows, SIZE_MAX);
+	return 0;
+}
+
+static int set_order(void *target, const char *value)
+{
+	static const char *const names[USAGE_ORDERS] = {
+		[BY_WAIT] = "wait",   [BY_DISK] = "disk",     [BY_BYTES] = "bytes",
+		[BY_CALLS] = "calls", [BY_MISSES] = "misses",
+	};
+
+	for (int order = 0; order < USAGE_ORDERS; order++) {
+		if (!strcmp(value, names[order])) {
+			*(enum usage_order *)target = order;
+			return 0;
+		}
+	}
+	return fail(EINVAL, "--sort %s: choose wait, disk, bytes, calls or misses", value);
+}
+
+static const struct option_spec options[] = {
+	{ 0, "json", NULL, "Print JSON in place of text", option_flag,
+	  offsetof(struct settings, json) },
+	{ 0, "html", "FILE", "Also write one page with charts, which works offline", option_string,
+	  offsetof(struct settings, html) },
+	{ 'n', "count", "N", "Processes, files and cgroups to list (text 10, HTML 100, JSON all)",
+	  set_rows, offsetof(struct settings, rows) },
+	{ 0, "sort", "KEY", "Rank them by wait, disk, bytes, calls or misses alone", set_order,
+	  offsetof(struct settings, order) },
+	{ 0 },
+};
+
+static int write_page(const struct settings *settings, const struct analyses *analyses)
+{
+	struct report report = { analyses->summary, settings->order, settings->rows ?: HTML_ROWS };
+	struct outfile file = { 0 };
+	int error = report_build(&report);
+
+	if (!error)
+		error = outfile_open(&file, settings->html);
+	if (!error)
+		error = report_print_html(&report, analyses->timeline, analyses->slowest, file.stream);
+	if (!error)
+		error = outfile_commit(&file);
+	outfile_discard(&file);
+	report_free(&report);
+	return error;
+}
+
+static int print_report(const struct settings *settings, const struct analyses *analyses)
+{
+	struct report report = { analyses->summary, settings->order,
+				 settings->rows ?: settings->json ? SIZE_MAX : TEXT_ROWS };
+	int error = report_build(&report);
+
+	if (!error)
+		error = (settings->json ? report_print_json : report_print_text)(&report, stdout);
+	report_free(&report);
+	return error;
+}
+
+static int run(const struct settings *settings, const struct input *input,
+	       const struct command_line *line, struct analyses *analyses)
+{
+	static const struct slowest_query query = { .limit = SLOWEST_SHOWN };
+	struct observer observers[3];
+	unsigned int count = 0;
+	int status;
+
+	analyses->summary = summary_create(&input->selection);
+	if (!analyses->summary)
+		return STATUS_ERROR;
+	observers[count++] = summary_observer(analyses->summary, blktrace_recognize(line->operands[0]));
+	if (settings->html) {
+		analyses->timeline = timeline_create(TIMELINE_BY_DIRECTION, CHART_BINS);
+		analyses->slowest = slowest_create(&query);
+		if (!analyses->timeline || !analyses->slowest)
+			return STATUS_ERROR;
+		observers[count++] = timeline_observer(analyses->timeline);
+		observers[count++] = slowest_observer(analyses->slowest);
+	}
+	status = input_replay(input, line->operands, line->operand_count, observers, count);
+	if (status != STATUS_OK && status != STATUS_NOT_WHOLE)
+		return status;
+	if (settings->html && write_page(settings, analyses))
+		return STATUS_ERROR;
+	/* The page has taken standard output. */
+	if (settings->html && !strcmp(settings->html, "-"))
+		return status;
+	return print_report(settings, analyses) ? STATUS_ERROR : status;
+}
+
+int cmd_report(int argc, char **argv)
+{
+	struct settings settings = { .order = USAGE_ORDERS };
+	struct analyses analyses = { 0 };
+	struct input input = { 0 };
+	const struct option_group groups[] = { { options, &settings },
+					       { input_options, &input },
+					       { 0 } };
+	struct command_line line = {
+		.usage = "report TRACE [--json] [--html FILE]",
+		.about = "Explains a trace, or blktrace data: first what is worth knowing, then the processes\n"
+			 "and files behind the I/O, the page cache, and btt's tables for each device.",
+		.groups = groups,
+	};
+	int status;
+
+	if (!command_parse(&line, argc, argv, &status))
+		return status;
+	if (!line.operand_count) {
+		error_line("report needs a trace; try 'iotrace-reader %s'", line.usage);
+		return STATUS_USAGE;
+	}
+	if (settings.html && !report_print_html) {
+		error_line("this build cannot write HTML; install libjs-dygraphs, and build again");
+		return STATUS_ERROR;
+	}
+	status = run(&settings, &input, &line, &analyses);
+	if (analyses.slowest)
+		slowest_destroy(analyses.slowest);
+	if (analyses.timeline)
+		timeline_destroy(analyses.timeline);
+	summary_destroy(analyses.summary);
+	return status;
+}

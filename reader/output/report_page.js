@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+// The report page's charts and sorting. report_html.c defines bins, binSeconds and missCurve.
+
+function scaled(value, step, units) {
+	let unit = 0;
+
+	for (; Math.abs(value) >= step && unit < units.length - 1; unit++)
+		value /= step;
+	return Number(value.toPrecision(3)) + units[unit];
+}
+
+const bytes = value => scaled(value, 1024, [" B", " KiB", " MiB", " GiB", " TiB"]);
+const count = value => scaled(value, 1000, ["", "k", "M"]);
+const duration = value => scaled(value, 1000, [" ns", " \u00b5s", " ms", " s"]);
+const percent = value => Number(value.toFixed(1)) + "%";
+const seconds = value => Number(value.toFixed(6)) + " s";
+
+// In the order of a bin's row, where each has three values: reads, writes, and all requests.
+const READ = { label: "read", offset: 0, color: "#1c64b8" };
+const WRITE = { label: "write", offset: 1, color: "#d9660f" };
+const ALL = { label: "all", offset: 2, color: "#2f855a" };
+const METRICS = [
+	{ title: "Bytes a second", format: bytes, series: [READ, WRITE], binary: true },
+	{ title: "Requests a second", format: count, series: [READ, WRITE] },
+	{ title: "Device latency", format: duration, series: [READ, WRITE] },
+	{ title: "Queue depth", format: count, series: [ALL] },
+	{ title: "Seeks a second", format: count, series: [READ, WRITE] },
+	{ title: "Cache hit ratio", format: percent, series: [ALL], range: [0, 105] },
+];
+
+const timeCharts = [];
+let following = false;
+
+function element(parent, tag, text = "") {
+	const child = parent.appendChild(document.createElement(tag));
+
+	child.textContent = text;
+	return child;
+}
+
+function addChart(parent, title, data, options) {
+	const figure = element(parent, "figure");
+	const caption = element(figure, "figcaption");
+	const area = element(figure, "div");
+
+	element(caption, "b", title);
+	area.className = "chart";
+	return new Dygraph(area, data, {
+		labelsDiv: element(caption, "div"), legend: "always", includeZero: true,
+		gridLineColor: "#dde2e8", axisLineColor: "#9aa5b1", strokeWidth: 1.3,
+		pointSize: 1.5, xRangePad: 4, ...options,
+	});
+}
+
+// Zooming or panning one chart moves them all.
+function follow(leader, isFirstDraw) {
+	if (isFirstDraw || following)
+		return;
+	following = true;
+	for (const chart of timeCharts)
+		if (chart !== leader)
+			chart.updateOptions({ dateWindow: leader.xAxisRange() });
+	following = false;
+}
+
+function shadeLosses(canvas, area, chart) {
+	canvas.fillStyle = "#fbd5d5";
+	for (const [time, lossy] of bins) {
+		const left = chart.toDomXCoord(time);
+
+		if (lossy)
+			canvas.fillRect(left, area.y, chart.toDomXCoord(time + binSeconds) - left + 1, area.h);
+	}
+}
+
+function drawTimeline(parent) {
+	METRICS.forEach((metric, index) => {
+		const data = bins.map(bin => [bin[0], ...metric.series.map(s => bin[2 + 3 * index + s.offset])]);
+
+		if (!data.some(row => row.slice(1).some(value => metric.range ? value !== null : value)))
+			return;
+		timeCharts.push(addChart(parent, metric.title, data, {
+			labels: ["time", ...metric.series.map(s => s.label)],
+			colors: metric.series.map(s => s.color),
+			valueRange: metric.range, labelsKMG2: metric.binary,
+			drawCallback: follow, underlayCallback: shadeLosses,
+			axes: {
+				x: { valueFormatter: seconds, axisLabelFormatter: seconds },
+				y: { valueFormatter: metric.format, axisLabelFormatter: metric.format,
+				     axisLabelWidth: 54, pixelsPerLabel: 26 },
+			},
+		}));
+	});
+	if (bins.some(bin => bin[1]))
+		element(parent.parentNode, "p", "Events were lost where a chart is shaded red.");
+}
+
+function drawMissCurve(section) {
+	const size = power => bytes(2 ** power);
+
+	addChart(section, "Miss ratio by cache size", missCurve.map(([x, y]) => [Math.log2(x), y]), {
+		labels: ["cache", "misses"], colors: [READ.color], valueRange: [0, 105], drawPoints: true,
+		axes: {
+			x: { valueFormatter: size, axisLabelFormatter: size },
+			y: { valueFormatter: percent, axisLabelFormatter: percent },
+		},
+	});
+}
+
+// Numbers start with the largest, names with A, and what is unknown stays last.
+function sortBy(heading) {
+	const body = heading.closest("table").tBodies[0];
+	const isName = heading.classList.contains("name");
+	const previous = heading.getAttribute("aria-sort");
+	const sign = (previous ? previous === "descending" : isName) ? 1 : -1;
+	const compare = (a, b) => {
+		if (isName)
+			return sign * a.textContent.localeCompare(b.textContent);
+		if (!a.dataset.value || !b.dataset.value)
+			return !a.dataset.value - !b.dataset.value;
+		return sign * (a.dataset.value - b.dataset.value);
+	};
+
+	for (const other of heading.parentNode.cells)
+		other.removeAttribute("aria-sort");
+	heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+	for (const row of [...body.rows].sort((a, b) => compare(a.cells[heading.cellIndex], b.cells[heading.cellIndex])))
+		body.append(row);
+}
+
+for (const heading of document.querySelectorAll("th"))
+	heading.addEventListener("click", () => sortBy(heading));
+for (const section of document.querySelectorAll("section"))
+	element(document.querySelector("nav"), "a", section.firstChild.textContent).href = "#" + section.id;
+if (bins.length)
+	drawTimeline(document.querySelector(".charts"));
+if (missCurve.length > 1)
+	drawMissCurve(document.getElementById("miss_ratio_curve"));

@@ -11,6 +11,7 @@ set -euo pipefail
 . "$ROOT/scripts/lib/qemu.sh"
 
 readonly GUEST_FAILED=125
+readonly STOP_AT_ONCE="oops=panic sysctl.kernel.panic_on_rcu_stall=1 panic=-1"
 # Bad page, oops, warning and soft lockup, in /proc/sys/kernel/tainted.
 readonly BAD_TAINTS=$((1 << 5 | 1 << 7 | 1 << 9 | 1 << 14))
 
@@ -114,7 +115,7 @@ add_devices()
 
 	# Plain files never push back, so nothing is left in flight at power-off.
 	devices+=(-device virtio-serial-pci -serial "file:$work/console")
-	for port in stdout stderr dmesg verdict; do
+	for port in begun stdout stderr dmesg verdict; do
 		: >"$work/$port"
 		devices+=(-chardev "file,id=$port,append=on,path=$work/$port"
 			  -device "virtserialport,chardev=$port,name=$port")
@@ -223,7 +224,7 @@ boot()
 	timeout --foreground -k 5 "$timeout" "${QEMU[@]}" "${machine[@]}" -m "$memory" \
 		-nodefaults -no-user-config -display none -no-reboot "${devices[@]}" \
 		-kernel "$image" -initrd "$work/initramfs.cpio" \
-		-append "loglevel=5 oops=panic panic=-1 log_buf_len=4M $append" \
+		-append "loglevel=5 log_buf_len=4M $STOP_AT_ONCE $append" \
 		</dev/null 2>"$work/qemu" &
 	qemu_pid=$!
 	tail -c +1 -f -s 0.1 --pid=$qemu_pid "$work/stdout" &
@@ -231,6 +232,19 @@ boot()
 	wait $qemu_pid || qemu_status=$?
 	qemu_pid=
 	wait
+}
+
+# On a busy host, an emulated CPU now and then comes up with a dead timer, and
+# vm/supervise reboots. Only a guest that has not begun the command gets another try.
+boot_until_begun()
+{
+	local try
+
+	for try in 1 2 3; do
+		[ $try -eq 1 ] || note "the guest did not come up: booting it again"
+		boot
+		[ ! -s "$work/begun" ] && [ $qemu_status -eq 0 ] || return 0
+	done
 }
 
 # The whole log if the guest lived to send it, else what reached the console.
@@ -299,5 +313,5 @@ kernel=$("$ROOT/scripts/kernel.sh" "$name")
 "choose_machine_$KERNEL_ARCH"
 add_devices
 make_initramfs
-boot
+boot_until_begun
 judge

@@ -37,7 +37,10 @@ struct cps_frame {
 	u64 cps_token; /* 0 if the call began at level 0 */
 };
 
-/* Any context. After the site comes one u64 for each of its arguments. */
+/*
+ * Any context. After the site comes one u64 for each of its arguments, whose
+ * bits above that argument's size mean nothing.
+ */
 u64 cps_enter(struct cps_site *site, ...);
 void cps_exit(struct cps_site *site, u64 token);
 __printf(1, 2) void cps_message(const char *format, ...);
@@ -113,11 +116,13 @@ static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 		u64 cps_64;						\
 	} cps_bits = { .cps_value = (x) };				\
 									\
-	sizeof(cps_bits.cps_value) == 1 ? cps_bits.cps_8 :		\
-	sizeof(cps_bits.cps_value) == 2 ? cps_bits.cps_16 :		\
-	sizeof(cps_bits.cps_value) == 4 ? cps_bits.cps_32 :		\
-	sizeof(cps_bits.cps_value) == 8 ? cps_bits.cps_64 : 0;		\
+	__builtin_choose_expr(sizeof(typeof(x)) == 1, cps_bits.cps_8,	\
+	__builtin_choose_expr(sizeof(typeof(x)) == 2, cps_bits.cps_16,	\
+	__builtin_choose_expr(sizeof(typeof(x)) == 4, cps_bits.cps_32,	\
+	__builtin_choose_expr(sizeof(typeof(x)) == 8, cps_bits.cps_64, 0)))); \
 })
+
+#define CPS_BITS_64(x) ((u64)CPS_BITS(x))
 
 /* CPS_MAP(f, a, b) is "f(a), f(b), 0". */
 #define CPS_MAP(f, ...)							\
@@ -153,6 +158,50 @@ static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 #define CPS_MAP_23(f, x, ...) f(x), CPS_MAP_22(f, __VA_ARGS__)
 #define CPS_MAP_24(f, x, ...) f(x), CPS_MAP_23(f, __VA_ARGS__)
 
+#define CPS_ENTER_IN_C(...) cps_enter(&cps_here, CPS_MAP(CPS_BITS_64, ##__VA_ARGS__))
+
+#if defined(CONFIG_X86_64) && !defined(CONFIG_UML)
+
+/*
+ * To keep its arguments across a call, a function moves them into registers
+ * that its prologue must save: three instructions each, paid at level 0 too.
+ * So this call saves the argument registers itself.
+ */
+#define CPS_ENTER_SAVING_(n, a, b, c, d, e, f, ...) ({			\
+	u64 cps_token;							\
+									\
+	asm_inline volatile(						\
+		"push %%rdi; push %%rsi; push %%rdx\n"			\
+		"push %%rcx; push %%r8; push %%r9\n"			\
+		".if %c2 > 5; pushq %q8; .endif\n"			\
+		".if %c2 > 4; pushq %q7; .endif\n"			\
+		".if %c2 > 3; pushq %q6; .endif\n"			\
+		".if %c2 > 2; pushq %q5; .endif\n"			\
+		".if %c2 > 1; pushq %q4; .endif\n"			\
+		".if %c2 > 0; pushq %q3; pop %%rsi; .endif\n"		\
+		".if %c2 > 1; pop %%rdx; .endif\n"			\
+		".if %c2 > 2; pop %%rcx; .endif\n"			\
+		".if %c2 > 3; pop %%r8; .endif\n"			\
+		".if %c2 > 4; pop %%r9; .endif\n"			\
+		"mov %%rax, %%rdi; call cps_enter\n"			\
+		".if %c2 > 5; pop %%r9; .endif\n"			\
+		"pop %%r9; pop %%r8; pop %%rcx\n"			\
+		"pop %%rdx; pop %%rsi; pop %%rdi"			\
+		: "=a" (cps_token), ASM_CALL_CONSTRAINT			\
+		: "i" (n), "re" (a), "re" (b), "re" (c), "re" (d),	\
+		  "re" (e), "re" (f), "0" (&cps_here)			\
+		: "r10", "r11", "cc", "memory");			\
+	cps_token;							\
+})
+#define CPS_ENTER_SAVING(...) CPS_ENTER_SAVING_(__VA_ARGS__, 0, 0, 0, 0, 0)
+#define CPS_ENTER(n, ...) __builtin_choose_expr((n) <= 6,		\
+	CPS_ENTER_SAVING(n, CPS_MAP(CPS_BITS, ##__VA_ARGS__)),		\
+	CPS_ENTER_IN_C(__VA_ARGS__))
+
+#else
+#define CPS_ENTER(n, ...) CPS_ENTER_IN_C(__VA_ARGS__)
+#endif
+
 /*
  * What cps_tracer puts after a function's opening brace, and takes out again:
  * do not write it by hand. It holds only declarations, so that the function's
@@ -180,7 +229,8 @@ static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 	__attribute__((__cleanup__(cps_leave))) = {			\
 		&cps_here,						\
 		static_branch_unlikely(&cps_here.cps_key) ?		\
-		cps_enter(&cps_here, CPS_MAP(CPS_BITS, ##__VA_ARGS__)) : 0 \
+		CPS_ENTER(sizeof(cps_types) / sizeof(u32) - 1,		\
+			  ##__VA_ARGS__) : 0				\
 	}
 
 /* clang-format on */

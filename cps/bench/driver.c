@@ -7,6 +7,7 @@
 #include "subject.h"
 
 #define CALLS 2000
+#define ROUNDS 5
 
 noinline long bench_callee(long *counter, int step)
 {
@@ -19,30 +20,47 @@ static long print(long *counter, int step)
 	return *counter += step;
 }
 
-static int measure(char *buffer, const struct kernel_param *parameter)
+/* Calls @wide if it is set, else @leaf. */
+static u64 time_loop(const struct subjects *only)
 {
-	long (*const *call)(long *counter, int step) = parameter->arg;
-	u64 best = U64_MAX;
+	u64 start = ktime_get_ns();
 	long counter = 0;
 
-	/* A timer interrupt can only add. */
-	for (int round = 0; round < 5; round++) {
-		u64 start = ktime_get_ns();
-
-		for (int i = 0; i < CALLS; i++)
-			(*call)(&counter, i);
-		best = min(best, ktime_get_ns() - start);
+	for (int i = 0; i < CALLS; i++) {
+		if (only->wide)
+			only->wide(&counter, i, i, i, i, i);
+		else
+			only->leaf(&counter, i);
 	}
+	return ktime_get_ns() - start;
+}
+
+static int measure(char *buffer, const struct kernel_param *parameter)
+{
+	const struct subjects *all = parameter->arg;
+	struct subjects only = { .leaf = all->leaf };
+	u64 best = U64_MAX;
+
+	if (strstr(parameter->name, "caller"))
+		only.leaf = all->caller;
+	else if (strstr(parameter->name, "wide"))
+		only = (struct subjects){ .wide = all->wide };
+
+	/* A timer interrupt can only add. */
+	for (int round = 0; round < ROUNDS; round++)
+		best = min(best, time_loop(&only));
 	return sprintf(buffer, "%llu\n", div_u64(best * 100, CALLS));
 }
 
 static const struct kernel_param_ops timer = { .get = measure };
-static long (*const printer)(long *counter, int step) = print;
+static const struct subjects printk_subjects = { .leaf = print };
 
-module_param_cb(plain_leaf, &timer, (void *)&plain_subjects.call[SUBJECT_LEAF], 0400);
-module_param_cb(plain_caller, &timer, (void *)&plain_subjects.call[SUBJECT_CALLER], 0400);
-module_param_cb(traced_leaf, &timer, (void *)&traced_subjects.call[SUBJECT_LEAF], 0400);
-module_param_cb(traced_caller, &timer, (void *)&traced_subjects.call[SUBJECT_CALLER], 0400);
-module_param_cb(printk_leaf, &timer, (void *)&printer, 0400);
+module_param_cb(plain_leaf, &timer, (void *)&plain_subjects, 0400);
+module_param_cb(plain_caller, &timer, (void *)&plain_subjects, 0400);
+module_param_cb(plain_wide, &timer, (void *)&plain_subjects, 0400);
+module_param_cb(traced_leaf, &timer, (void *)&traced_subjects, 0400);
+module_param_cb(traced_caller, &timer, (void *)&traced_subjects, 0400);
+module_param_cb(traced_wide, &timer, (void *)&traced_subjects, 0400);
+module_param_cb(printk_leaf, &timer, (void *)&printk_subjects, 0400);
 MODULE_LICENSE("GPL");
 MODULE_DESCRIPTION("Times calls for the benchmark of CPS");

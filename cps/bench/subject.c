@@ -15,4 +15,9 @@ static long caller(long *counter, int step)
 	return bench_callee(counter, step + 1);
 }
 
-const struct subjects SUBJECTS = { { leaf, caller } };
+static long wide(long *counter, int a, int b, int c, int d, int e)
+{
+	return *counter += a + b + c + d + e;
+}
+
+const struct subjects SUBJECTS = { leaf, caller, wide };

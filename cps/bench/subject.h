@@ -4,10 +4,10 @@
 
 #include <linux/kernel.h>
 
-enum { SUBJECT_LEAF, SUBJECT_CALLER, SUBJECT_COUNT };
-
 struct subjects {
-	long (*call[SUBJECT_COUNT])(long *counter, int step);
+	long (*leaf)(long *counter, int step);
+	long (*caller)(long *counter, int step);
+	long (*wide)(long *counter, int a, int b, int c, int d, int e);
 };
 
 extern const struct subjects traced_subjects, plain_subjects;

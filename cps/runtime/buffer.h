@@ -26,7 +26,7 @@ struct cps_record {
 	u16 size;
 	u8 type;
 	u8 context;
-	u8 log_level; /* for the kernel log, if the record goes there */
+	u8 log_level; /* in the log's ring only */
 	char comm[TASK_COMM_LEN];
 	u64 values[];
 };
@@ -64,6 +64,7 @@ struct cps_cpu {
 	u64 losses_marked; /* the writer's: told in a record */
 	u64 losses_shown; /* the reader's: told in a line */
 	bool recording, printing;
+	u64 aside[CPS_MAX_RECORD / sizeof(u64)]; /* a record that @trace has no room for */
 };
 
 DECLARE_PER_CPU(struct cps_cpu, cps_cpu);
@@ -77,12 +78,14 @@ static inline struct cps_record *cps_ring_at(const struct cps_ring *ring,
 	return ring->data + (position & (ring->size - 1));
 }
 
-static inline struct cps_record *cps_ring_reserve(struct cps_ring *ring,
-						  size_t size)
+static inline bool cps_ring_has_room(struct cps_ring *ring, size_t size)
 {
 	/* Pairs with cps_ring_consume(): the reader is done with that room. */
-	if (ring->head + size - smp_load_acquire(&ring->tail) > ring->size)
-		return NULL;
+	return ring->head + size - smp_load_acquire(&ring->tail) <= ring->size;
+}
+
+static inline struct cps_record *cps_ring_head(const struct cps_ring *ring)
+{
 	return cps_ring_at(ring, ring->head);
 }
 
@@ -104,7 +107,7 @@ static inline void cps_ring_consume(struct cps_ring *ring)
 {
 	size_t size = cps_ring_at(ring, ring->tail)->size;
 
-	/* Pairs with cps_ring_reserve(). */
+	/* Pairs with cps_ring_has_room(). */
 	smp_store_release(&ring->tail, ring->tail + size);
 }
 

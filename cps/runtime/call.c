@@ -18,17 +18,6 @@
  */
 #define TOKEN_LOST U64_MAX
 
-/* A record on its way, from begin_event() to end_event(). */
-struct event {
-	struct cps_cpu *cpu;
-	struct cps_slot *slot;
-	struct cps_record *record;
-	unsigned long irq_flags;
-	u64 time;
-	enum cps_context context;
-	bool buffered, logged;
-};
-
 static bool messages_enabled;
 
 static __always_inline enum cps_context current_context(void)
@@ -46,147 +35,129 @@ static noinline void count_loss(enum cps_counter cause)
 	cps_count(CPS_COUNT_LOST);
 }
 
-/* False if the event is lost, and has been counted. */
-static __always_inline bool begin_event(struct event *event)
+/* With interrupts off. NULL if the event is lost, and has been counted. */
+static __always_inline struct cps_slot *begin_event(struct cps_cpu *cpu)
 {
-	local_irq_save(event->irq_flags);
-	event->cpu = this_cpu_ptr(&cps_cpu);
+	struct cps_slot *slot;
+	u64 now;
+
 	/* An NMI, or a traced function that the runtime itself called. */
-	if (unlikely(READ_ONCE(event->cpu->recording))) {
+	if (unlikely(READ_ONCE(cpu->recording))) {
 		count_loss(CPS_COUNT_LOST_NESTED);
-		goto lost;
+		return NULL;
 	}
-	WRITE_ONCE(event->cpu->recording, true);
+	WRITE_ONCE(cpu->recording, true);
 	barrier();
 
-	event->context = current_context();
-	event->slot = cps_slot_get(event->context);
-	if (unlikely(!event->slot)) {
+	now = ktime_get_mono_fast_ns();
+	slot = cps_slot_get(current_context());
+	if (unlikely(!slot)) {
 		count_loss(CPS_COUNT_LOST_NO_SLOT);
-		WRITE_ONCE(event->cpu->recording, false);
-		goto lost;
+		WRITE_ONCE(cpu->recording, false);
+		return NULL;
 	}
-
 	/*
 	 * The reader orders by time, and the clock may stand still, or step
 	 * back between CPUs. Within a call tree it must not.
 	 */
-	event->time = ktime_get_mono_fast_ns();
-	if (unlikely(event->time <= event->slot->last_time))
-		event->time = event->slot->last_time + 1;
-	event->slot->last_time = event->time;
-	return true;
-
-lost:
-	local_irq_restore(event->irq_flags);
-	return false;
+	slot->time = max(now, slot->time + 1);
+	return slot;
 }
 
-/* Puts a mark before the next record, if there is room for both. */
-static noinline bool mark_losses(struct cps_cpu *cpu, u64 time, size_t next)
+/*
+ * The buffer is full, or was. The losses are marked before the next record if
+ * there is room for both. Else that is built aside, for the kernel log's sake.
+ */
+static noinline struct cps_record *reserve_after_loss(struct cps_cpu *cpu, u64 time, size_t size)
 {
-	const size_t size = CPS_RECORD_SIZE(1);
-	struct cps_record *record = cps_ring_reserve(&cpu->trace, size + next);
+	const size_t mark_size = CPS_RECORD_SIZE(1);
+	struct cps_record *mark = cps_ring_head(&cpu->trace);
 
-	if (!record)
-		return false;
-	cpu->losses_marked = READ_ONCE(cpu->counters[CPS_COUNT_LOST]);
-	record->time = time;
-	record->size = size;
-	record->type = CPS_RECORD_LOSS;
-	record->values[0] = cpu->losses_marked;
-	cps_ring_commit(&cpu->trace, size);
-	return true;
-}
-
-static __always_inline struct cps_record *reserve_in_trace(struct event *event,
-							   size_t size)
-{
-	struct cps_cpu *cpu = event->cpu;
-
-	if (unlikely(cpu->losses_marked != cpu->counters[CPS_COUNT_LOST]) &&
-	    !mark_losses(cpu, event->time, size))
-		return NULL;
-	return cps_ring_reserve(&cpu->trace, size);
-}
-
-/* Returns where the values go, or NULL if nothing will keep the record. */
-static __always_inline u64 *open_record(struct event *event,
-					enum cps_record_type type, size_t size,
-					const struct cps_function *function,
-					enum cps_level level)
-{
-	struct cps_record *record = reserve_in_trace(event, size);
-
-	event->buffered = record;
-	event->logged = level == CPS_LEVEL_LOG || level == CPS_LEVEL_CONSOLE;
-	if (unlikely(!record)) {
+	if (!cps_ring_has_room(&cpu->trace, mark_size + size)) {
 		count_loss(CPS_COUNT_LOST_BUFFER_FULL);
-		/* The log goes on though nobody drains the buffer. */
-		if (event->logged)
-			record = cps_log_reserve(size);
+		return (void *)cpu->aside;
 	}
-	event->record = record;
-	if (unlikely(!record))
-		return NULL;
+	cpu->losses_marked = READ_ONCE(cpu->counters[CPS_COUNT_LOST]);
+	mark->time = time;
+	mark->size = mark_size;
+	mark->type = CPS_RECORD_LOSS;
+	mark->values[0] = cpu->losses_marked;
+	cps_ring_commit(&cpu->trace, mark_size);
+	return cps_ring_head(&cpu->trace);
+}
 
-	record->time = event->time;
-	record->function = function;
-	record->pid = current->pid;
-	record->depth = event->slot->depth;
+static __always_inline struct cps_record *open_record(struct cps_cpu *cpu,
+						      const struct cps_slot *slot,
+						      enum cps_record_type type, size_t size)
+{
+	struct task_struct *task = current;
+	struct cps_record *record;
+
+	if (likely(cpu->losses_marked == cpu->counters[CPS_COUNT_LOST] &&
+		   cps_ring_has_room(&cpu->trace, size)))
+		record = cps_ring_head(&cpu->trace);
+	else
+		record = reserve_after_loss(cpu, slot->time, size);
+
+	record->time = slot->time;
+	record->pid = task->pid;
+	record->depth = slot->depth;
 	record->size = size;
 	record->type = type;
-	record->context = event->context;
-	record->log_level = level;
-	memcpy(record->comm, current->comm, sizeof(record->comm));
-	return record->values;
+	record->context = cps_slot_context(slot);
+	memcpy(record->comm, task->comm, sizeof(record->comm));
+	return record;
 }
 
-static __always_inline void end_event(struct event *event)
+static __always_inline void end_event(struct cps_cpu *cpu, struct cps_slot *slot,
+				      struct cps_record *record, enum cps_level level)
 {
-	if (likely(event->record)) {
-		if (unlikely(event->logged))
-			cps_log_submit(event->record);
-		if (likely(event->buffered)) {
-			cps_ring_commit(&event->cpu->trace,
-					event->record->size);
-			cps_count(CPS_COUNT_WRITTEN);
-		}
+	cps_slot_put(slot);
+	if (likely(record != (void *)cpu->aside)) {
+		cps_ring_commit(&cpu->trace, record->size);
+		cps_count(CPS_COUNT_WRITTEN);
 	}
-	cps_slot_put(event->slot);
+	if (unlikely(level == CPS_LEVEL_LOG || level == CPS_LEVEL_CONSOLE))
+		cps_log_submit(record, level);
 	barrier();
-	WRITE_ONCE(event->cpu->recording, false);
-	local_irq_restore(event->irq_flags);
+	WRITE_ONCE(cpu->recording, false);
 }
 
 u64 cps_enter(struct cps_site *site, ...)
 {
 	const struct cps_function *function = site->cps_function;
-	enum cps_level level = READ_ONCE(function->level);
-	unsigned int count = function->argument_count;
-	struct event event;
+	struct cps_record *record;
+	u64 token = TOKEN_LOST;
+	struct cps_slot *slot;
+	struct cps_cpu *cpu;
+	unsigned long flags;
 	va_list arguments;
-	u64 *values;
 
-	/* The level changes just before the branch is patched. */
-	if (unlikely(level == CPS_LEVEL_OFF))
-		return 0;
 	this_cpu_inc(*function->calls);
 	cps_count(CPS_COUNT_ENTRIES);
-	if (!begin_event(&event))
-		return TOKEN_LOST;
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(&cps_cpu);
+	slot = begin_event(cpu);
+	if (likely(slot)) {
+		unsigned int count = function->argument_count;
 
-	values = open_record(&event, CPS_RECORD_ENTRY, CPS_RECORD_SIZE(count),
-			     function, level);
-	if (likely(values)) {
+		record = open_record(cpu, slot, CPS_RECORD_ENTRY, CPS_RECORD_SIZE(count));
+		record->function = function;
 		va_start(arguments, site);
-		while (count--)
-			*values++ = va_arg(arguments, u64);
+		/* Unrolled, the compiler knows where each argument is. */
+#pragma GCC unroll 24
+		for (unsigned int i = 0; i < CPS_MAX_ARGUMENTS; i++) {
+			if (i == count)
+				break;
+			record->values[i] = va_arg(arguments, u64);
+		}
 		va_end(arguments);
+		token = slot->time;
+		slot->depth++;
+		end_event(cpu, slot, record, READ_ONCE(function->level));
 	}
-	event.slot->depth++;
-	end_event(&event);
-	return event.time;
+	local_irq_restore(flags);
+	return token;
 }
 EXPORT_SYMBOL_GPL(cps_enter);
 
@@ -197,37 +168,59 @@ EXPORT_SYMBOL_GPL(cps_enter);
 void cps_exit(struct cps_site *site, u64 token)
 {
 	const struct cps_function *function = site->cps_function;
-	struct event event;
-	u64 *values;
+	struct cps_record *record;
+	struct cps_slot *slot;
+	struct cps_cpu *cpu;
+	unsigned long flags;
 
 	cps_count(CPS_COUNT_EXITS);
 	if (unlikely(token == TOKEN_LOST)) {
-		count_loss(READ_ONCE(raw_cpu_ptr(&cps_cpu)->recording) ?
-				   CPS_COUNT_LOST_NESTED :
-				   CPS_COUNT_LOST_NO_SLOT);
+		count_loss(this_cpu_read(cps_cpu.recording) ? CPS_COUNT_LOST_NESTED :
+							      CPS_COUNT_LOST_NO_SLOT);
 		return;
 	}
-	if (!begin_event(&event))
-		return;
-
-	/* It is 0 if the call changed context, as irq_enter() does. */
-	if (likely(event.slot->depth))
-		event.slot->depth--;
-	values = open_record(&event, CPS_RECORD_EXIT, CPS_RECORD_SIZE(1),
-			     function, READ_ONCE(function->level));
-	if (likely(values))
-		values[0] = event.time - token;
-	end_event(&event);
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(&cps_cpu);
+	slot = begin_event(cpu);
+	if (likely(slot)) {
+		/* It is 0 if the call changed context, as irq_enter() does. */
+		if (likely(slot->depth))
+			slot->depth--;
+		record = open_record(cpu, slot, CPS_RECORD_EXIT, CPS_RECORD_SIZE(1));
+		record->function = function;
+		record->values[0] = slot->time - token;
+		end_event(cpu, slot, record, READ_ONCE(function->level));
+	}
+	local_irq_restore(flags);
 }
 EXPORT_SYMBOL_GPL(cps_exit);
+
+static void record_message(const char *text, size_t length)
+{
+	bool to_console = cps_level_get() == CPS_LEVEL_CONSOLE;
+	struct cps_record *record;
+	struct cps_slot *slot;
+	struct cps_cpu *cpu;
+	unsigned long flags;
+
+	cps_count(CPS_COUNT_MESSAGES);
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(&cps_cpu);
+	slot = begin_event(cpu);
+	if (slot) {
+		record = open_record(cpu, slot, CPS_RECORD_MESSAGE,
+				     CPS_RECORD_SIZE(length / sizeof(u64) + 1));
+		memcpy(record->values, text, length + 1);
+		end_event(cpu, slot, record, to_console ? CPS_LEVEL_CONSOLE : CPS_LEVEL_LOG);
+	}
+	local_irq_restore(flags);
+}
 
 void cps_message(const char *format, ...)
 {
 	char text[CPS_MAX_MESSAGE];
-	struct event event;
 	va_list arguments;
 	size_t length;
-	u64 *values;
 
 	va_start(arguments, format);
 	length = vsnprintf(text, sizeof(text), format, arguments);
@@ -240,21 +233,10 @@ void cps_message(const char *format, ...)
 		text[--length] = '\0';
 
 	/* Pairs with cps_messages_enable(). */
-	if (!smp_load_acquire(&messages_enabled)) {
+	if (smp_load_acquire(&messages_enabled))
+		record_message(text, length);
+	else
 		pr_info_ratelimited("%s\n", text);
-		return;
-	}
-	cps_count(CPS_COUNT_MESSAGES);
-	if (!begin_event(&event))
-		return;
-	values = open_record(&event, CPS_RECORD_MESSAGE,
-			     CPS_RECORD_SIZE(length / sizeof(u64) + 1), NULL,
-			     cps_level_get() == CPS_LEVEL_CONSOLE ?
-				     CPS_LEVEL_CONSOLE :
-				     CPS_LEVEL_LOG);
-	if (values)
-		memcpy(values, text, length + 1);
-	end_event(&event);
 }
 EXPORT_SYMBOL_GPL(cps_message);
 

@@ -1,62 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <linux/hash.h>
-#include <linux/sched.h>
+#include <linux/kernel.h>
 #include <linux/tracepoint.h>
 #include <linux/vmalloc.h>
 
 #include "depth.h"
 
-#define BUCKET_BITS 12
-#define SLOTS_PER_BUCKET 8
-
-static struct cps_slot (*buckets)[SLOTS_PER_BUCKET];
+struct cps_bucket *cps_buckets;
 static atomic_long_t unfinished_calls;
 
-static unsigned long holder_of(struct task_struct *task,
-			       enum cps_context context)
+static struct cps_slot *find_slot(unsigned long holder)
 {
-	return (unsigned long)task | context;
-}
+	struct cps_bucket *bucket = cps_bucket_of(holder);
 
-static struct cps_slot *bucket_of(unsigned long holder)
-{
-	return buckets[hash_long(holder, BUCKET_BITS)];
-}
-
-static __always_inline struct cps_slot *find_slot(unsigned long holder)
-{
-	struct cps_slot *slot = bucket_of(holder);
-	struct cps_slot *end = slot + SLOTS_PER_BUCKET;
-
-	for (; slot < end; slot++)
-		if (READ_ONCE(slot->holder) == holder)
-			return slot;
+	if (READ_ONCE(bucket->first.holder) == holder)
+		return &bucket->first;
+	for (int i = 0; i < ARRAY_SIZE(bucket->spares); i++)
+		if (READ_ONCE(bucket->spares[i].holder) == holder)
+			return &bucket->spares[i];
 	return NULL;
 }
 
-struct cps_slot *cps_slot_get(enum cps_context context)
+struct cps_slot *cps_slot_get_slowly(unsigned long holder)
 {
-	unsigned long holder = holder_of(current, context);
+	struct cps_bucket *bucket = cps_bucket_of(holder);
 	struct cps_slot *slot = find_slot(holder);
 
 	if (slot)
 		return slot;
-
-	/* Only the holder claims for itself, so it cannot get two. */
-	slot = bucket_of(holder);
-	for (int i = 0; i < SLOTS_PER_BUCKET; i++, slot++)
-		if (!READ_ONCE(slot->holder) &&
-		    !cmpxchg(&slot->holder, 0, holder))
-			return slot;
+	if (!cmpxchg(&bucket->first.holder, 0, holder))
+		return &bucket->first;
+	for (int i = 0; i < ARRAY_SIZE(bucket->spares); i++) {
+		slot = &bucket->spares[i];
+		if (cmpxchg(&slot->holder, 0, holder))
+			continue;
+		slot->is_spare = true;
+		atomic_inc(&bucket->spares_held);
+		return slot;
+	}
 	return NULL;
 }
 
-void cps_slot_put(struct cps_slot *slot)
+void cps_slot_put_spare(struct cps_slot *slot)
 {
-	/* Pairs with the next holder's cmpxchg(): it finds a depth of 0. */
-	if (!slot->depth)
-		smp_store_release(&slot->holder, 0);
+	atomic_dec(&cps_bucket_of(slot->holder)->spares_held);
+	/* As in cps_slot_put(). */
+	smp_store_release(&slot->holder, 0);
 }
 
 unsigned long cps_depth_unfinished(void)
@@ -73,7 +62,7 @@ static struct tracepoint *task_free_tracepoint;
  */
 static void task_freed(void *unused, struct task_struct *task)
 {
-	struct cps_slot *slot = find_slot(holder_of(task, CPS_CONTEXT_TASK));
+	struct cps_slot *slot = find_slot((unsigned long)task | CPS_CONTEXT_TASK);
 
 	if (!slot)
 		return;
@@ -119,17 +108,17 @@ int cps_depth_init(void)
 {
 	int ret;
 
-	buckets = vzalloc(sizeof(*buckets) << BUCKET_BITS);
-	if (!buckets)
+	cps_buckets = vzalloc(sizeof(*cps_buckets) << CPS_BUCKET_BITS);
+	if (!cps_buckets)
 		return -ENOMEM;
 	ret = watch_tasks();
 	if (ret)
-		vfree(buckets);
+		vfree(cps_buckets);
 	return ret;
 }
 
 void cps_depth_exit(void)
 {
 	unwatch_tasks();
-	vfree(buckets);
+	vfree(cps_buckets);
 }

@@ -78,9 +78,13 @@ static void append_value(struct line *line, u32 type, u64 bits)
 	enum cps_kind kind = type & (BIT(CPS_KIND_BITS) - 1);
 	size_t size = type >> CPS_KIND_BITS;
 
-	if (size > sizeof(bits) || !is_power_of_2(size))
+	if (size > sizeof(bits) || !is_power_of_2(size)) {
 		append(line, "{%zu bytes}", size);
-	else if (kind == CPS_KIND_POINTER && !bits)
+		return;
+	}
+
+	bits &= GENMASK_ULL(size * 8 - 1, 0);
+	if (kind == CPS_KIND_POINTER && !bits)
 		append(line, "NULL");
 	else if (kind == CPS_KIND_POINTER && IS_ERR_VALUE((unsigned long)bits))
 		append(line, "ERR_PTR(%ld)", (long)bits);

@@ -10,7 +10,6 @@
 #include <linux/ktime.h>
 
 #include "format.h"
-#include "level.h"
 #include "log.h"
 
 /*
@@ -49,31 +48,20 @@ static bool has_time_to_print(void)
 	return atomic64_read(&printing_ns) < PRINTING_NS_PER_WINDOW;
 }
 
-struct cps_record *cps_log_reserve(size_t size)
+void cps_log_submit(const struct cps_record *record, enum cps_level level)
 {
 	struct cps_cpu *cpu = this_cpu_ptr(&cps_cpu);
-	struct cps_record *record = NULL;
+	struct cps_record *copy = cps_ring_head(&cpu->log);
 
 	/* The calls of a traced console driver would feed on themselves. */
-	if (!READ_ONCE(cpu->printing) && take_budget() && has_time_to_print())
-		record = cps_ring_reserve(&cpu->log, size);
-	if (!record)
+	if (READ_ONCE(cpu->printing) || !cps_ring_has_room(&cpu->log, record->size) ||
+	    !take_budget() || !has_time_to_print()) {
 		cps_count(CPS_COUNT_LOG_DROPPED);
-	return record;
-}
-
-void cps_log_submit(const struct cps_record *record)
-{
-	struct cps_ring *ring = &this_cpu_ptr(&cps_cpu)->log;
-
-	if (record != cps_ring_at(ring, ring->head)) {
-		struct cps_record *copy = cps_log_reserve(record->size);
-
-		if (!copy)
-			return;
-		memcpy((void *)copy, record, record->size);
+		return;
 	}
-	cps_ring_commit(ring, record->size);
+	memcpy(copy, record, record->size);
+	copy->log_level = level;
+	cps_ring_commit(&cpu->log, record->size);
 	irq_work_queue(this_cpu_ptr(&printer.work));
 }
 

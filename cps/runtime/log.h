@@ -3,13 +3,10 @@
 #define _CPS_LOG_H
 
 #include "buffer.h"
+#include "level.h"
 
-/*
- * With interrupts off. A record is submitted from anywhere, or built in the
- * room that cps_log_reserve() gives. Both count what they must drop.
- */
-struct cps_record *cps_log_reserve(size_t size);
-void cps_log_submit(const struct cps_record *record);
+/* With interrupts off. Copies the record for printing, or counts it as dropped. */
+void cps_log_submit(const struct cps_record *record, enum cps_level level);
 
 void cps_log_init(void);
 void cps_log_exit(void);

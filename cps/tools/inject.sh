@@ -66,10 +66,8 @@ for pattern in "${patterns[@]}"; do
 done
 [ "$action" = inject ] || arguments+=(type:rm)
 
+"$CPS/cps_tracer" "$@" "${arguments[@]}"
+
 if [ "$action" = inject ] && [[ ${arguments[0]} == "file:$CPS/lightnvm/"* ]]; then
-	# No later kernel has lightnvm's header.
-	KDIR=${KDIR:-$("$CPS/../scripts/kernel.sh" 5.10)/build} "$CPS/cps_tracer" "$@" "${arguments[@]}"
-	echo "pblk needs Linux 5.10. 'make -C $CPS demo' does all that in a virtual machine."
-else
-	"$CPS/cps_tracer" "$@" "${arguments[@]}"
+	echo "lightnvm needs Linux 5.10. 'make -C $CPS demo' does this in a virtual machine."
 fi

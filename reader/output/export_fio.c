@@ -5,7 +5,6 @@
  */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
 #include <sys/stat.h>
 
 #include "output/export.h"
@@ -18,7 +17,7 @@
 #define QUEUE_MAX (1U << 18)
 
 struct call {
-	STAILQ_ENTRY(call) link;
+	struct call *next;
 	struct iolog_file *file;
 	uint64_t start_ns, offset, bytes;
 	enum iolog_action action;
@@ -29,7 +28,7 @@ struct replay {
 	const struct export_settings *settings;
 	struct iolog *iolog;
 	bool block_layer;
-	STAILQ_HEAD(, call) queue;
+	struct call *first, *last; /* the queue */
 	size_t queue_length;
 	struct map running; /* calls by operation id */
 	uint64_t left_out, late;
@@ -51,9 +50,9 @@ static int drain(struct replay *replay)
 	struct call *call;
 	int error = 0;
 
-	while (!error && (call = STAILQ_FIRST(&replay->queue)) &&
+	while (!error && (call = replay->first) &&
 	       (call->ended || replay->queue_length > QUEUE_MAX)) {
-		STAILQ_REMOVE_HEAD(&replay->queue, link);
+		replay->first = call->next;
 		replay->queue_length--;
 		call->queued = false;
 		if (call->ended)
@@ -97,7 +96,8 @@ static int on_operation_begin(void *context, const struct operation *operation)
 	}
 	call->start_ns = operation->start_ns;
 	call->queued = true;
-	STAILQ_INSERT_TAIL(&replay->queue, call, link);
+	*(replay->first ? &replay->last->next : &replay->first) = call;
+	replay->last = call;
 	replay->queue_length++;
 	return drain(replay);
 }
@@ -206,7 +206,6 @@ static int create(const struct export_settings *settings, struct observer *obser
 	if (!replay)
 		return out_of_memory();
 	replay->settings = settings;
-	STAILQ_INIT(&replay->queue);
 	*observer = (struct observer){
 		.context = replay,
 		.begin = on_begin,
@@ -221,10 +220,10 @@ static int create(const struct export_settings *settings, struct observer *obser
 static void destroy(void *context)
 {
 	struct replay *replay = context;
-	struct call *call = STAILQ_FIRST(&replay->queue), *next;
+	struct call *call = replay->first, *next;
 
 	for (; call; call = next) {
-		next = STAILQ_NEXT(call, link);
+		next = call->next;
 		if (call->ended)
 			free(call);
 	}

@@ -94,14 +94,14 @@ void screen_put(int row, int column, int width, enum screen_style style, const c
 
 	if (row >= LINES || column >= COLS || width <= 0)
 		return;
-	if (needed > width) {
-		while (needed >= width)
+	if (count && needed > width) {
+		while (needed >= width && first < count)
 			needed -= wcwidth(wide[first++]);
 		wide[--first] = L'<';
 		needed++;
 	}
 	/* What runs off the right edge would wrap onto the next row. */
-	while (needed > COLS - column)
+	while (needed > COLS - column && count > first)
 		needed -= wcwidth(wide[--count]);
 	attrset(attributes[style]);
 	mvhline(row, column, ' ' | attributes[style], width);

@@ -66,12 +66,12 @@ static void write_causes(struct json_writer *json, const struct slow_operation *
 	json_close(json, ']');
 	json_unsigned(json, "request_count", operation->request_total);
 	json_open(json, "classes", '{');
-	for (int class = 0; class < CLASSES; class ++) {
-		if (!operation->class_requests[class])
+	for (int i = 0; i < CLASSES; i++) {
+		if (!operation->class_requests[i])
 			continue;
-		json_open(json, request_class_name(class), '{');
-		json_unsigned(json, "requests", operation->class_requests[class]);
-		json_unsigned(json, "bytes", operation->class_bytes[class]);
+		json_open(json, request_class_name(i), '{');
+		json_unsigned(json, "requests", operation->class_requests[i]);
+		json_unsigned(json, "bytes", operation->class_bytes[i]);
 		json_close(json, '}');
 	}
 	json_close(json, '}');

@@ -115,14 +115,14 @@ static int print_requests(FILE *out, const struct slow_operation *operation)
 
 	if (!operation->request_total)
 		return 0;
-	for (int class = 0; class < CLASSES; class ++) {
-		if (!operation->class_requests[class])
+	for (int i = 0; i < CLASSES; i++) {
+		if (!operation->class_requests[i])
 			continue;
 		fprintf(out, "%s %s %s", separator,
-			format_count(operation->class_requests[class]).text,
-			request_class_name(class));
-		if (operation->class_bytes[class])
-			fprintf(out, " (%s)", format_size(operation->class_bytes[class]).text);
+			format_count(operation->class_requests[i]).text,
+			request_class_name(i));
+		if (operation->class_bytes[i])
+			fprintf(out, " (%s)", format_size(operation->class_bytes[i]).text);
 		separator = ",";
 	}
 	fputc('\n', out);

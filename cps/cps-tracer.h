@@ -9,7 +9,10 @@
 #if !defined(__KERNEL__) || defined(BUILD_VDSO) || defined(__DISABLE_EXPORTS)
 
 /* Host programs, the vDSO and boot code cannot reach the runtime. */
-#define CPS_TRACED(...) enum { cps_untraced }
+#define CPS_TRACED(...)      \
+	enum {               \
+		cps_untraced \
+	}
 
 #else
 
@@ -51,8 +54,7 @@ int cps_read_target_file(const char *path);
 
 #define CPS_MSG(...) cps_message(__VA_ARGS__)
 #define CPS_READ_TARGET_FILE(path) cps_read_target_file(path)
-#define CPS_GET_TARGET_LEVEL(file, function) \
-	cps_get_target_level(file, function)
+#define CPS_GET_TARGET_LEVEL(file, function) cps_get_target_level(file, function)
 
 /* Nothing uses these but the block of variables that older drivers define. */
 #define CPS_MAX_TGT_FILE 64

@@ -17,7 +17,7 @@
 #define HEADER_MARK "/* A copy " MARK ", which deletes it on removal. */\n"
 
 /* $(src) is relative to $(srctree) in some kernels, and outside kbuild this includes nothing. */
-#define KBUILD_LINE                                                                    \
+#define KBUILD_LINE                                                                         \
 	"include $(firstword $(wildcard $(addsuffix /" RUNTIME_DIRECTORY "/kbuild/link.mk," \
 	"$(src) $(srctree)/$(src)))) # " MARK
 
@@ -247,7 +247,8 @@ static bool has_instrumented_source(const char *directory)
 		if (fnmatch("*.c", entry->d_name, 0) || stat(path.text, &status) ||
 		    !S_ISREG(status.st_mode) || file_read(path.text, &text))
 			continue;
-		found = strstr(text.data, "#include \"" HEADER_NAME "\"") && strstr(text.data, MARK);
+		found = strstr(text.data, "#include \"" HEADER_NAME "\"") &&
+			strstr(text.data, MARK);
 		text_free(&text);
 	}
 	closedir(list);
@@ -269,8 +270,8 @@ static bool is_needed_under(struct path root, const char *builder)
 		if (!strcmp(entry->fts_name, ".git"))
 			fts_set(walk, entry, FTS_SKIP);
 		else if (has_instrumented_source(entry->fts_path))
-			needed = !builder ||
-				 (find_builder(entry->fts_path, &own) && !strcmp(own.text, builder));
+			needed = !builder || (find_builder(entry->fts_path, &own) &&
+					      !strcmp(own.text, builder));
 	}
 	if (walk)
 		fts_close(walk);

@@ -82,7 +82,8 @@ static bool parse_line(char *text, struct line *line)
 	*line = (struct line){};
 	text = parse_decimal(text + strspn(text, " "), 9, &line->time_ns);
 	if (!text ||
-	    sscanf(text, " [%5u] %31s %7s |%n", &line->cpu, line->task, line->context, &used) != 3 ||
+	    sscanf(text, " [%5u] %31s %7s |%n", &line->cpu, line->task, line->context, &used) !=
+		    3 ||
 	    !used || text[used] != ' ')
 		return false;
 	dash = strrchr(line->task, '-');
@@ -238,8 +239,10 @@ int read_calls(FILE *trace, const char *name, int (*visit)(const struct call *ca
 		}
 	}
 	if (ret == -EINVAL)
-		complain(ret, "%s:%lu: not a line of a trace: save one with 'cat /sys/kernel/debug/cps/trace'",
-			 name, number);
+		complain(
+			ret,
+			"%s:%lu: not a line of a trace: save one with 'cat /sys/kernel/debug/cps/trace'",
+			name, number);
 	else if (ret)
 		complain(ret, "%s: out of memory", name);
 	else if (ferror(trace))

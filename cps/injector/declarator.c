@@ -12,11 +12,11 @@
 #define TAGS " struct union enum "
 #define TYPEOF " typeof __typeof __typeof__ "
 #define BASIC_TYPES " void char short int long float double signed unsigned _Bool __int128 "
-#define QUALIFIERS                                                                              \
+#define QUALIFIERS                                                                                \
 	" const volatile restrict register __restrict __restrict__ __const __user __iomem __rcu " \
 	"__percpu __force __maybe_unused __always_unused "
 /* Those that take parentheses, and so look like the declarator. */
-#define ANNOTATIONS                                                                           \
+#define ANNOTATIONS                                                                                \
 	" __attribute__ __attribute __aligned __section __printf __scanf __alloc_size __acquires " \
 	"__releases __must_hold __cond_acquires __acquire __release __diagnose_as __copy "
 
@@ -258,7 +258,8 @@ static struct call find_call(struct range head)
 			if (call.name && looks_like_macro(call.name))
 				call.macro_argument = first_name(inside);
 			else
-				call = (struct call){ .name = first_name(inside), .has_type = true };
+				call = (struct call){ .name = first_name(inside),
+						      .has_type = true };
 		} else if (call.name) {
 			call.list = inside;
 			call.is_prototype = is_parameter_list(inside) &&
@@ -282,7 +283,8 @@ static void parse_head(struct range head, struct declarator *result)
 	if (!call.name)
 		return;
 
-	if (token_contains(call.name, "SYSCALL_DEFINE") || token_contains(call.name, "SYSCALL32_DEFINE") ||
+	if (token_contains(call.name, "SYSCALL_DEFINE") ||
+	    token_contains(call.name, "SYSCALL32_DEFINE") ||
 	    token_contains(call.name, "BPF_CALL_")) {
 		result->kind = BLOCK_FUNCTION;
 		result->macro_argument = first_name(take_until(&list, ','));

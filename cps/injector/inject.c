@@ -69,8 +69,10 @@ static void report_removal(const char *path, const struct rewrite *rewrite)
 	printf("%s: %zu function%s restored\n", path, rewrite->functions,
 	       plural(rewrite->functions));
 	if (rewrite->header_needed_at)
-		complain(0, "warning: %s:%u: your own code here uses " HEADER_NAME
-			    ": delete it, or inject again", path, rewrite->header_needed_at);
+		complain(0,
+			 "warning: %s:%u: your own code here uses " HEADER_NAME
+			 ": delete it, or inject again",
+			 path, rewrite->header_needed_at);
 }
 
 /* Before the first source is changed, so that whatever fails, what is there builds. */
@@ -145,10 +147,13 @@ static void describe_next_steps(struct text *steps, const char *directory)
 	struct path root;
 
 	if (find_kernel_tree(directory, &root)) {
-		text_add_string(steps, "Build the kernel as usual. Unless it is built in, the runtime is:\n");
+		text_add_string(
+			steps,
+			"Build the kernel as usual. Unless it is built in, the runtime is:\n");
 		add_step(steps, "", root.text, "/lib/" RUNTIME_DIRECTORY "/cps.ko");
 	} else if (find_builder(directory, &root)) {
-		text_add_string(steps, "Build cps.ko and the driver, and load them as root:\n    make -C ");
+		text_add_string(
+			steps, "Build cps.ko and the driver, and load them as root:\n    make -C ");
 		if (kdir && *kdir)
 			add_quoted(steps, kdir);
 		else
@@ -175,8 +180,10 @@ static int finish_insertion(struct job *job, const char *directory)
 		printf(", and %s/" RUNTIME_DIRECTORY "/ in its build\n", builder.text);
 	} else {
 		printf("\n");
-		complain(0, "warning: %s: no Kbuild or Makefile with obj-m builds this: write one, and inject again",
-			 directory);
+		complain(
+			0,
+			"warning: %s: no Kbuild or Makefile with obj-m builds this: write one, and inject again",
+			directory);
 	}
 	if (job->options->dry_run)
 		return 0;
@@ -190,7 +197,7 @@ static int finish_removal(struct job *job, const char *directory)
 	if (job->options->dry_run)
 		return 0;
 	return target_file_remove(directory, job->names, job->name_count) ?:
-		       build_detach(directory);
+									    build_detach(directory);
 }
 
 /* Returns the first source of the next directory. */

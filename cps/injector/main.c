@@ -72,10 +72,12 @@ static enum status run_injection(char **words, struct inject_options *options)
 
 	for (char **word = words; *word; word++)
 		if (!is_type(*word))
-			ret = sources_add(&sources, *word + (strncmp(*word, "file:", 5) ? 0 : 5)) ?: ret;
+			ret = sources_add(&sources, *word + (strncmp(*word, "file:", 5) ? 0 : 5)) ?:
+				      ret;
 	sources_sort(&sources);
 	if (!ret && !sources.count)
-		ret = complain(-ENOENT, "none of that is a *.c file: for a directory, name DIR/*.c");
+		ret = complain(-ENOENT,
+			       "none of that is a *.c file: for a directory, name DIR/*.c");
 	ret = ret ?: inject_sources(&sources, options);
 	sources_free(&sources);
 	return ret ? STATUS_ERROR : STATUS_OK;

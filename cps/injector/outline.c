@@ -162,8 +162,8 @@ static int open_block(struct scanner *scanner, const struct token *brace)
 		    (!function.declarator.name || start < function.declarator.name))
 			break;
 	}
-	check_annotations(&function, brace - start > MAX_HEAD_TOKENS ? brace - MAX_HEAD_TOKENS :
-								       start);
+	check_annotations(&function,
+			  brace - start > MAX_HEAD_TOKENS ? brace - MAX_HEAD_TOKENS : start);
 
 	functions = grow_array(outline->functions, outline->count, sizeof(*functions));
 	if (!functions)

@@ -123,13 +123,17 @@ static void print_rows(const struct table *table, enum profile_format format, FI
 static bool report_gaps(const char *path, const struct call_gaps *gaps)
 {
 	if (gaps->lost_records)
-		complain(0, "warning: %s: %" PRIu64 " records were lost: read the trace more often, or raise buffer_kb",
+		complain(0,
+			 "warning: %s: %" PRIu64
+			 " records were lost: read the trace more often, or raise buffer_kb",
 			 path, gaps->lost_records);
 	if (gaps->unfinished_calls)
 		complain(0, "warning: %s: %" PRIu64 " calls have no exit, and are left out", path,
 			 gaps->unfinished_calls);
 	if (gaps->exits_without_entry)
-		complain(0, "warning: %s: %" PRIu64 " calls have no entry, so their own time may be too high",
+		complain(0,
+			 "warning: %s: %" PRIu64
+			 " calls have no entry, so their own time may be too high",
 			 path, gaps->exits_without_entry);
 	return !gaps->lost_records && !gaps->unfinished_calls && !gaps->exits_without_entry;
 }

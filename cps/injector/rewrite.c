@@ -100,7 +100,8 @@ int remove_macros(const struct text *source, struct rewrite *rewrite)
 			rewrite->functions++;
 		} else if (token_is(token, MACRO)) {
 			ret = source_error(&rewrite->error, token->line,
-					   "this " MACRO " is not as cps_tracer wrote it: delete it");
+					   "this " MACRO
+					   " is not as cps_tracer wrote it: delete it");
 		} else if (token->kind == TOKEN_INCLUDE) {
 			cut_include(&copier, token, end);
 		} else if (!rewrite->header_needed_at && token_among(token, HEADER_WORDS)) {
@@ -166,8 +167,9 @@ static int check_reversible(struct rewrite *rewrite)
 	if (ret == -EINVAL)
 		rewrite->error = undone.error;
 	else if (!ret && !text_equals(&undone.result, &rewrite->plain))
-		ret = source_error(&rewrite->error, 1,
-				   "removal would not restore it: delete what is left of an earlier injection");
+		ret = source_error(
+			&rewrite->error, 1,
+			"removal would not restore it: delete what is left of an earlier injection");
 	rewrite_free(&undone);
 	return ret;
 }

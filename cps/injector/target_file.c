@@ -10,14 +10,14 @@
 #include "file.h"
 #include "target_file.h"
 
-#define HEAD                                                                              \
+#define HEAD                                                                                \
 	"# CPS targets. The first line that matches a function decides its level, so put\n" \
-	"# your rules here at the top, and narrow ones above wide ones:\n"                \
-	"#\n"                                                                             \
-	"#   LEVEL 3\n"                                                                   \
-	"#   file.c one_function other_*\n"                                               \
-	"#\n"                                                                             \
-	"# Levels: 0 off, 1 buffer and kernel log, 2 the console too, 3 buffer alone.\n"  \
+	"# your rules here at the top, and narrow ones above wide ones:\n"                  \
+	"#\n"                                                                               \
+	"#   LEVEL 3\n"                                                                     \
+	"#   file.c one_function other_*\n"                                                 \
+	"#\n"                                                                               \
+	"# Levels: 0 off, 1 buffer and kernel log, 2 the console too, 3 buffer alone.\n"    \
 	"# Apply with: cat cps_target.txt > /sys/kernel/debug/cps/targets\n"
 
 /* At the end it shadows nothing. Its newline ends a last line that has none. */
@@ -26,7 +26,8 @@
 
 static int parse(const char *path, const struct text *text, struct cps_rule_parser *parser)
 {
-	*parser = (struct cps_rule_parser){ .rules = calloc(CPS_MAX_RULES, sizeof(*parser->rules)) };
+	*parser =
+		(struct cps_rule_parser){ .rules = calloc(CPS_MAX_RULES, sizeof(*parser->rules)) };
 	if (!parser->rules)
 		return complain(-ENOMEM, "%s: out of memory", path);
 	if (cps_rules_parse(parser, text->data, text->size))

@@ -35,8 +35,7 @@ static unsigned long ring_size(unsigned int kib)
 	unsigned long share = SZ_64M / num_possible_cpus();
 
 	if (!kib)
-		return rounddown_pow_of_two(
-			clamp_t(unsigned long, share, SZ_256K, SZ_4M));
+		return rounddown_pow_of_two(clamp_t(unsigned long, share, SZ_256K, SZ_4M));
 	return roundup_pow_of_two((unsigned long)kib * SZ_1K);
 }
 
@@ -56,15 +55,14 @@ int cps_buffer_init(unsigned int kib)
 	for_each_possible_cpu(cpu) {
 		struct cps_cpu *state = per_cpu_ptr(&cps_cpu, cpu);
 
-		if (allocate_ring(&state->trace, size) ||
-		    allocate_ring(&state->log, LOG_RING_SIZE))
+		if (allocate_ring(&state->trace, size) || allocate_ring(&state->log, LOG_RING_SIZE))
 			goto no_memory;
 	}
 	return 0;
 
 no_memory:
-	pr_err("cannot spare %lu KiB for each of %u CPUs; lower buffer_kb\n",
-	       size / SZ_1K, num_possible_cpus());
+	pr_err("cannot spare %lu KiB for each of %u CPUs; lower buffer_kb\n", size / SZ_1K,
+	       num_possible_cpus());
 	cps_buffer_exit();
 	return -ENOMEM;
 }

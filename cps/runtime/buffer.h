@@ -31,8 +31,7 @@ struct cps_record {
 	u64 values[];
 };
 
-#define CPS_RECORD_SIZE(values) \
-	(sizeof(struct cps_record) + (values) * sizeof(u64))
+#define CPS_RECORD_SIZE(values) (sizeof(struct cps_record) + (values) * sizeof(u64))
 #define CPS_MAX_RECORD (sizeof(struct cps_record) + CPS_MAX_MESSAGE)
 
 /*
@@ -72,8 +71,7 @@ DECLARE_PER_CPU(struct cps_cpu, cps_cpu);
 /* Safe against an NMI that counts too. */
 #define cps_count(counter) this_cpu_inc(cps_cpu.counters[counter])
 
-static inline struct cps_record *cps_ring_at(const struct cps_ring *ring,
-					     unsigned long position)
+static inline struct cps_record *cps_ring_at(const struct cps_ring *ring, unsigned long position)
 {
 	return ring->data + (position & (ring->size - 1));
 }

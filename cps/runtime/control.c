@@ -43,8 +43,7 @@ static int level_open(struct inode *inode, struct file *file)
 	return check_access();
 }
 
-static ssize_t level_read(struct file *file, char __user *buffer, size_t size,
-			  loff_t *position)
+static ssize_t level_read(struct file *file, char __user *buffer, size_t size, loff_t *position)
 {
 	char text[8];
 
@@ -52,8 +51,8 @@ static ssize_t level_read(struct file *file, char __user *buffer, size_t size,
 				       cps_level_show(text, sizeof(text)));
 }
 
-static ssize_t level_write(struct file *file, const char __user *buffer,
-			   size_t size, loff_t *position)
+static ssize_t level_write(struct file *file, const char __user *buffer, size_t size,
+			   loff_t *position)
 {
 	char text[16] = {};
 
@@ -107,19 +106,16 @@ static int targets_open(struct inode *inode, struct file *file)
 	return ret;
 }
 
-static int check_upload(const struct upload *upload,
-			struct cps_rule_parser *parser, size_t end)
+static int check_upload(const struct upload *upload, struct cps_rule_parser *parser, size_t end)
 {
-	int ret = cps_rules_parse(parser, upload->text + parser->bytes,
-				  end - parser->bytes);
+	int ret = cps_rules_parse(parser, upload->text + parser->bytes, end - parser->bytes);
 
 	if (ret)
 		cps_targets_refuse(parser, "targets");
 	return ret;
 }
 
-static int add_to_upload(struct upload *upload, const char __user *buffer,
-			 size_t size)
+static int add_to_upload(struct upload *upload, const char __user *buffer, size_t size)
 {
 	size_t start = upload->size, end;
 
@@ -135,8 +131,8 @@ static int add_to_upload(struct upload *upload, const char __user *buffer,
 	return end > start ? check_upload(upload, &upload->parser, end) : 0;
 }
 
-static ssize_t targets_write(struct file *file, const char __user *buffer,
-			     size_t size, loff_t *position)
+static ssize_t targets_write(struct file *file, const char __user *buffer, size_t size,
+			     loff_t *position)
 {
 	struct upload *upload = upload_of(file);
 	int ret = -EINVAL;
@@ -198,8 +194,7 @@ static int trace_open(struct inode *inode, struct file *file)
 	return file->private_data ? stream_open(inode, file) : -ENOMEM;
 }
 
-static ssize_t trace_read(struct file *file, char __user *buffer, size_t size,
-			  loff_t *position)
+static ssize_t trace_read(struct file *file, char __user *buffer, size_t size, loff_t *position)
 {
 	return cps_reader_read(buffer, size, file->private_data);
 }
@@ -242,11 +237,9 @@ static int sites_show(struct seq_file *file, void *entry)
 		return 0;
 	}
 	function = list_entry(entry, struct cps_function, list);
-	seq_printf(file, "%s->%s %c %llu %s %s\n", kbasename(function->path),
-		   function->name,
+	seq_printf(file, "%s->%s %c %llu %s %s\n", kbasename(function->path), function->name,
 		   function->loaded_sites ? '0' + function->level : '-',
-		   cps_function_calls(function), function->module,
-		   function->path);
+		   cps_function_calls(function), function->module, function->path);
 	return 0;
 }
 
@@ -308,8 +301,7 @@ static const struct file_operations stats_operations = {
  * "Unsafe" files go without the proxy that hides .flush. They need none: each
  * open file pins the module, and they are removed only at its exit.
  */
-static void add_file(const char *name, umode_t mode,
-		     const struct file_operations *operations)
+static void add_file(const char *name, umode_t mode, const struct file_operations *operations)
 {
 	debugfs_create_file_unsafe(name, mode, directory, NULL, operations);
 }

@@ -79,13 +79,13 @@ static void pick_tracepoint(struct tracepoint *tracepoint, void *unused)
 
 static int watch_tasks(void)
 {
-	for_each_kernel_tracepoint(pick_tracepoint, NULL);
+	for_each_kernel_tracepoint(pick_tracepoint, NULL)
+		;
 	if (!task_free_tracepoint) {
 		pr_err("this kernel lacks the sched_process_free tracepoint\n");
 		return -ENOENT;
 	}
-	return tracepoint_probe_register(task_free_tracepoint, task_freed,
-					 NULL);
+	return tracepoint_probe_register(task_free_tracepoint, task_freed, NULL);
 }
 
 static void unwatch_tasks(void)

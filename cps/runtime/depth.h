@@ -54,7 +54,8 @@ static __always_inline struct cps_slot *cps_slot_get(enum cps_context context)
 
 	if (likely(READ_ONCE(bucket->first.holder) == holder))
 		return &bucket->first;
-	if (likely(!atomic_read(&bucket->spares_held) && !cmpxchg(&bucket->first.holder, 0, holder)))
+	if (likely(!atomic_read(&bucket->spares_held) &&
+		   !cmpxchg(&bucket->first.holder, 0, holder)))
 		return &bucket->first;
 	return cps_slot_get_slowly(holder);
 }

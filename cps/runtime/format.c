@@ -36,10 +36,9 @@ static __printf(2, 3) void append(struct line *line, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	line->length += vscnprintf(
-		line->text + line->length,
-		CPS_MAX_LINE - RESERVED_FOR_ENDING - line->length, format,
-		arguments);
+	line->length += vscnprintf(line->text + line->length,
+				   CPS_MAX_LINE - RESERVED_FOR_ENDING - line->length, format,
+				   arguments);
 	va_end(arguments);
 }
 
@@ -47,8 +46,8 @@ static size_t finish(struct line *line, const char *ending)
 {
 	bool cut = line->length == CPS_MAX_LINE - RESERVED_FOR_ENDING - 1;
 
-	return line->length + sprintf(line->text + line->length, "%s%s\n",
-				      cut ? "..." : "", ending);
+	return line->length +
+	       sprintf(line->text + line->length, "%s%s\n", cut ? "..." : "", ending);
 }
 
 /*
@@ -59,8 +58,7 @@ static bool may_be_kernel_address(u64 bits, size_t size)
 {
 	unsigned long value = bits;
 
-	if (size < sizeof(long) || value != bits ||
-	    value >= -(unsigned long)SZ_8M)
+	if (size < sizeof(long) || value != bits || value >= -(unsigned long)SZ_8M)
 		return false;
 	if (IS_ENABLED(CONFIG_64BIT))
 		return bits >> 56 == 0xff;
@@ -109,8 +107,7 @@ static void append_arguments(struct line *line, const struct cps_record *record)
 		int length = strcspn(name, ", ");
 
 		append(line, "%s%.*s=", i ? ", " : "", length, name);
-		append_value(line, function->argument_types[i],
-			     record->values[i]);
+		append_value(line, function->argument_types[i], record->values[i]);
 		name += length;
 		name += strspn(name, ", ");
 	}
@@ -126,8 +123,7 @@ static void append_task(struct line *line, const struct cps_record *record)
 
 		comm[i] = isascii(c) && isgraph(c) && c != '|' ? c : '_';
 	}
-	append(line, "%15s-%-7d %-7s", comm, record->pid,
-	       context_names[record->context]);
+	append(line, "%15s-%-7d %-7s", comm, record->pid, context_names[record->context]);
 }
 
 static void append_message(struct line *line, const char *text)
@@ -165,8 +161,7 @@ size_t cps_format_record(char *text, const struct cps_record *record, int cpu)
 		append_arguments(&line, record);
 		return finish(&line, ") {");
 	case CPS_RECORD_EXIT:
-		whole = div_u64_rem(record->values[0], NSEC_PER_USEC,
-				    &fraction);
+		whole = div_u64_rem(record->values[0], NSEC_PER_USEC, &fraction);
 		append(&line, "} ");
 		append_name(&line, record->function);
 		append(&line, " %llu.%03u", whole, fraction);

@@ -20,11 +20,10 @@ static unsigned int count_arguments(const struct cps_site *site)
 	return count;
 }
 
-static bool describes(const struct cps_function *function,
-		      const struct cps_site *site, const char *module)
+static bool describes(const struct cps_function *function, const struct cps_site *site,
+		      const char *module)
 {
-	return !strcmp(function->name, site->cps_name) &&
-	       !strcmp(function->path, site->cps_path) &&
+	return !strcmp(function->name, site->cps_name) && !strcmp(function->path, site->cps_path) &&
 	       !strcmp(function->module, module) &&
 	       !strcmp(function->argument_names, site->cps_argument_names) &&
 	       !memcmp(function->argument_types, site->cps_argument_types,
@@ -41,36 +40,31 @@ static void free_function(struct cps_function *function)
 	kfree(function);
 }
 
-static struct cps_function *copy_site(const struct cps_site *site,
-				      const char *module)
+static struct cps_function *copy_site(const struct cps_site *site, const char *module)
 {
 	unsigned int count = count_arguments(site);
 	struct cps_function *function;
 
-	function = kzalloc(struct_size(function, argument_types, count),
-			   GFP_KERNEL);
+	function = kzalloc(struct_size(function, argument_types, count), GFP_KERNEL);
 	if (!function)
 		return NULL;
 
 	function->argument_count = count;
-	memcpy(function->argument_types, site->cps_argument_types,
-	       count * sizeof(u32));
+	memcpy(function->argument_types, site->cps_argument_types, count * sizeof(u32));
 	function->calls = alloc_percpu(u64);
 	function->module = kstrdup(module, GFP_KERNEL);
 	function->path = kstrdup(site->cps_path, GFP_KERNEL);
 	function->name = kstrdup(site->cps_name, GFP_KERNEL);
-	function->argument_names =
-		kstrdup(site->cps_argument_names, GFP_KERNEL);
-	if (!function->calls || !function->module || !function->path ||
-	    !function->name || !function->argument_names) {
+	function->argument_names = kstrdup(site->cps_argument_names, GFP_KERNEL);
+	if (!function->calls || !function->module || !function->path || !function->name ||
+	    !function->argument_names) {
 		free_function(function);
 		return NULL;
 	}
 	return function;
 }
 
-struct cps_function *cps_function_get(const struct cps_site *site,
-				      const char *module)
+struct cps_function *cps_function_get(const struct cps_site *site, const char *module)
 {
 	u32 key = full_name_hash(NULL, site->cps_name, strlen(site->cps_name));
 	struct cps_function *function;

@@ -24,8 +24,7 @@ struct cps_function {
 /* In the order of loading. All of this is under cps_level_lock. */
 extern struct list_head cps_functions;
 
-struct cps_function *cps_function_get(const struct cps_site *site,
-				      const char *module);
+struct cps_function *cps_function_get(const struct cps_site *site, const char *module);
 u64 cps_function_calls(const struct cps_function *function);
 void cps_functions_free(void);
 

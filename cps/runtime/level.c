@@ -34,8 +34,7 @@ static struct targets __rcu *current_targets;
 
 static struct targets *locked_targets(void)
 {
-	return rcu_dereference_protected(current_targets,
-					 lockdep_is_held(&cps_level_lock));
+	return rcu_dereference_protected(current_targets, lockdep_is_held(&cps_level_lock));
 }
 
 enum cps_level cps_level_get(void)
@@ -65,8 +64,7 @@ EXPORT_SYMBOL_GPL(cps_get_target_level);
 
 static struct cps_site *site_of(const struct kernel_param *parameter)
 {
-	return strcmp(parameter->name, CPS_SITE_PARAMETER) ? NULL :
-							     parameter->arg;
+	return strcmp(parameter->name, CPS_SITE_PARAMETER) ? NULL : parameter->arg;
 }
 
 static void apply_levels(const struct traced_unit *unit)
@@ -125,8 +123,7 @@ static bool matches_loaded_function(const struct cps_rule *rule)
 	const struct cps_function *function;
 
 	list_for_each_entry(function, &cps_functions, list) {
-		struct cps_rule name =
-			cps_rule_for(function->path, function->name);
+		struct cps_rule name = cps_rule_for(function->path, function->name);
 
 		if (function->loaded_sites && cps_rule_covers(rule, &name))
 			return true;
@@ -142,15 +139,12 @@ static char *warning_for(const struct targets *targets, unsigned int index)
 	cond_resched();
 	earlier = cps_rules_find(targets->rules, index, rule);
 	if (earlier)
-		return kasprintf(GFP_KERNEL,
-CPS_SHADOWED_FORMAT,
-				 CPS_RULE_ARGUMENTS(rule),
+		return kasprintf(GFP_KERNEL, CPS_SHADOWED_FORMAT, CPS_RULE_ARGUMENTS(rule),
 				 CPS_RULE_ARGUMENTS(earlier));
 	/* Rules may come before any driver does. Its loading checks them. */
 	if (!list_empty(&units) && !matches_loaded_function(rule))
 		return kasprintf(GFP_KERNEL,
-				 CPS_RULE_FORMAT
-				 " matches no loaded function; see \"sites\"",
+				 CPS_RULE_FORMAT " matches no loaded function; see \"sites\"",
 				 CPS_RULE_ARGUMENTS(rule));
 	return NULL;
 }
@@ -183,8 +177,7 @@ void cps_targets_show(struct seq_file *file)
 	mutex_lock(&cps_level_lock);
 	targets = locked_targets();
 	if (targets && common_level != CPS_LEVEL_TARGET)
-		seq_printf(file, "# not in force: the level is %d\n",
-			   common_level);
+		seq_printf(file, "# not in force: the level is %d\n", common_level);
 	for (unsigned int i = 0; targets && i < targets->count; i++) {
 		const struct cps_rule *rule = &targets->rules[i];
 		char *warning;
@@ -198,18 +191,15 @@ void cps_targets_show(struct seq_file *file)
 		if (warning)
 			seq_printf(file, "# warning: %s\n", warning);
 		kfree(warning);
-		seq_printf(file, "%.*s %.*s\n", rule->file.length,
-			   rule->file.text, rule->function.length,
-			   rule->function.text);
+		seq_printf(file, "%.*s %.*s\n", rule->file.length, rule->file.text,
+			   rule->function.length, rule->function.text);
 	}
 	mutex_unlock(&cps_level_lock);
 }
 
-void cps_targets_refuse(const struct cps_rule_parser *parser,
-			const char *origin)
+void cps_targets_refuse(const struct cps_rule_parser *parser, const char *origin)
 {
-	pr_err("%s: line %u: %s. The rules are unchanged.\n", origin,
-	       parser->line, parser->error);
+	pr_err("%s: line %u: %s. The rules are unchanged.\n", origin, parser->line, parser->error);
 }
 
 static void free_targets(struct targets *targets)
@@ -219,8 +209,7 @@ static void free_targets(struct targets *targets)
 	kvfree(targets);
 }
 
-static struct targets *parse_targets(const char *text, size_t size,
-				     const char *origin)
+static struct targets *parse_targets(const char *text, size_t size, const char *origin)
 {
 	struct cps_rule_parser parser = {};
 	struct targets *targets;
@@ -230,8 +219,7 @@ static struct targets *parse_targets(const char *text, size_t size,
 		return ERR_PTR(-EINVAL);
 	}
 
-	targets = kvmalloc(struct_size(targets, rules, parser.count),
-			   GFP_KERNEL);
+	targets = kvmalloc(struct_size(targets, rules, parser.count), GFP_KERNEL);
 	if (!targets)
 		return ERR_PTR(-ENOMEM);
 	targets->count = parser.count;
@@ -307,8 +295,7 @@ int cps_read_target_file(const char *path)
 }
 EXPORT_SYMBOL_GPL(cps_read_target_file);
 
-static void release_sites(const struct kernel_param *parameters,
-			  unsigned int count)
+static void release_sites(const struct kernel_param *parameters, unsigned int count)
 {
 	for (unsigned int i = 0; i < count; i++) {
 		struct cps_site *site = site_of(&parameters[i]);
@@ -319,8 +306,8 @@ static void release_sites(const struct kernel_param *parameters,
 }
 
 /* Returns the number of sites, or -ENOMEM. */
-static int adopt_sites(const struct kernel_param *parameters,
-		       unsigned int count, const char *module)
+static int adopt_sites(const struct kernel_param *parameters, unsigned int count,
+		       const char *module)
 {
 	int sites = 0;
 
@@ -341,8 +328,7 @@ static int adopt_sites(const struct kernel_param *parameters,
 	return sites;
 }
 
-static int add_unit(const struct kernel_param *parameters, unsigned int count,
-		    const char *module)
+static int add_unit(const struct kernel_param *parameters, unsigned int count, const char *module)
 {
 	struct traced_unit *unit;
 	int ret;
@@ -390,15 +376,13 @@ static void remove_unit(const struct kernel_param *parameters)
  * A module is COMING before its init runs, and GOING after its exit. The jump
  * labels' own notifier has a higher priority, so the keys are ready.
  */
-static int module_event(struct notifier_block *block, unsigned long state,
-			void *data)
+static int module_event(struct notifier_block *block, unsigned long state, void *data)
 {
 #ifdef CONFIG_MODULES
 	struct module *module = data;
 
 	if (state == MODULE_STATE_COMING)
-		return notifier_from_errno(
-			add_unit(module->kp, module->num_kp, module->name));
+		return notifier_from_errno(add_unit(module->kp, module->num_kp, module->name));
 	if (state == MODULE_STATE_GOING)
 		remove_unit(module->kp);
 #endif
@@ -415,8 +399,7 @@ int cps_level_init(void)
 
 #ifndef MODULE
 	if (!ret)
-		ret = add_unit(__start___param,
-			       __stop___param - __start___param, "vmlinux");
+		ret = add_unit(__start___param, __stop___param - __start___param, "vmlinux");
 #endif
 	return ret;
 }

@@ -35,8 +35,7 @@ static bool take_budget(void)
 {
 	s64 now = ktime_get_mono_fast_ns(), end = atomic64_read(&window_end);
 
-	if (now >= end &&
-	    atomic64_cmpxchg(&window_end, end, now + WINDOW_NS) == end) {
+	if (now >= end && atomic64_cmpxchg(&window_end, end, now + WINDOW_NS) == end) {
 		atomic64_set(&printing_ns, 0);
 		atomic_set(&lines_left, LINES_PER_WINDOW);
 	}
@@ -70,8 +69,7 @@ static void report_drops(void)
 	s64 dropped = cps_counter_total(CPS_COUNT_LOG_DROPPED);
 	s64 reported = atomic64_read(&drops_reported);
 
-	if (dropped > reported &&
-	    atomic64_cmpxchg(&drops_reported, reported, dropped) == reported)
+	if (dropped > reported && atomic64_cmpxchg(&drops_reported, reported, dropped) == reported)
 		pr_info("%lld lines dropped by the log's rate limit; \"trace\" has no such limit\n",
 			dropped - reported);
 }

@@ -46,15 +46,13 @@ static int set_targets(const char *value)
 	return ret;
 }
 
-static int set_parameter(const char *value,
-			 const struct kernel_param *parameter)
+static int set_parameter(const char *value, const struct kernel_param *parameter)
 {
 	if (!started)
 		return param_set_charp(value, parameter);
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
-	return parameter->arg == &first_level ? cps_level_set(value) :
-						set_targets(value);
+	return parameter->arg == &first_level ? cps_level_set(value) : set_targets(value);
 }
 
 static int get_level(char *buffer, const struct kernel_param *parameter)

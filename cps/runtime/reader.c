@@ -22,8 +22,7 @@ static int cpu_with_oldest_record(u64 until)
 	int cpu, oldest = -1;
 
 	for_each_possible_cpu(cpu) {
-		const struct cps_record *record =
-			cps_ring_peek(&per_cpu_ptr(&cps_cpu, cpu)->trace);
+		const struct cps_record *record = cps_ring_peek(&per_cpu_ptr(&cps_cpu, cpu)->trace);
 
 		if (record && record->time < until) {
 			until = record->time;
@@ -41,8 +40,7 @@ static size_t format_losses(int cpu, u64 total)
 	if (total <= shown)
 		return 0;
 	state->losses_shown = total;
-	return sprintf(line, "# lost %llu records on CPU %d\n", total - shown,
-		       cpu);
+	return sprintf(line, "# lost %llu records on CPU %d\n", total - shown, cpu);
 }
 
 /* The last losses have no later record to carry their mark. */
@@ -57,8 +55,7 @@ static size_t format_last_losses(struct cps_pass *pass)
 		if (!cpu_possible(cpu))
 			continue;
 		counters = per_cpu_ptr(&cps_cpu, cpu)->counters;
-		length = format_losses(cpu,
-				       READ_ONCE(counters[CPS_COUNT_LOST]));
+		length = format_losses(cpu, READ_ONCE(counters[CPS_COUNT_LOST]));
 	}
 	return length;
 }
@@ -86,8 +83,7 @@ static size_t format_next_line(struct cps_pass *pass)
 	return length;
 }
 
-static ssize_t copy_lines(char __user *buffer, size_t size,
-			  struct cps_pass *pass)
+static ssize_t copy_lines(char __user *buffer, size_t size, struct cps_pass *pass)
 {
 	size_t done = 0;
 

@@ -14,7 +14,6 @@ struct cps_pass {
 };
 
 /* Consumes the records of all CPUs as text, in order of time. */
-ssize_t cps_reader_read(char __user *buffer, size_t size,
-			struct cps_pass *pass);
+ssize_t cps_reader_read(char __user *buffer, size_t size, struct cps_pass *pass);
 
 #endif /* _CPS_READER_H */

@@ -37,8 +37,8 @@ static struct cps_span take_word(struct cps_span *line)
 
 static bool is_function_character(unsigned char c)
 {
-	return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
-	       (c >= '0' && c <= '9') || (c && strchr("_$*?", c));
+	return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+	       (c && strchr("_$*?", c));
 }
 
 static bool is_file_character(unsigned char c)
@@ -54,24 +54,22 @@ static bool consists_of(struct cps_span word, bool (*allowed)(unsigned char))
 	return true;
 }
 
-static const char *parse_level(struct cps_rule_parser *parser,
-			       struct cps_span rest)
+static const char *parse_level(struct cps_rule_parser *parser, struct cps_span rest)
 {
 	struct cps_span number = take_word(&rest);
 
-	if (number.length != 1 || number.text[0] < '0' ||
-	    number.text[0] > '0' + CPS_MAX_LEVEL || take_word(&rest).length)
+	if (number.length != 1 || number.text[0] < '0' || number.text[0] > '0' + CPS_MAX_LEVEL ||
+	    take_word(&rest).length)
 		return "LEVEL takes one number: 0, 1, 2 or 3";
 	parser->level = number.text[0] - '0';
 	parser->has_level = true;
 	return NULL;
 }
 
-static const char *add_rule(struct cps_rule_parser *parser,
-			    struct cps_span file, struct cps_span function)
+static const char *add_rule(struct cps_rule_parser *parser, struct cps_span file,
+			    struct cps_span function)
 {
-	if (file.length > CPS_MAX_RULE_NAME ||
-	    function.length > CPS_MAX_RULE_NAME)
+	if (file.length > CPS_MAX_RULE_NAME || function.length > CPS_MAX_RULE_NAME)
 		return "a name is longer than 255 bytes; shorten it with *";
 	if (!consists_of(function, is_function_character))
 		return "a function takes letters, digits, _ and the wildcards * and ?; separate functions by spaces";
@@ -89,8 +87,7 @@ static const char *add_rule(struct cps_rule_parser *parser,
 	return NULL;
 }
 
-static const char *parse_line(struct cps_rule_parser *parser,
-			      struct cps_span line)
+static const char *parse_line(struct cps_rule_parser *parser, struct cps_span line)
 {
 	struct cps_span file, function;
 	const char *error = NULL;
@@ -121,8 +118,7 @@ static const char *parse_line(struct cps_rule_parser *parser,
 	return error;
 }
 
-int cps_rules_parse(struct cps_rule_parser *parser, const char *text,
-		    size_t size)
+int cps_rules_parse(struct cps_rule_parser *parser, const char *text, size_t size)
 {
 	const char *end = text + size;
 
@@ -141,11 +137,9 @@ int cps_rules_parse(struct cps_rule_parser *parser, const char *text,
 		parser->line++;
 		parser->bytes += text - start;
 		if (parser->bytes > CPS_MAX_RULES_TEXT)
-			parser->error =
-				"the file is larger than 4 MiB; join rules with wildcards";
+			parser->error = "the file is larger than 4 MiB; join rules with wildcards";
 		else
-			parser->error = parse_line(
-				parser, (struct cps_span){ start, length });
+			parser->error = parse_line(parser, (struct cps_span){ start, length });
 	}
 	return parser->error ? -EINVAL : 0;
 }
@@ -164,8 +158,7 @@ static bool glob_covers(struct cps_span pattern, struct cps_span name)
 		if (wanted == '*') {
 			star = p++;
 			resume = n;
-		} else if (wanted == name.text[n] ||
-			   (wanted == '?' && name.text[n] != '*')) {
+		} else if (wanted == name.text[n] || (wanted == '?' && name.text[n] != '*')) {
 			p++;
 			n++;
 		} else if (star >= 0) {
@@ -196,8 +189,7 @@ static bool path_covers(struct cps_span pattern, struct cps_span path)
 {
 	while (pattern.length >= 0)
 		if (path.length < 0 ||
-		    !glob_covers(take_last_component(&pattern),
-				 take_last_component(&path)))
+		    !glob_covers(take_last_component(&pattern), take_last_component(&path)))
 			return false;
 	return true;
 }
@@ -212,12 +204,10 @@ struct cps_rule cps_rule_for(const char *path, const char *function)
 
 bool cps_rule_covers(const struct cps_rule *rule, const struct cps_rule *other)
 {
-	return glob_covers(rule->function, other->function) &&
-	       path_covers(rule->file, other->file);
+	return glob_covers(rule->function, other->function) && path_covers(rule->file, other->file);
 }
 
-const struct cps_rule *cps_rules_find(const struct cps_rule *rules,
-				      unsigned int count,
+const struct cps_rule *cps_rules_find(const struct cps_rule *rules, unsigned int count,
 				      const struct cps_rule *other)
 {
 	for (unsigned int i = 0; i < count; i++)

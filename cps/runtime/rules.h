@@ -32,9 +32,9 @@ struct cps_rule {
 
 #define CPS_RULE_FORMAT "line %u (%.*s %.*s)"
 #define CPS_SHADOWED_FORMAT CPS_RULE_FORMAT " is shadowed by " CPS_RULE_FORMAT "; move it above"
-#define CPS_RULE_ARGUMENTS(rule)                              \
-	(rule)->line, (rule)->file.length, (rule)->file.text, \
-		(rule)->function.length, (rule)->function.text
+#define CPS_RULE_ARGUMENTS(rule)                                                       \
+	(rule)->line, (rule)->file.length, (rule)->file.text, (rule)->function.length, \
+		(rule)->function.text
 
 /* Begins zeroed. */
 struct cps_rule_parser {
@@ -48,8 +48,7 @@ struct cps_rule_parser {
 };
 
 /* Parses more text, which must begin a line. Returns 0 or -EINVAL. */
-int cps_rules_parse(struct cps_rule_parser *parser, const char *text,
-		    size_t size);
+int cps_rules_parse(struct cps_rule_parser *parser, const char *text, size_t size);
 
 /* The rule that names one function of one file, to compare with others. */
 struct cps_rule cps_rule_for(const char *path, const char *function);
@@ -58,8 +57,7 @@ struct cps_rule cps_rule_for(const char *path, const char *function);
 bool cps_rule_covers(const struct cps_rule *rule, const struct cps_rule *other);
 
 /* The first of @rules that covers @other, or NULL. */
-const struct cps_rule *cps_rules_find(const struct cps_rule *rules,
-				      unsigned int count,
+const struct cps_rule *cps_rules_find(const struct cps_rule *rules, unsigned int count,
 				      const struct cps_rule *other);
 
 #endif /* _CPS_RULES_H */

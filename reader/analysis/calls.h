@@ -10,7 +10,11 @@
 /* Of the pairs of a process and a file whose place is remembered; a newer pushes one out. */
 #define CALL_STREAMS (1 << 14)
 
-enum call_order { CALL_FIRST, CALL_SEQUENTIAL, CALL_RANDOM };
+enum call_order {
+	CALL_FIRST,
+	CALL_SEQUENTIAL,
+	CALL_RANDOM
+};
 
 /* Starts zeroed. */
 struct calls {

@@ -97,14 +97,14 @@ static bool note_stacking(struct disks *disks, struct disk *disk, uint32_t from_
 static int count_service(struct disk *disk, const struct iotrace_record *step,
 			 struct inflight_bio *first)
 {
-	uint64_t began_ns = first->history.issued_ns;
+	bool is_bio = step->type == IOTRACE_BIO_COMPLETE;
+	uint64_t began_ns = is_bio ? first->history.queued_ns : first->history.issued_ns;
+	uint32_t bytes = is_bio && first->request_bytes ? first->request_bytes : step->block.bytes;
 
-	if (step->type == IOTRACE_BIO_COMPLETE)
-		began_ns = first->history.queued_ns;
-	/* Data that a flush follows has been counted, and this is only the end of the sequence. */
-	else if (first->flush_follows && !step->block.bytes)
+	/* Data that a flush follows has been counted by the time that the sequence ends. */
+	if (!began_ns || (first->flush_follows && !bytes))
 		return 0;
-	return began_ns ? service_add(&disk->service, step, began_ns) : 0;
+	return service_add(&disk->service, step, began_ns, bytes);
 }
 
 static int follow(struct disks *disks, struct disk *disk, const struct iotrace_record *step,
@@ -232,7 +232,9 @@ int disks_finish(struct disks *disks)
 		if (!error && !disk->beneath)
 			error = add_to_all(disks, disk);
 	}
-	return error ?: seeks_finish(&disks->all.queue_seeks) ?: seeks_finish(&disks->all.issue_seeks);
+	return error					     ?:
+		       seeks_finish(&disks->all.queue_seeks) ?:
+							       seeks_finish(&disks->all.issue_seeks);
 }
 
 static void free_parts(struct disk *disk)

@@ -19,12 +19,14 @@
 struct merges {
 	uint64_t queued, issued, splits, requeues;
 	uint64_t completions, min_sectors, max_sectors, total_sectors;
-	uint64_t waiting, waiting_at_queue; /* bios neither merged nor issued; its sum over the Qs */
+	uint64_t waiting,
+		waiting_at_queue; /* bios neither merged nor issued; its sum over the Qs */
 };
 
 struct disk {
 	struct device device;
-	const struct disk *above, *beneath; /* traced disks that it takes bios from, or passes them to */
+	const struct disk *above,
+		*beneath; /* traced disks that it takes bios from, or passes them to */
 	bool began; /* as for btt, with its first Q or remap */
 	uint64_t first_ns, last_ns;
 	struct merges merges;

@@ -42,7 +42,8 @@ void finding_evidence(struct finding *finding, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(finding->evidence + length, sizeof(finding->evidence) - length, format, arguments);
+	vsnprintf(finding->evidence + length, sizeof(finding->evidence) - length, format,
+		  arguments);
 	va_end(arguments);
 }
 

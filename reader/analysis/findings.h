@@ -7,7 +7,10 @@
 #include "util/macros.h"
 
 /* A warning is something to put right. A note says where to look. */
-enum severity { SEVERITY_WARNING, SEVERITY_NOTE };
+enum severity {
+	SEVERITY_WARNING,
+	SEVERITY_NOTE
+};
 
 /* Its texts may hold raw names. */
 struct finding {
@@ -34,11 +37,9 @@ void findings_free(struct findings *findings);
 const char *severity_name(enum severity severity);
 
 /* For the rules. If memory runs out, these write where nobody looks, and set .failed. */
-__printf(4, 5) struct finding *
-finding_add(struct findings *findings, const char *id, enum severity severity, const char *title,
-	    ...);
-__printf(2, 3) void finding_evidence(struct finding *finding,
-							    const char *format, ...);
+__printf(4, 5) struct finding *finding_add(struct findings *findings, const char *id,
+					   enum severity severity, const char *title, ...);
+__printf(2, 3) void finding_evidence(struct finding *finding, const char *format, ...);
 void find_in_trace(struct findings *findings, const struct summary *summary);
 void find_in_programs(struct findings *findings, const struct summary *summary);
 void find_in_disks(struct findings *findings, const struct summary *summary);

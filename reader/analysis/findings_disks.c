@@ -7,8 +7,9 @@
 #define BIOS_MIN 20
 #define SLOW_D2C (20 * NSEC_PER_MSEC)
 #define DEEP_QUEUE 4
-/* A wait that is shorter on average is not worth a warning, whatever its share. */
+/* A wait that is shorter on average, or in all, is not worth a warning, whatever its share. */
 #define WAIT_MIN NSEC_PER_MSEC
+#define WAIT_TOTAL_MIN (250 * NSEC_PER_MSEC)
 #define SLOT_SHARE 0.1
 #define DOMINANT_SHARE 0.5
 #define DEVICE_SHARE 0.9
@@ -23,7 +24,7 @@ struct inquiry {
 	const struct summary *summary;
 	const struct disk *disk;
 	const char *name;
-	double busy; /* the share of the trace's time */
+	double busy; /* the share of the time from its first step to its last */
 };
 
 static void attribute(const struct inquiry *inquiry, struct finding *finding, const char *next_step)
@@ -50,6 +51,7 @@ static struct quantity per_bio(const struct await *await, uint64_t total_ns)
 static bool takes_share(const struct await *await, uint64_t part_ns, double share)
 {
 	return await->bios >= BIOS_MIN && part_ns / await->bios >= WAIT_MIN &&
+	       part_ns >= WAIT_TOTAL_MIN &&
 	       part_ns >= share * (await->scheduler_ns + await->device_ns);
 }
 
@@ -67,10 +69,11 @@ static void find_errors(const struct inquiry *inquiry)
 		return;
 	finding = finding_add(inquiry->findings, "io_errors", SEVERITY_WARNING,
 			      "Requests failed on %s", inquiry->name);
-	finding_evidence(finding, "%s of %s ended with an error.", format_count(service->errors).text,
-			 format_count(service->requests).text);
-	attribute(inquiry, finding,
-		  "Read that machine's kernel log. block.csv from 'export --format csv' has each one's sector, file and error.");
+	finding_evidence(finding, "%s of %s ended with an error.",
+			 format_count(service->errors).text, format_count(service->requests).text);
+	attribute(
+		inquiry, finding,
+		"Read that machine's kernel log. block.csv from 'export --format csv' has each one's sector, file and error.");
 }
 
 static void find_slow_device(const struct inquiry *inquiry)
@@ -86,16 +89,18 @@ static void find_slow_device(const struct inquiry *inquiry)
 			      depth >= DEEP_QUEUE ? "%s is overloaded" :
 						    "%s is slow, or this workload suits it badly",
 			      inquiry->name);
-	finding_evidence(finding,
-			 "D2C averages %s, with a 99th percentile of %s. While busy it held %.1f requests at a time, and %.0f%% of them needed a seek.",
-			 mean_of(disk, PHASE_D2C).text,
-			 format_duration(histogram_percentile(d2c, 990)).text, depth,
-			 100 - 100 * share_of(disk->issue_seeks.adjacent,
-					      disk->issue_seeks.distances.count));
-	attribute(inquiry, finding,
-		  depth >= DEEP_QUEUE ?
-			  "Give it fewer requests at once, or spread them over more disks. The cgroup's io.max can hold back one program." :
-			  "Make the requests larger and more sequential. If they are already, check the device's health and any limit on its rate.");
+	finding_evidence(
+		finding,
+		"D2C averages %s, with a 99th percentile of %s. While busy it held %.1f requests at a time, and %.0f%% of them needed a seek.",
+		mean_of(disk, PHASE_D2C).text, format_duration(histogram_percentile(d2c, 990)).text,
+		depth,
+		100 - 100 * share_of(disk->issue_seeks.adjacent,
+				     disk->issue_seeks.distances.count));
+	attribute(
+		inquiry, finding,
+		depth >= DEEP_QUEUE ?
+			"Give it fewer requests at once, or spread them over more disks. The cgroup's io.max can hold back one program." :
+			"Make the requests larger and more sequential. If they are already, check the device's health and any limit on its rate.");
 }
 
 static void find_slot_wait(const struct inquiry *inquiry)
@@ -110,8 +115,9 @@ static void find_slot_wait(const struct inquiry *inquiry)
 	finding_evidence(finding, "Q2G averages %s, and is %.0f%% of the time from Q to C.",
 			 mean_of(inquiry->disk, PHASE_Q2G).text,
 			 percent_of_await(await, await->slot_ns));
-	attribute(inquiry, finding,
-		  "Lower the load, or use a faster device. A larger queue/nr_requests helps only with bursts; queue/wbt_lat_usec also holds writes here.");
+	attribute(
+		inquiry, finding,
+		"Lower the load, or use a faster device. A larger queue/nr_requests helps only with bursts; queue/wbt_lat_usec also holds writes here.");
 }
 
 static void find_scheduler_wait(const struct inquiry *inquiry)
@@ -126,13 +132,15 @@ static void find_scheduler_wait(const struct inquiry *inquiry)
 	finding = finding_add(inquiry->findings, "scheduler_wait", SEVERITY_WARNING,
 			      "Requests for %s spend longer in the scheduler than on the device",
 			      inquiry->name);
-	finding_evidence(finding, "A bio waits %s in the queue, %.0f%% of its time, and then takes %s.",
+	finding_evidence(finding,
+			 "A bio waits %s in the queue, %.0f%% of its time, and then takes %s.",
 			 per_bio(await, queued_ns).text, percent_of_await(await, queued_ns),
 			 per_bio(await, await->device_ns).text);
-	attribute(inquiry, finding,
-		  inquiry->busy >= DEVICE_BOUND_BUSY ?
-			  "The device takes fewer requests than it is offered: raise its queue depth if it allows, or submit fewer at once." :
-			  "The device is often idle meanwhile: try another queue/scheduler, and look for I/O priorities or cgroup weights.");
+	attribute(
+		inquiry, finding,
+		inquiry->busy >= DEVICE_BOUND_BUSY ?
+			"The device takes fewer requests than it is offered: raise its queue depth if it allows, or submit fewer at once." :
+			"The device is often idle meanwhile: try another queue/scheduler, and look for I/O priorities or cgroup weights.");
 }
 
 static void find_plugging(const struct inquiry *inquiry)
@@ -145,13 +153,14 @@ static void find_plugging(const struct inquiry *inquiry)
 	finding = finding_add(inquiry->findings, "plugging", SEVERITY_WARNING,
 			      "Plugging, not the scheduler, holds back the requests for %s",
 			      inquiry->name);
-	finding_evidence(finding,
-			 "Of the %s from Q to D, a bio spends %s in its task's plug: %.0f%% of all its time.",
-			 per_bio(await, await->scheduler_ns).text,
-			 per_bio(await, await->plugged_ns).text,
-			 percent_of_await(await, await->plugged_ns));
-	attribute(inquiry, finding,
-		  "The kernel gathers a batch before it sends any. If latency matters more than merging, submit smaller batches, with no slow work among them.");
+	finding_evidence(
+		finding,
+		"Of the %s from Q to D, a bio spends %s in its task's plug: %.0f%% of all its time.",
+		per_bio(await, await->scheduler_ns).text, per_bio(await, await->plugged_ns).text,
+		percent_of_await(await, await->plugged_ns));
+	attribute(
+		inquiry, finding,
+		"The kernel gathers a batch before it sends any. If latency matters more than merging, submit smaller batches, with no slow work among them.");
 }
 
 static void find_device_bound(const struct inquiry *inquiry)
@@ -166,12 +175,14 @@ static void find_device_bound(const struct inquiry *inquiry)
 	finding = finding_add(inquiry->findings, "device_bound", SEVERITY_NOTE,
 			      "The time on %s goes to the driver, the transport or the device",
 			      inquiry->name);
-	finding_evidence(finding, "D2C is %.0f%% of Q2C (%s of %s), and it was busy %.0f%% of the time.",
+	finding_evidence(finding,
+			 "D2C is %.0f%% of Q2C (%s of %s), and while in use it was %.0f%% busy.",
 			 percent_of_await(&phases->await, phases->await.device_ns),
 			 mean_of(inquiry->disk, PHASE_D2C).text,
 			 mean_of(inquiry->disk, PHASE_Q2C).text, 100 * inquiry->busy);
-	attribute(inquiry, finding,
-		  "Tuning the block layer will not help. Look beneath it: smartctl or nvme smart-log, the controller and its link, or the host and network of a virtual disk.");
+	attribute(
+		inquiry, finding,
+		"Tuning the block layer will not help. Look beneath it: smartctl or nvme smart-log, the controller and its link, or the host and network of a virtual disk.");
 }
 
 static void find_slow_layer(const struct inquiry *inquiry)
@@ -196,8 +207,9 @@ static void find_slow_layer(const struct inquiry *inquiry)
 			      "%s adds more time than the disks beneath it take", inquiry->name);
 	finding_evidence(finding, "Its Q2C averages %s, and theirs at most %s.",
 			 format_duration(own_ns).text, format_duration(below_ns).text);
-	attribute(inquiry, finding,
-		  "See what the layer does ('dmsetup table', /proc/mdstat): encryption, snapshots, parity, or a disk of its own that was not traced.");
+	attribute(
+		inquiry, finding,
+		"See what the layer does ('dmsetup table', /proc/mdstat): encryption, snapshots, parity, or a disk of its own that was not traced.");
 }
 
 static void find_idle(const struct inquiry *inquiry)
@@ -212,12 +224,13 @@ static void find_idle(const struct inquiry *inquiry)
 	finding = finding_add(inquiry->findings, "idle_device", SEVERITY_NOTE,
 			      "Nothing keeps %s busy, so storage may not be the problem",
 			      inquiry->name);
-	finding_evidence(finding,
-			 "A bio comes every %s (Q2Q) and takes %s (Q2C). It was busy %.1f%% of the time.",
-			 mean_of(disk, PHASE_Q2Q).text, mean_of(disk, PHASE_Q2C).text,
-			 100 * inquiry->busy);
-	attribute(inquiry, finding,
-		  "If the program is slow, see what it does between its I/Os: CPU, locks or the network.");
+	finding_evidence(
+		finding,
+		"A bio comes every %s (Q2Q) and takes %s (Q2C). While in use it was %.1f%% busy.",
+		mean_of(disk, PHASE_Q2Q).text, mean_of(disk, PHASE_Q2C).text, 100 * inquiry->busy);
+	attribute(
+		inquiry, finding,
+		"If the program is slow, see what it does between its I/Os: CPU, locks or the network.");
 }
 
 void find_in_disks(struct findings *findings, const struct summary *summary)
@@ -234,7 +247,8 @@ void find_in_disks(struct findings *findings, const struct summary *summary)
 			.summary = summary,
 			.disk = disk,
 			.name = disk->device.name,
-			.busy = MIN(share_of(disk->service.busy_ns, summary->duration_ns), 1),
+			.busy = MIN(share_of(disk->service.busy_ns, disk->last_ns - disk->first_ns),
+				    1),
 		};
 
 		for (size_t rule = 0; rule < ARRAY_SIZE(rules); rule++)

@@ -48,12 +48,13 @@ static void find_fsync_bound(struct findings *findings, const struct summary *su
 	calls = process->counters[USAGE_FSYNCS];
 	finding = finding_add(findings, "fsync_bound", SEVERITY_WARNING,
 			      "%s spends most of its time waiting for fsync", process->name);
-	finding_evidence(finding,
-			 "%s fsyncs took %s of the %s from its first call to its last: %s each, for %s written.",
-			 format_count(calls).text, format_duration(fsync_time(process)).text,
-			 format_duration(process->last_ns - process->first_ns).text,
-			 format_duration(fsync_time(process) / calls).text,
-			 format_size(process->counters[USAGE_WRITE_BYTES] / calls).text);
+	finding_evidence(
+		finding,
+		"%s fsyncs took %s of the %s from its first call to its last: %s each, for %s written.",
+		format_count(calls).text, format_duration(fsync_time(process)).text,
+		format_duration(process->last_ns - process->first_ns).text,
+		format_duration(fsync_time(process) / calls).text,
+		format_size(process->counters[USAGE_WRITE_BYTES] / calls).text);
 	finding->process = process;
 	finding->file = map_get(&summary->usage[USAGE_FILES].rows, process->synced_file);
 	finding->next_step =
@@ -68,8 +69,9 @@ static uint64_t unused_pages(const struct usage *row)
 static void find_wasted_readahead(struct findings *findings, const struct summary *summary)
 {
 	uint64_t unused = summary->cache_pages[CACHE_READAHEAD_UNUSED] * summary->info.page_size;
-	uint64_t used = (summary->cache_pages[CACHE_MISS] + summary->cache_pages[CACHE_READAHEAD_USED]) *
-			summary->info.page_size;
+	uint64_t used =
+		(summary->cache_pages[CACHE_MISS] + summary->cache_pages[CACHE_READAHEAD_USED]) *
+		summary->info.page_size;
 	struct finding *finding;
 
 	if (unused < READAHEAD_BYTES_MIN || share_of(unused, unused + used) < READAHEAD_SHARE)
@@ -106,7 +108,8 @@ static void find_write_amplification(struct findings *findings, const struct sum
 	    written < AMPLIFICATION * asked)
 		return;
 	finding = finding_add(findings, "write_amplification", SEVERITY_WARNING,
-			      "The disks wrote %.1f times what programs did", share_of(written, asked));
+			      "The disks wrote %.1f times what programs did",
+			      share_of(written, asked));
 	finding_evidence(
 		finding, "Writes of %s became %s, of which %s was journal and %s metadata.",
 		format_size(asked).text, format_size(written).text,

@@ -21,7 +21,8 @@ static void find_losses(struct findings *findings, const struct summary *summary
 		finding_evidence(finding, ", with %s results and links", format_count(others).text);
 	if (summary->gap_count)
 		finding_evidence(finding, ". The first gap is on CPU %u, from %.3f s to %.3f s",
-				 summary->gaps[0].cpu, summary_seconds(summary, summary->gaps[0].first_ns),
+				 summary->gaps[0].cpu,
+				 summary_seconds(summary, summary->gaps[0].first_ns),
 				 summary_seconds(summary, summary->gaps[0].last_ns));
 	finding_evidence(finding, ".");
 	finding->next_step =
@@ -38,7 +39,8 @@ static void find_cut(struct findings *findings, const struct summary *summary)
 			      "The trace is not whole, and this is what could be read");
 	if (summary->info.imported) {
 		finding_evidence(finding, "A blktrace file is cut, corrupt or missing.");
-		finding->next_step = "The warnings on standard error name the file and the place: copy it again.";
+		finding->next_step =
+			"The warnings on standard error name the file and the place: copy it again.";
 		return;
 	}
 	finding_evidence(finding, "It breaks off after %.3f s, with no record of a clean stop.",
@@ -57,7 +59,8 @@ static void find_failed_hooks(struct findings *findings, const struct summary *s
 			      "Some kinds of I/O could not be recorded");
 	finding_evidence(finding, "%s of the hooks failed to attach.",
 			 format_count(summary->info.failed_hooks).text);
-	finding->next_step = "manifest.json names them. Run 'iotrace-reader check' on that machine.";
+	finding->next_step =
+		"manifest.json names them. Run 'iotrace-reader check' on that machine.";
 }
 
 static void find_limits(struct findings *findings, const struct summary *summary)

@@ -136,8 +136,8 @@ unsigned int miss_curve_points(const struct miss_curve *curve,
 	for (unsigned int i = MISS_CURVE_SIZES; i-- > first;) {
 		misses += curve->misses_up_to[i];
 		if (i <= last)
-			points[i - first] =
-				(struct miss_point){ size_at(i), MIN(misses / curve->reads, 1) };
+			points[i - first] = (struct miss_point){ size_at(i),
+								 MIN(misses / curve->reads, 1) };
 	}
 	return last - first + 1;
 }

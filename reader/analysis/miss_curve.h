@@ -22,7 +22,8 @@ struct miss_curve {
 	unsigned int shift; /* one page in 1 << shift is followed */
 
 	double first_reads;
-	double misses_up_to[MISS_CURVE_SIZES]; /* reads that miss at this size, and hit at the next */
+	/* Reads that miss at each size, and hit at the next. */
+	double misses_up_to[MISS_CURVE_SIZES];
 	struct map last_use; /* a page's key gives its place in .uses */
 	uint64_t *uses; /* keys in order of use; 0 where the page was used again */
 	uint32_t *tree; /* a Fenwick tree that counts the others */

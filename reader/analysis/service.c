@@ -29,14 +29,15 @@ static enum service_kind kind_of(const struct iotrace_record *step)
 	}
 }
 
-int service_add(struct service *service, const struct iotrace_record *end, uint64_t began_ns)
+int service_add(struct service *service, const struct iotrace_record *end, uint64_t began_ns,
+		uint32_t bytes)
 {
 	uint64_t ended_ns = MAX(end->time, began_ns);
 	enum service_kind kind = kind_of(end);
 
-	service->kinds[kind].bytes += end->block.bytes;
+	service->kinds[kind].bytes += bytes;
 	service->kinds[kind].errors += !!end->block.error;
-	sizes_add(&service->kinds[kind].sizes, end->block.bytes);
+	sizes_add(&service->kinds[kind].sizes, bytes);
 	histogram_add(&service->kinds[kind].latency, ended_ns - began_ns);
 	return coverage_add(&service->coverage, began_ns, ended_ns);
 }
@@ -59,8 +60,8 @@ void service_merge(struct service *sum, const struct service *part)
 		sum->kinds[kind].bytes += part->kinds[kind].bytes;
 		sum->kinds[kind].errors += part->kinds[kind].errors;
 		histogram_merge(&sum->kinds[kind].latency, &part->kinds[kind].latency);
-		for (int class = 0; class < SIZE_CLASSES; class++)
-			sum->kinds[kind].sizes.counts[class] += part->kinds[kind].sizes.counts[class];
+		for (int size = 0; size < SIZE_CLASSES; size++)
+			sum->kinds[kind].sizes.counts[size] += part->kinds[kind].sizes.counts[size];
 	}
 	sum->busy_ns += part->busy_ns;
 	sum->requests += part->requests;

@@ -36,7 +36,8 @@ struct service {
 
 const char *service_kind_name(enum service_kind kind);
 /* @end is a completion. Returns 0, or -ENOMEM having reported it. */
-int service_add(struct service *service, const struct iotrace_record *end, uint64_t began_ns);
+int service_add(struct service *service, const struct iotrace_record *end, uint64_t began_ns,
+		uint32_t bytes);
 void service_finish(struct service *service);
 /* Of finished ones. Busy times add up, as if the disks took turns. */
 void service_merge(struct service *sum, const struct service *part);

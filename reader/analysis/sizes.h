@@ -14,18 +14,18 @@ struct sizes {
 	uint64_t counts[SIZE_CLASSES];
 };
 
-static inline uint64_t size_class_limit(unsigned int class)
+static inline uint64_t size_class_limit(unsigned int size)
 {
-	return 1ULL << (class + SIZE_SMALLEST_BITS);
+	return 1ULL << (size + SIZE_SMALLEST_BITS);
 }
 
 static inline void sizes_add(struct sizes *sizes, uint64_t bytes)
 {
-	unsigned int class = 0;
+	unsigned int size = 0;
 
 	if (bytes > size_class_limit(0))
-		class = 64 - __builtin_clzll(bytes - 1) - SIZE_SMALLEST_BITS;
-	sizes->counts[class < SIZE_CLASSES ? class : SIZE_CLASSES - 1]++;
+		size = 64 - __builtin_clzll(bytes - 1) - SIZE_SMALLEST_BITS;
+	sizes->counts[size < SIZE_CLASSES ? size : SIZE_CLASSES - 1]++;
 }
 
 #endif

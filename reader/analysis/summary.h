@@ -12,7 +12,12 @@
 
 #define SUMMARY_GAPS_MAX 1000
 
-enum usage_kind { USAGE_PROCESSES, USAGE_FILES, USAGE_CGROUPS, USAGE_KINDS };
+enum usage_kind {
+	USAGE_PROCESSES,
+	USAGE_FILES,
+	USAGE_CGROUPS,
+	USAGE_KINDS
+};
 
 /* Valid once the observer's .end has run. */
 struct summary {
@@ -51,7 +56,8 @@ static inline double summary_seconds(const struct summary *summary, uint64_t tim
 
 static inline uint64_t count_events(const uint64_t counts[IOTRACE_COUNTERS])
 {
-	return counts[IOTRACE_COUNT_VFS] + counts[IOTRACE_COUNT_BLOCK] + counts[IOTRACE_COUNT_CACHE];
+	return counts[IOTRACE_COUNT_VFS] + counts[IOTRACE_COUNT_BLOCK] +
+	       counts[IOTRACE_COUNT_CACHE];
 }
 
 #endif

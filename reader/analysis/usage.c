@@ -57,7 +57,8 @@ static void sort_by_best_place(struct usage **rows, size_t count)
 	for (enum usage_order order = 0; order < USAGE_ORDERS; order++) {
 		sort_by(rows, count, order);
 		for (size_t i = 0; i < count; i++) {
-			size_t rank = (measure(rows[i], order) ? i : count + i) * USAGE_ORDERS + order;
+			size_t rank = (measure(rows[i], order) ? i : count + i) * USAGE_ORDERS +
+				      order;
 
 			rows[i]->rank = order ? MIN(rows[i]->rank, rank) : rank;
 		}
@@ -135,7 +136,8 @@ no_memory:
 
 struct usage *usage_of_process(struct usage_table *table, const struct task *task)
 {
-	struct usage *row = task ? row_for(table, key_of_process(task), task->comm) : &table->unknown;
+	struct usage *row = task ? row_for(table, key_of_process(task), task->comm) :
+				   &table->unknown;
 
 	if (row && task)
 		row->number = task->pid;

@@ -28,7 +28,14 @@ enum usage_counter {
 	USAGE_COUNTERS
 };
 
-enum usage_order { BY_WAIT, BY_DISK, BY_BYTES, BY_CALLS, BY_MISSES, USAGE_ORDERS };
+enum usage_order {
+	BY_WAIT,
+	BY_DISK,
+	BY_BYTES,
+	BY_CALLS,
+	BY_MISSES,
+	USAGE_ORDERS
+};
 
 struct usage {
 	uint64_t key; /* 0 for the two rows that stand for no one thing */
@@ -37,8 +44,8 @@ struct usage {
 	char *name; /* raw; NULL if unknown */
 	uint64_t first_ns, last_ns; /* of its calls */
 	uint64_t counters[USAGE_COUNTERS];
-	uint64_t synced_file; /* of a process: the key of the file that took most of its fsync time */
-	uint64_t synced_lead_ns;
+	/* Of a process: the key of the file that took most of its fsync time. */
+	uint64_t synced_file, synced_lead_ns;
 	size_t rank;
 };
 

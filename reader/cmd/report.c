@@ -74,7 +74,8 @@ static int write_page(const struct settings *settings, const struct analyses *an
 	if (!error)
 		error = outfile_open(&file, settings->html);
 	if (!error)
-		error = report_print_html(&report, analyses->timeline, analyses->slowest, file.stream);
+		error = report_print_html(&report, analyses->timeline, analyses->slowest,
+					  file.stream);
 	if (!error)
 		error = outfile_commit(&file);
 	outfile_discard(&file);
@@ -85,7 +86,9 @@ static int write_page(const struct settings *settings, const struct analyses *an
 static int print_report(const struct settings *settings, const struct analyses *analyses)
 {
 	struct report report = { analyses->summary, settings->order,
-				 settings->rows ?: settings->json ? SIZE_MAX : TEXT_ROWS };
+				 settings->rows		?:
+					 settings->json ? SIZE_MAX :
+							  TEXT_ROWS };
 	int error = report_build(&report);
 
 	if (!error)
@@ -105,7 +108,8 @@ static int run(const struct settings *settings, const struct input *input,
 	analyses->summary = summary_create(&input->selection);
 	if (!analyses->summary)
 		return STATUS_ERROR;
-	observers[count++] = summary_observer(analyses->summary, blktrace_recognize(line->operands[0]));
+	observers[count++] = summary_observer(analyses->summary,
+					      blktrace_recognize(line->operands[0]));
 	if (settings->html) {
 		analyses->timeline = timeline_create(TIMELINE_BY_DIRECTION, CHART_BINS);
 		analyses->slowest = slowest_create(&query);
@@ -135,8 +139,9 @@ int cmd_report(int argc, char **argv)
 					       { 0 } };
 	struct command_line line = {
 		.usage = "report TRACE [--json] [--html FILE]",
-		.about = "Explains a trace, or blktrace data: first what is worth knowing, then the processes\n"
-			 "and files behind the I/O, the page cache, and btt's tables for each device.",
+		.about =
+			"Explains a trace, or blktrace data: first what is worth knowing, then the processes\n"
+			"and files behind the I/O, the page cache, and btt's tables for each device.",
 		.groups = groups,
 	};
 	int status;

@@ -50,7 +50,8 @@ static int flush_cpu(struct blktrace_export *export, unsigned int cpu)
 	snprintf(path, sizeof(path), "%s" BLKTRACE_INFIX "%u", export->prefix, cpu);
 	fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
 	if (fd < 0)
-		return fail(errno, "cannot create %s: %m; -o takes a prefix in a directory that exists",
+		return fail(errno,
+			    "cannot create %s: %m; -o takes a prefix in a directory that exists",
 			    path);
 	file->created = true;
 	for (size_t done = 0; written >= 0 && done < file->pending.length; done += written)
@@ -85,8 +86,8 @@ static struct blktrace_event note_before(const struct blktrace_event *event, uin
 
 static void put_clock(struct blktrace_export *export, const struct blktrace_event *first)
 {
-	struct blktrace_event note =
-		note_before(first, BLK_TN_TIMESTAMP, sizeof(note.payload.wall_clock));
+	struct blktrace_event note = note_before(first, BLK_TN_TIMESTAMP,
+						 sizeof(note.payload.wall_clock));
 	uint64_t wall_ns = export->info.wall_start_ns + first->header.time - export->info.start_ns;
 
 	note.header.pid = 0;
@@ -153,7 +154,8 @@ static int export_begin(void *context, const struct trace_info *info)
 	struct blktrace_export *export = context;
 
 	if (!(info->layers & IOTRACE_LAYER_BLOCK))
-		return fail(EINVAL, "this trace has no block layer to export; record with -l block");
+		return fail(EINVAL,
+			    "this trace has no block layer to export; record with -l block");
 	export->info = *info;
 	/* blkparse would take what an older set has beyond our CPUs for part of this one. */
 	return blktrace_visit_set(export->prefix, remove_file, NULL) ?: have_cpu(export, 0);
@@ -177,7 +179,8 @@ static int create(const struct export_settings *settings, struct observer *obser
 	struct blktrace_export *export;
 
 	if (!strcmp(settings->path, "-"))
-		return fail(EINVAL, "blktrace data is a file for each CPU; give -o a prefix for them");
+		return fail(EINVAL,
+			    "blktrace data is a file for each CPU; give -o a prefix for them");
 	export = calloc(1, sizeof(*export));
 	if (!export)
 		return out_of_memory();

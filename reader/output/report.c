@@ -14,6 +14,12 @@ struct table *report_table(struct report *report, const struct table_spec *spec)
 	return table;
 }
 
+const struct column latency_columns[] = {
+	{ "avg_ns", "AVG", UNIT_DURATION }, { "p50_ns", "P50", UNIT_DURATION },
+	{ "p99_ns", "P99", UNIT_DURATION }, { "p999_ns", "P99.9", UNIT_DURATION },
+	{ "max_ns", "MAX", UNIT_DURATION }, { 0 },
+};
+
 void table_latencies(struct table *table, const struct histogram *times)
 {
 	table_whole_if(table, times->count, histogram_mean(times));
@@ -31,10 +37,10 @@ static const char *or_unknown(const char *text)
 static void add_trace(struct report *report)
 {
 	static const struct column columns[] = {
-		{ "source", NULL, UNIT_TEXT },	      { "run_id", NULL, UNIT_TEXT },
-		{ "host", NULL, UNIT_TEXT },	      { "kernel", NULL, UNIT_TEXT },
+		{ "source", NULL, UNIT_TEXT },	       { "run_id", NULL, UNIT_TEXT },
+		{ "host", NULL, UNIT_TEXT },	       { "kernel", NULL, UNIT_TEXT },
 		{ "wall_start_ns", NULL, UNIT_COUNT }, { "duration_ns", NULL, UNIT_COUNT },
-		{ "events", NULL, UNIT_COUNT },	      { "lost", NULL, UNIT_COUNT },
+		{ "events", NULL, UNIT_COUNT },	       { "lost", NULL, UNIT_COUNT },
 		{ "forgotten", NULL, UNIT_COUNT },     { 0 },
 	};
 	static const struct table_spec spec = { "trace", NULL, NULL, TABLE_ONE_ROW, columns };
@@ -56,12 +62,16 @@ static void add_trace(struct report *report)
 static void add_gaps(struct report *report)
 {
 	static const struct column columns[] = {
-		{ "cpu", "CPU", UNIT_ID },	      { "from_s", "FROM", UNIT_SECONDS },
-		{ "to_s", "TO", UNIT_SECONDS },	      { "lost", "EVENTS LOST", UNIT_COUNT },
-		{ "results", "RESULTS", UNIT_COUNT }, { 0 },
+		{ "cpu", "CPU", UNIT_ID },
+		{ "from_s", "FROM", UNIT_SECONDS },
+		{ "to_s", "TO", UNIT_SECONDS },
+		{ "lost", "EVENTS LOST", UNIT_COUNT },
+		{ "results", "RESULTS", UNIT_COUNT },
+		{ 0 },
 	};
-	static const struct table_spec spec = { "gaps", "Gaps", "Seconds from the start of the trace.",
-						TABLE_LIST, columns };
+	static const struct table_spec spec = { "gaps", "Gaps",
+						"Seconds from the start of the trace.", TABLE_LIST,
+						columns };
 	const struct summary *summary = report->summary;
 	struct table *table = report_table(report, &spec);
 
@@ -127,8 +137,9 @@ void report_describe_trace(const struct report *report, struct buffer *text)
 		buffer_printf(text, " in");
 	buffer_printf(text, " %s.", format_duration(summary->duration_ns).text);
 	if (info->options & IOTRACE_OPTION_CLASSIC)
-		buffer_printf(text,
-			      " Classic probes time nothing, and their hits and misses count kernel calls, not pages.");
+		buffer_printf(
+			text,
+			" Classic probes time nothing, and their hits and misses count kernel calls, not pages.");
 }
 
 const char *report_when_nothing_found(const struct report *report)
@@ -154,6 +165,6 @@ void report_describe_culprit(const struct finding *finding, struct buffer *text)
 	if (file && file->name)
 		buffer_printf(text, "%s", file->name);
 	else if (file)
-		buffer_printf(text, "inode %" PRIu64 " of %u:%u", file->number, DEV_MAJOR(file->dev),
-			      DEV_MINOR(file->dev));
+		buffer_printf(text, "inode %" PRIu64 " of %u:%u", file->number,
+			      DEV_MAJOR(file->dev), DEV_MINOR(file->dev));
 }

@@ -38,10 +38,7 @@ void report_add_program_tables(struct report *report);
 void report_add_disk_tables(struct report *report);
 /* The average, three percentiles and the greatest: five cells. */
 void table_latencies(struct table *table, const struct histogram *times);
-
-#define LATENCY_COLUMNS(unit)                                                              \
-	{ "avg_ns", "AVG", unit }, { "p50_ns", "P50", unit }, { "p99_ns", "P99", unit }, \
-		{ "p999_ns", "P99.9", unit }, { "max_ns", "MAX", unit }
+extern const struct column latency_columns[];
 
 /* For the printers: sentences, which hold raw names. They set .failed as any buffer does. */
 void report_describe_trace(const struct report *report, struct buffer *text);

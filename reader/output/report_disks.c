@@ -2,13 +2,17 @@
 /* btt's tables, and a few more, for each disk and for all. */
 #include "output/report.h"
 
-#define DEVICE_COLUMN { NULL, "DEVICE", UNIT_TEXT }
+#define DEVICE_COLUMN                     \
+	{                                 \
+		NULL, "DEVICE", UNIT_TEXT \
+	}
 
 /* "all" is shown only where it says more than one disk's row does. */
 static void start_row(struct table *table, const struct summary *summary, const struct disk *disk,
 		      bool shown)
 {
-	table_row(table, disk, shown && (disk != &summary->disks.all || summary->disks.all_count > 1));
+	table_row(table, disk,
+		  shown && (disk != &summary->disks.all || summary->disks.all_count > 1));
 	table_text(table, disk->device.name);
 }
 
@@ -24,7 +28,8 @@ static void add_load(struct table *table, const struct summary *summary, const s
 	table_ratio(table, MIN(disk->service.busy_ns, disks * time_ns), disks * time_ns);
 	table_ratio(table, disk->service.total_ns, time_ns);
 	table_ratio(table, (double)disk->service.requests * NSEC_PER_SEC, time_ns);
-	table_whole_if(table, await->bios, (await->scheduler_ns + await->device_ns + bios / 2) / bios);
+	table_whole_if(table, await->bios,
+		       (await->scheduler_ns + await->device_ns + bios / 2) / bios);
 	table_whole_if(table, await->bios, (await->scheduler_ns + bios / 2) / bios);
 	table_whole_if(table, await->bios, (await->plugged_ns + bios / 2) / bios);
 	table_text(table, disk->beneath ? disk->beneath->device.name : NULL);
@@ -43,7 +48,8 @@ static const struct column load_columns[] = {
 	{ 0 },
 };
 
-static void add_requests(struct table *table, const struct summary *summary, const struct disk *disk)
+static void add_requests(struct table *table, const struct summary *summary,
+			 const struct disk *disk)
 {
 	for (int kind = 0; kind < SERVICE_KINDS; kind++) {
 		const struct histogram *latency = &disk->service.kinds[kind].latency;
@@ -63,7 +69,7 @@ static const struct column request_columns[] = {
 	{ "n", "N", UNIT_COUNT },
 	{ "errors", "ERRORS", UNIT_COUNT },
 	{ "bytes", "BYTES", UNIT_BYTES },
-	LATENCY_COLUMNS(UNIT_DURATION),
+	{ .group = latency_columns },
 	{ 0 },
 };
 
@@ -85,17 +91,19 @@ static const struct column phase_columns[] = {
 	{ NULL, "PHASE", UNIT_TEXT },
 	{ "n", "N", UNIT_COUNT },
 	{ "min_ns", "MIN", UNIT_MICROSECONDS },
-	LATENCY_COLUMNS(UNIT_MICROSECONDS),
+	{ .group = latency_columns, .unit = UNIT_MICROSECONDS },
 	{ 0 },
 };
 
-static void add_overhead(struct table *table, const struct summary *summary, const struct disk *disk)
+static void add_overhead(struct table *table, const struct summary *summary,
+			 const struct disk *disk)
 {
 	const struct histogram *times = disk->phases.times;
 
 	start_row(table, summary, disk, times[PHASE_D2C].count);
 	for (int phase = PHASE_Q2G; phase <= PHASE_D2C; phase++)
-		table_ratio(table, times[phase].sum, times[PHASE_D2C].count ? times[PHASE_Q2C].sum : 0);
+		table_ratio(table, times[phase].sum,
+			    times[PHASE_D2C].count ? times[PHASE_Q2C].sum : 0);
 }
 
 static const struct column overhead_columns[] = {
@@ -206,7 +214,8 @@ static const struct {
 	{ { "load", "Devices", "Await is Q2I + I2D + D2C, and scheduler time Q2I + I2D, for a bio.",
 	    TABLE_DEVICE_ROW, load_columns },
 	  add_load },
-	{ { "requests", "Requests", "From issue to completion.", TABLE_DEVICE_MAP, request_columns },
+	{ { "requests", "Requests", "From issue to completion.", TABLE_DEVICE_MAP,
+	    request_columns },
 	  add_requests },
 	{ { "phases", "Phases",
 	    "Microseconds for a bio: Queued, Got a request, Inserted, Merged, Dispatched, Completed.",

@@ -41,7 +41,8 @@ static void put_text(struct page *page, const char *before, const char *raw, con
 	free(escaped);
 }
 
-static void put_buffer(struct page *page, const char *before, struct buffer *text, const char *after)
+static void put_buffer(struct page *page, const char *before, struct buffer *text,
+		       const char *after)
 {
 	page->failed |= text->failed;
 	if (text->length)
@@ -65,7 +66,8 @@ static void put_findings(struct page *page, const struct report *report)
 		put_text(page, "<dt>Evidence</dt><dd>", finding->evidence, "</dd>");
 		report_describe_culprit(finding, &culprit);
 		put_buffer(page, "<dt>Behind it</dt><dd>", &culprit, "</dd>");
-		put_text(page, "<dt>Next step</dt><dd>", finding->next_step, "</dd></dl></article>\n");
+		put_text(page, "<dt>Next step</dt><dd>", finding->next_step,
+			 "</dd></dl></article>\n");
 	}
 	fputs("</section>\n", page->out);
 }
@@ -78,7 +80,8 @@ static void put_cell(struct page *page, const struct cell *cell, enum unit unit)
 		fputs("<td>-</td>", page->out);
 	else
 		fprintf(page->out, "<td data-value=\"%.17g\">%s</td>",
-			unit_is_real(unit) ? cell->real : cell->whole, cell_format(cell, unit).text);
+			unit_is_real(unit) ? cell->real : cell->whole,
+			cell_format(cell, unit).text);
 }
 
 static void put_table(struct page *page, const struct table *table)
@@ -92,8 +95,8 @@ static void put_table(struct page *page, const struct table *table)
 	for (size_t i = 0; i < table->column_count; i++)
 		if (column_is_shown(table, i))
 			fprintf(page->out, "<th%s><button>%s</button></th>",
-				spec->columns[i].unit == UNIT_TEXT ? " class=\"name\"" : "",
-				spec->columns[i].title);
+				table->columns[i].unit == UNIT_TEXT ? " class=\"name\"" : "",
+				table->columns[i].title);
 	fputs("</tr></thead><tbody>\n", page->out);
 	for (size_t row = 0; row < table->row_count; row++) {
 		if (table->rows[row].hidden)
@@ -101,7 +104,7 @@ static void put_table(struct page *page, const struct table *table)
 		fputs("<tr>", page->out);
 		for (size_t i = 0; i < table->column_count; i++)
 			if (column_is_shown(table, i))
-				put_cell(page, &table->rows[row].cells[i], spec->columns[i].unit);
+				put_cell(page, &table->rows[row].cells[i], table->columns[i].unit);
 		fputs("</tr>\n", page->out);
 	}
 	fputs("</tbody></table></div>\n", page->out);
@@ -158,10 +161,12 @@ static void put_bins(struct page *page, const struct timeline *timeline)
 			timeline->lossy[i]);
 		for (size_t metric = 0; metric < ARRAY_SIZE(metrics); metric++)
 			for (size_t j = 0; j < ARRAY_SIZE(bins); j++)
-				put_number(page, timeline_value(timeline, &bins[j], metrics[metric]));
+				put_number(page,
+					   timeline_value(timeline, &bins[j], metrics[metric]));
 		fputs("],\n", page->out);
 	}
-	fprintf(page->out, "];\nconst binSeconds = %.9f;\n", (double)timeline->bin_ns / NSEC_PER_SEC);
+	fprintf(page->out, "];\nconst binSeconds = %.9f;\n",
+		(double)timeline->bin_ns / NSEC_PER_SEC);
 }
 
 static void put_curve(struct page *page, const struct summary *summary)

@@ -8,7 +8,8 @@ static void put_device_number(struct json_writer *json, const struct device *dev
 	char text[16];
 
 	if (device)
-		snprintf(text, sizeof(text), "%u:%u", DEV_MAJOR(device->dev), DEV_MINOR(device->dev));
+		snprintf(text, sizeof(text), "%u:%u", DEV_MAJOR(device->dev),
+			 DEV_MINOR(device->dev));
 	json_string(json, "dev", device ? text : NULL);
 }
 
@@ -35,7 +36,7 @@ static void put_row(struct json_writer *json, const char *key, const struct tabl
 {
 	json_open(json, key, '{');
 	for (size_t i = 0; i < table->column_count; i++) {
-		const struct column *column = &table->spec->columns[i];
+		const struct column *column = &table->columns[i];
 		const struct cell *cell = &row->cells[i];
 
 		if (!column->key)
@@ -72,7 +73,8 @@ static void put_table(struct json_writer *json, const struct table *table, const
 }
 
 /* Those of @disk, or with NULL those of no disk. */
-static void put_tables(struct json_writer *json, const struct report *report, const struct disk *disk)
+static void put_tables(struct json_writer *json, const struct report *report,
+		       const struct disk *disk)
 {
 	for (size_t i = 0; i < report->table_count; i++)
 		if ((report->tables[i].spec->shape >= TABLE_DEVICE_ROW) == !!disk)

@@ -4,15 +4,22 @@
 
 #include "output/report.h"
 
-#define USAGE_COLUMNS                                                                             \
-	{ "calls", "CALLS", UNIT_COUNT }, { "read_bytes", "READ", UNIT_BYTES },                   \
-		{ "write_bytes", "WRITTEN", UNIT_BYTES }, { "wait_ns", "WAITED", UNIT_DURATION }, \
-		{ "fsyncs", "FSYNCS", UNIT_COUNT }, { "fsync_ns", NULL, UNIT_DURATION },          \
-		{ "sequential_ratio", "SEQ", UNIT_RATIO }, { "hit_pages", NULL, UNIT_COUNT },     \
-		{ "miss_pages", NULL, UNIT_COUNT }, { "hit_ratio", "HITS", UNIT_RATIO },          \
-		{ "readahead_unused_pages", NULL, UNIT_COUNT },                                   \
-		{ "disk_read_bytes", "DISK READ", UNIT_BYTES },                                   \
-		{ "disk_write_bytes", "DISK WRITE", UNIT_BYTES }
+static const struct column usage_columns[] = {
+	{ "calls", "CALLS", UNIT_COUNT },
+	{ "read_bytes", "READ", UNIT_BYTES },
+	{ "write_bytes", "WRITTEN", UNIT_BYTES },
+	{ "wait_ns", "WAITED", UNIT_DURATION },
+	{ "fsyncs", "FSYNCS", UNIT_COUNT },
+	{ "fsync_ns", NULL, UNIT_DURATION },
+	{ "sequential_ratio", "SEQ", UNIT_RATIO },
+	{ "hit_pages", NULL, UNIT_COUNT },
+	{ "miss_pages", NULL, UNIT_COUNT },
+	{ "hit_ratio", "HITS", UNIT_RATIO },
+	{ "readahead_unused_pages", NULL, UNIT_COUNT },
+	{ "disk_read_bytes", "DISK READ", UNIT_BYTES },
+	{ "disk_write_bytes", "DISK WRITE", UNIT_BYTES },
+	{ 0 },
+};
 
 static bool has_layer(const struct summary *summary, unsigned int layer)
 {
@@ -25,7 +32,8 @@ static bool is_timed(const struct summary *summary)
 	       !(summary->info.options & (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS));
 }
 
-static void add_counters(struct table *table, const struct summary *summary, const uint64_t *counters)
+static void add_counters(struct table *table, const struct summary *summary,
+			 const uint64_t *counters)
 {
 	bool calls = has_layer(summary, IOTRACE_LAYER_VFS);
 	bool cache = has_layer(summary, IOTRACE_LAYER_CACHE);
@@ -97,16 +105,22 @@ static void add_usage(struct report *report, enum usage_kind kind, const struct 
 static void add_usage_tables(struct report *report)
 {
 	static const struct column processes[] = {
-		{ "pid", "PID", UNIT_ID }, { "comm", NULL, UNIT_TEXT }, { NULL, "PROCESS", UNIT_TEXT },
-		USAGE_COLUMNS,		   { 0 },
+		{ "pid", "PID", UNIT_ID },
+		{ "comm", NULL, UNIT_TEXT },
+		{ NULL, "PROCESS", UNIT_TEXT },
+		{ .group = usage_columns },
+		{ 0 },
 	};
 	static const struct column files[] = {
-		{ "inode", NULL, UNIT_ID },   { "dev", NULL, UNIT_TEXT },
-		{ "path", NULL, UNIT_TEXT },  USAGE_COLUMNS,
+		{ "inode", NULL, UNIT_ID },  { "dev", NULL, UNIT_TEXT },
+		{ "path", NULL, UNIT_TEXT }, { .group = usage_columns },
 		{ NULL, "FILE", UNIT_TEXT }, { 0 },
 	};
 	static const struct column cgroups[] = {
-		{ "cgroup", NULL, UNIT_TEXT }, USAGE_COLUMNS, { NULL, "CGROUP", UNIT_TEXT }, { 0 },
+		{ "cgroup", NULL, UNIT_TEXT },
+		{ .group = usage_columns },
+		{ NULL, "CGROUP", UNIT_TEXT },
+		{ 0 },
 	};
 	static const struct table_spec specs[USAGE_KINDS] = {
 		[USAGE_PROCESSES] = { "processes", "Processes", NULL, TABLE_LIST, processes },
@@ -126,10 +140,11 @@ static void add_operations(struct report *report)
 		{ "errors", "ERRORS", UNIT_COUNT },
 		{ "bytes", "BYTES", UNIT_BYTES },
 		{ "sequential_ratio", "SEQ", UNIT_RATIO },
-		LATENCY_COLUMNS(UNIT_DURATION),
+		{ .group = latency_columns },
 		{ 0 },
 	};
-	static const struct table_spec spec = { "operations", "Operations", NULL, TABLE_MAP, columns };
+	static const struct table_spec spec = { "operations", "Operations", NULL, TABLE_MAP,
+						columns };
 	const struct calls *calls = &report->summary->calls;
 	struct table *table = report_table(report, &spec);
 
@@ -138,7 +153,8 @@ static void add_operations(struct report *report)
 		table_text(table, operation_type_name(type));
 		table_whole(table, calls->types[type].count);
 		table_whole_if(table, is_timed(report->summary), calls->types[type].errors);
-		table_whole_if(table, type == OP_READ || type == OP_WRITE, calls->types[type].bytes);
+		table_whole_if(table, type == OP_READ || type == OP_WRITE,
+			       calls->types[type].bytes);
 		table_ratio(table, calls->types[type].sequential, calls->types[type].following);
 		table_latencies(table, &calls->types[type].latency);
 	}
@@ -159,18 +175,18 @@ static void add_sizes(struct report *report)
 	const struct service *service = &summary->disks.all.service;
 	struct table *table = report_table(report, &spec);
 
-	for (int class = 0; class < SIZE_CLASSES; class++) {
+	for (int i = 0; i < SIZE_CLASSES; i++) {
 		const uint64_t counts[] = {
-			summary->calls.types[OP_READ].sizes.counts[class],
-			summary->calls.types[OP_WRITE].sizes.counts[class],
-			service->kinds[SERVICE_READ].sizes.counts[class],
-			service->kinds[SERVICE_WRITE].sizes.counts[class],
+			summary->calls.types[OP_READ].sizes.counts[i],
+			summary->calls.types[OP_WRITE].sizes.counts[i],
+			service->kinds[SERVICE_READ].sizes.counts[i],
+			service->kinds[SERVICE_WRITE].sizes.counts[i],
 		};
 
 		if (!(counts[0] | counts[1] | counts[2] | counts[3]))
 			continue;
 		table_row(table, NULL, true);
-		table_whole(table, size_class_limit(class));
+		table_whole(table, size_class_limit(i));
 		table_whole_if(table, has_layer(summary, IOTRACE_LAYER_VFS), counts[0]);
 		table_whole_if(table, has_layer(summary, IOTRACE_LAYER_VFS), counts[1]);
 		table_whole_if(table, service->requests, counts[2]);
@@ -192,8 +208,9 @@ static void add_cache(struct report *report)
 		{ 0 },
 	};
 	static const struct table_spec spec = {
-		"cache", "Page cache", "Pages. The first use of a page that was read ahead is a miss.",
-		TABLE_ONE_ROW, columns
+		"cache", "Page cache",
+		"Pages. The first use of a page that was read ahead is a miss.", TABLE_ONE_ROW,
+		columns
 	};
 	const struct summary *summary = report->summary;
 	const uint64_t *pages = summary->cache_pages;
@@ -249,17 +266,17 @@ static void add_classes(struct report *report)
 		{ "write_bytes", "WRITTEN", UNIT_BYTES },
 		{ 0 },
 	};
-	static const struct table_spec spec = { "classes", "Why the disks were used", NULL, TABLE_MAP,
-						columns };
+	static const struct table_spec spec = { "classes", "Why the disks were used", NULL,
+						TABLE_MAP, columns };
 	const struct amplification *amplification = &report->summary->amplification;
 	struct table *table = report_table(report, &spec);
 
-	for (int class = 0; summary_is_joined(report->summary) && class < CLASSES; class++) {
-		table_row(table, NULL, amplification->classes[class].parts);
-		table_text(table, request_class_name(class));
-		table_whole(table, amplification->classes[class].parts);
-		table_whole(table, amplification->classes[class].bytes[DIRECTION_READ]);
-		table_whole(table, amplification->classes[class].bytes[DIRECTION_WRITE]);
+	for (int i = 0; summary_is_joined(report->summary) && i < CLASSES; i++) {
+		table_row(table, NULL, amplification->classes[i].parts);
+		table_text(table, request_class_name(i));
+		table_whole(table, amplification->classes[i].parts);
+		table_whole(table, amplification->classes[i].bytes[DIRECTION_READ]);
+		table_whole(table, amplification->classes[i].bytes[DIRECTION_WRITE]);
 	}
 }
 
@@ -294,7 +311,8 @@ static void add_amplification(struct report *report)
 		table_whole(table, asked);
 		table_whole(table, moved);
 		table_ratio(table, moved, asked);
-		table_whole_if(table, direction == DIRECTION_WRITE, amplification->unexplained_bytes);
+		table_whole_if(table, direction == DIRECTION_WRITE,
+			       amplification->unexplained_bytes);
 	}
 }
 

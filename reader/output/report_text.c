@@ -69,7 +69,8 @@ static int print_finding(FILE *out, const struct finding *finding, size_t number
 		       print_paragraph(out, "   Next step: ", finding->next_step);
 }
 
-static bool add_cell(struct libscols_line *line, size_t place, const struct cell *cell, enum unit unit)
+static bool add_cell(struct libscols_line *line, size_t place, const struct cell *cell,
+		     enum unit unit)
 {
 	char *text;
 	bool added;
@@ -84,7 +85,7 @@ static bool add_cell(struct libscols_line *line, size_t place, const struct cell
 
 static bool fill_grid(struct libscols_table *grid, const struct table *table)
 {
-	const struct column *columns = table->spec->columns;
+	const struct column *columns = table->columns;
 
 	for (size_t i = 0; i < table->column_count; i++)
 		if (column_is_shown(table, i) &&

@@ -11,11 +11,22 @@
 #include "util/buffer.h"
 #include "util/message.h"
 
+static void add_columns(struct table *table, const struct column *column, enum unit unit)
+{
+	for (; column->key || column->title || column->group; column++) {
+		if (column->group) {
+			add_columns(table, column->group, column->unit);
+			continue;
+		}
+		table->columns[table->column_count] = *column;
+		table->columns[table->column_count++].unit = unit ?: column->unit;
+	}
+}
+
 void table_start(struct table *table, const struct table_spec *spec)
 {
 	*table = (struct table){ .spec = spec };
-	while (spec->columns[table->column_count].key || spec->columns[table->column_count].title)
-		table->column_count++;
+	add_columns(table, spec->columns, 0);
 }
 
 static void give_up(struct table *table)
@@ -28,7 +39,8 @@ void table_row(struct table *table, const void *owner, bool shown)
 {
 	struct cell *cells;
 
-	if (table->failed || ARRAY_RESERVE(table->rows, table->row_capacity, table->row_count + 1)) {
+	if (table->failed ||
+	    ARRAY_RESERVE(table->rows, table->row_capacity, table->row_count + 1)) {
 		table->failed = true;
 		return;
 	}
@@ -91,7 +103,7 @@ void table_free(struct table *table)
 {
 	for (size_t row = 0; row < table->row_count; row++) {
 		for (size_t column = 0; column < table->column_count; column++)
-			if (table->spec->columns[column].unit == UNIT_TEXT)
+			if (table->columns[column].unit == UNIT_TEXT)
 				free(table->rows[row].cells[column].text);
 		free(table->rows[row].cells);
 	}
@@ -100,7 +112,7 @@ void table_free(struct table *table)
 
 bool column_is_shown(const struct table *table, size_t column)
 {
-	for (size_t row = 0; table->spec->columns[column].title && row < table->row_count; row++)
+	for (size_t row = 0; table->columns[column].title && row < table->row_count; row++)
 		if (!table->rows[row].hidden && table->rows[row].cells[column].known)
 			return true;
 	return false;

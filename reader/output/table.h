@@ -9,6 +9,8 @@
 
 #include "util/units.h"
 
+#define TABLE_COLUMNS_MAX 24
+
 /* JSON gives each as a bare number: bytes, nanoseconds, or a fraction of 1. */
 enum unit {
 	UNIT_TEXT,
@@ -28,6 +30,7 @@ struct column {
 	const char *key; /* in JSON; NULL leaves it out there */
 	const char *title; /* for people; likewise */
 	enum unit unit;
+	const struct column *group; /* columns to put in its place, in its unit if it gives one */
 };
 
 /* Where the rows go in JSON. */
@@ -43,7 +46,7 @@ enum table_shape {
 struct table_spec {
 	const char *key, *title, *note;
 	enum table_shape shape;
-	const struct column *columns; /* up to one with neither key nor title */
+	const struct column *columns; /* up to a zeroed one */
 };
 
 struct cell {
@@ -63,6 +66,7 @@ struct table_row {
 
 struct table {
 	const struct table_spec *spec;
+	struct column columns[TABLE_COLUMNS_MAX];
 	size_t column_count, filled;
 	struct table_row *rows;
 	size_t row_count, row_capacity;

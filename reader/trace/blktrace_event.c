@@ -57,7 +57,6 @@ static void decode_payload(const struct blktrace_event *event, struct iotrace_re
 	case IOTRACE_REMAP:
 	case IOTRACE_REQUEST_REMAP:
 		step->block.from_dev = be32toh(event->payload.remap.device_from);
-		step->block.dev = be32toh(event->payload.remap.device_to) ?: step->block.disk;
 		step->block.link = be64toh(event->payload.remap.sector_from);
 		break;
 	case IOTRACE_SPLIT:
@@ -161,7 +160,7 @@ static void encode_payload(const struct iotrace_record *step, struct blktrace_ev
 	case IOTRACE_REMAP:
 	case IOTRACE_REQUEST_REMAP:
 		event->payload.remap.device_from = htobe32(step->block.from_dev);
-		event->payload.remap.device_to = htobe32(step->block.dev);
+		event->payload.remap.device_to = htobe32(step->block.disk);
 		event->payload.remap.sector_from = htobe64(step->block.link);
 		event->header.pdu_len = sizeof(event->payload.remap);
 		return;

@@ -129,7 +129,8 @@ static void warn_of_missing(struct set_walk *walk, int last)
 
 	if (last > walk->next_cpu)
 		snprintf(range, sizeof(range), " to .%d", last);
-	warning("%s" BLKTRACE_INFIX "%d%s is missing, and its events with it, unless that CPU was offline; copy it beside the others",
+	warning("%s" BLKTRACE_INFIX
+		"%d%s is missing, and its events with it, unless that CPU was offline; copy it beside the others",
 		walk->prefix, walk->next_cpu, range);
 	walk->files->missing_cpu = true;
 }
@@ -161,9 +162,10 @@ int blktrace_files_add(struct blktrace_files *files, const char *path)
 		return fail(errno, "cannot open %s: %m", path);
 	result = blktrace_visit_set(prefix, add_member, &walk);
 	if (!walk.next_cpu)
-		return fail(EINVAL,
-			    "%s is not blktrace data; name a prefix, its per-CPU files, or what 'blkparse -d' wrote",
-			    path);
+		return fail(
+			EINVAL,
+			"%s is not blktrace data; name a prefix, its per-CPU files, or what 'blkparse -d' wrote",
+			path);
 	return MIN(result, 0);
 }
 

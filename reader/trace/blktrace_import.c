@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "trace/blktrace_import.h"
 
+#include <linux/major.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,10 @@
 #include "util/message.h"
 
 #define PAGE_SIZE_ASSUMED 4096
+#define MINORS_PER_DISK 16
+
+/* What the map of devices points to. */
+static char a_disk, a_partition;
 
 struct imported_task {
 	uint32_t pid;
@@ -173,7 +178,7 @@ static int name_device(struct blktrace_import *import, const struct blktrace_str
 	if (import->devices.count >= BLKTRACE_DEVICES_MAX)
 		return fail(E2BIG, "%s names more than %d devices, so it is taken for corrupt",
 			    stream->path, BLKTRACE_DEVICES_MAX);
-	if (map_put(&import->devices, dev, import))
+	if (map_put(&import->devices, dev, dev == disk ? &a_disk : &a_partition))
 		return -ENOMEM;
 	import->last_dev = dev;
 	record = (struct iotrace_record){
@@ -186,6 +191,16 @@ static int name_device(struct blktrace_import *import, const struct blktrace_str
 	if (dev == disk)
 		guess_name(stream, record.device.name, sizeof(record.device.name));
 	return emit(import, &record);
+}
+
+/* Nothing but its number tells a partition from a volume that was not traced. */
+static bool comes_from_partition(struct blktrace_import *import, const struct iotrace_record *remap)
+{
+	uint32_t from = remap->block.from_dev, disk = remap->block.disk;
+
+	if (map_get(&import->devices, from) == &a_disk || remap->block.sector < remap->block.link)
+		return false;
+	return DEV_MAJOR(from) == BLOCK_EXT_MAJOR || (from > disk && from < disk + MINORS_PER_DISK);
 }
 
 static int list_bios(struct blktrace_import *import, const struct inflight_bio *bio, uint32_t task)
@@ -264,8 +279,10 @@ int blktrace_import_event(struct blktrace_import *import, const struct blktrace_
 		error = name_task(import, event->header.pid, &step.task);
 	if (!error)
 		error = name_device(import, stream, step.block.disk, step.block.disk);
-	if (!error && step.block.dev != step.block.disk)
+	if (!error && step.type == IOTRACE_REMAP && comes_from_partition(import, &step)) {
+		step.block.dev = step.block.from_dev;
 		error = name_device(import, stream, step.block.dev, step.block.disk);
+	}
 	if (!error)
 		error = identify(import, &step);
 	return error ?: emit(import, &step);

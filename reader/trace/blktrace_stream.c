@@ -132,9 +132,10 @@ static int check_version(const struct blktrace_stream *stream)
 		magic = bswap_32(magic);
 	if (!is_any_version(magic) || magic == MAGIC)
 		return 0;
-	return fail(EPROTONOSUPPORT,
-		    "%s is blktrace data of version %u, and this reader knows only version %u; record with blktrace 1.2 or 1.3, or with iotrace-reader",
-		    stream->path, magic & 0xff, BLK_IO_TRACE_VERSION);
+	return fail(
+		EPROTONOSUPPORT,
+		"%s is blktrace data of version %u, and this reader knows only version %u; record with blktrace 1.2 or 1.3, or with iotrace-reader",
+		stream->path, magic & 0xff, BLK_IO_TRACE_VERSION);
 }
 
 /* Moves to the next sound header, or to the end. */
@@ -147,7 +148,8 @@ static int recover(struct blktrace_stream *stream)
 	if (error)
 		return error;
 	if (bytes_left(stream) < HEADER_SIZE ||
-	    (read_header(stream, 0, &header) && bytes_left(stream) < HEADER_SIZE + header.pdu_len)) {
+	    (read_header(stream, 0, &header) &&
+	     bytes_left(stream) < HEADER_SIZE + header.pdu_len)) {
 		damaged(stream, offset, "the file is cut inside an event; using what comes before");
 		stream->position = stream->length;
 		return 0;

@@ -93,11 +93,15 @@ static void drop(struct inflight *table, struct inflight_bio *bio)
 
 static void forget_oldest(struct inflight *table)
 {
-	struct inflight_bio *bio;
+	struct inflight_bio *bio = table->oldest;
 
-	while ((bio = table->oldest)->state == FOLLOWING) {
+	/* Its request's first bio is somewhere among the newer ones. */
+	while (bio->state == FOLLOWING && bio->newer) {
+		struct inflight_bio *newer = bio->newer;
+
 		delist(table, bio);
 		enlist(table, bio);
+		bio = newer;
 	}
 	if (bio->state != ISSUED)
 		bio->next = NULL;
@@ -143,6 +147,12 @@ static struct inflight_bio *create(struct inflight *table, const struct iotrace_
 	return bio;
 }
 
+/* A stand-in has only its request's. */
+static bool has_id(const struct inflight_bio *bio, const struct iotrace_record *step, uint64_t id)
+{
+	return bio->id == id || (step->type >= IOTRACE_INSERT && bio->request == step->block.id);
+}
+
 /* The bio at @sector that has @id, or with none to go by, the first to have come. */
 static struct inflight_bio *find(const struct inflight *table, const struct iotrace_record *step,
 				 uint64_t sector, unsigned int states, uint64_t id)
@@ -156,7 +166,7 @@ static struct inflight_bio *find(const struct inflight *table, const struct iotr
 		    !(bio->state & states) || bio->op != step->kind ||
 		    !bio->bytes != !step->block.bytes)
 			continue;
-		if (id && id == (bio->state & (ISSUED | FLUSHING) ? bio->request : bio->id))
+		if (id && has_id(bio, step, id))
 			return bio;
 		if (!id && (!best || (bio->born_ns <= best->born_ns &&
 				      best->born_ns - bio->born_ns < STALE_NS)))
@@ -188,9 +198,13 @@ static struct inflight_bio *search(const struct inflight *table, const struct io
 static struct inflight_bio *remap(struct inflight *table, const struct iotrace_record *step)
 {
 	/* From a volume to a partition, and then from that to its disk, is two remaps. */
-	struct inflight_bio *bio = find(table, step, step->block.link, REMAPPED, step->block.id);
+	bool from_partition = step->block.from_dev == step->block.dev;
+	struct inflight_bio *bio = from_partition ? find(table, step, step->block.link, REMAPPED,
+							 step->block.id) :
+						    NULL;
 
-	if (bio && bio->dev == step->block.from_dev) {
+	if (bio) {
+		bio->dev = step->block.dev;
 		move(table, bio, step->block.sector, step->block.bytes);
 		return bio;
 	}
@@ -236,6 +250,7 @@ static struct inflight_bio *trim(struct inflight *table, const struct iotrace_re
 
 	if (!bio || end_of(bio) != step_end(step))
 		return NULL;
+	bio->request_bytes = bio->request_bytes ?: bio->bytes;
 	move(table, bio, step->block.sector, step->block.bytes);
 	bio->next = NULL;
 	return bio;
@@ -353,7 +368,8 @@ static struct inflight_bio *complete_part(struct inflight *table, const struct i
 /* An empty flush, and a request that fails early, end with no issue. */
 static struct inflight_bio *complete(struct inflight *table, const struct iotrace_record *step)
 {
-	struct inflight_bio *first = find_bio(table, step, ISSUED | FLUSHING) ?: gather(table, step);
+	struct inflight_bio *first = find_bio(table, step, ISSUED | FLUSHING) ?:
+										gather(table, step);
 
 	if (!first)
 		return NULL;

@@ -18,6 +18,8 @@ struct inflight_bio {
 	uint64_t id, request;
 	uint64_t sector;
 	uint32_t disk, dev, bytes;
+	/* Of the request that it leads; or, once dm has split it, its own at first. */
+	uint32_t request_bytes;
 	uint32_t from_dev; /* the device that passed it down, or 0 */
 	struct inflight_bio *next; /* in the list that a step returns */
 	bool flush_follows; /* it completes twice: with its data, and after a flush */
@@ -26,7 +28,6 @@ struct inflight_bio {
 	/* The table's own. */
 	uint8_t op, state;
 	uint16_t flags;
-	uint32_t request_bytes;
 	uint64_t born_ns;
 	struct inflight_bio *same_bucket, **bucket_link, *older, *newer;
 };

@@ -9,7 +9,7 @@
 #include "util/message.h"
 
 /* Small enough to be read while still in the processor's cache. */
-#define BUFFER_MAX (128 << 10)
+#define BUFFER_MAX (48 << 10)
 #define BUFFER_MIN (4 << 10)
 #define BUFFERS_TOTAL (16 << 20)
 

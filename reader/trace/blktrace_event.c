@@ -40,13 +40,16 @@ static unsigned int type_of(unsigned int action, bool of_request)
 
 static enum iotrace_op op_of(unsigned int categories)
 {
+	/* By table, since a branch on reads and writes cannot be predicted. */
+	static const uint8_t plain[] = { IOTRACE_OP_READ, IOTRACE_OP_WRITE };
+
+	if (likely(!(categories & (BLK_TC_PC | BLK_TC_DISCARD | BLK_TC_FLUSH))))
+		return plain[!!(categories & BLK_TC_WRITE)];
 	if (categories & BLK_TC_PC)
 		return categories & BLK_TC_WRITE ? IOTRACE_OP_DRV_OUT : IOTRACE_OP_DRV_IN;
 	if (categories & BLK_TC_DISCARD)
 		return IOTRACE_OP_DISCARD;
-	if (categories & BLK_TC_WRITE)
-		return IOTRACE_OP_WRITE;
-	return categories & BLK_TC_FLUSH ? IOTRACE_OP_FLUSH : IOTRACE_OP_READ;
+	return categories & BLK_TC_WRITE ? IOTRACE_OP_WRITE : IOTRACE_OP_FLUSH;
 }
 
 static void decode_payload(const struct blktrace_event *event, struct iotrace_record *step)
@@ -94,8 +97,9 @@ bool blktrace_decode(const struct blktrace_event *event, struct iotrace_record *
 	/* Some kernels put the length of a driver's command here, or all ones for "nowhere". */
 	if (step->kind >= IOTRACE_OP_DRV_IN || step->block.sector == UINT64_MAX)
 		step->block.sector = 0;
+#pragma GCC unroll 8
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
-		step->flags |= categories & flags[i].category ? flags[i].flag : 0;
+		step->flags |= !!(categories & flags[i].category) * flags[i].flag;
 	decode_payload(event, step);
 	return step->type;
 }

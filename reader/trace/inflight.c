@@ -5,7 +5,10 @@
 
 #include "util/message.h"
 
-#define BUCKET_BITS 14
+/* Few at first, so that they stay in the nearest cache, and nearly all empty. */
+#define BUCKET_BITS_MIN 9
+#define BUCKET_BITS_MAX 18
+#define BUCKETS_PER_BIO 8
 /* These keep a step cheap when lost events have left many bios behind. */
 #define BUCKET_SEARCH_MAX 128
 #define RECENT_SEARCH_MAX 512
@@ -34,7 +37,7 @@ static uint64_t step_end(const struct iotrace_record *step)
 static struct inflight_bio **bucket_of(const struct inflight *table, uint32_t disk, uint64_t sector)
 {
 	return &table->buckets[(sector ^ (uint64_t)disk << 29) * 0x9e3779b97f4a7c15ULL >>
-			       (64 - BUCKET_BITS)];
+			       (64 - table->bucket_bits)];
 }
 
 static void hash(struct inflight *table, struct inflight_bio *bio)
@@ -53,6 +56,22 @@ static void unhash(struct inflight_bio *bio)
 	*bio->bucket_link = bio->same_bucket;
 	if (bio->same_bucket)
 		bio->same_bucket->bucket_link = bio->bucket_link;
+}
+
+static int grow(struct inflight *table)
+{
+	unsigned int bits = MAX(table->bucket_bits + 1, BUCKET_BITS_MIN);
+	struct inflight_bio **buckets = calloc(1 << bits, sizeof(struct inflight_bio *));
+
+	if (!buckets)
+		return out_of_memory();
+	free(table->buckets);
+	table->buckets = buckets;
+	table->bucket_bits = bits;
+	table->grow_at = bits < BUCKET_BITS_MAX ? (1 << bits) / BUCKETS_PER_BIO : SIZE_MAX;
+	for (struct inflight_bio *bio = table->oldest; bio; bio = bio->newer)
+		hash(table, bio);
+	return 0;
 }
 
 static void move(struct inflight *table, struct inflight_bio *bio, uint64_t sector, uint32_t bytes)
@@ -396,11 +415,8 @@ int inflight_step(struct inflight *table, const struct iotrace_record *step,
 		  struct inflight_bio **bios)
 {
 	*bios = NULL;
-	if (unlikely(!table->buckets)) {
-		table->buckets = calloc(1 << BUCKET_BITS, sizeof(*table->buckets));
-		if (!table->buckets)
-			return out_of_memory();
-	}
+	if (unlikely(table->count >= table->grow_at) && grow(table))
+		return -ENOMEM;
 	drop(table, table->ended);
 	table->ended = NULL;
 	if (unlikely(table->count >= INFLIGHT_BIOS_MAX))

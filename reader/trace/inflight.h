@@ -5,7 +5,7 @@
 
 #include "trace/record.h"
 
-/* Past this many bios, 22 MiB of them, the oldest are forgotten. */
+/* Past this many bios, 24 MiB of them, the oldest are forgotten. */
 #define INFLIGHT_BIOS_MAX (1 << 17)
 
 /* The caller's notes: zero at first, and copied to the pieces of a split. */
@@ -40,7 +40,8 @@ struct inflight {
 
 	struct inflight_bio **buckets;
 	struct inflight_bio *oldest, *newest, *ended, *spare;
-	size_t count;
+	unsigned int bucket_bits;
+	size_t count, grow_at;
 	uint64_t last_id;
 };
 

@@ -9,10 +9,7 @@
 #if !defined(__KERNEL__) || defined(BUILD_VDSO) || defined(__DISABLE_EXPORTS)
 
 /* Host programs, the vDSO and boot code cannot reach the runtime. */
-#define CPS_TRACED(...)      \
-	enum {               \
-		cps_untraced \
-	}
+#define CPS_TRACED(...) _Static_assert(1, "not traced")
 
 #else
 
@@ -91,6 +88,9 @@ static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 /* clang-format off */
 
 /* 1 and 5 are the compilers' classes for integers and pointers. */
+#define CPS_KIND_OF_CLASS(class) \
+	((class) == 5 ? CPS_KIND_POINTER : (class) == 1 ? CPS_KIND_UNSIGNED : CPS_KIND_OPAQUE)
+
 #define CPS_KIND(x) _Generic((x),					\
 	_Bool : CPS_KIND_BOOL,						\
 	char : (char)-1 < 1 ? CPS_KIND_SIGNED : CPS_KIND_UNSIGNED,	\
@@ -99,9 +99,8 @@ static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 	int : CPS_KIND_SIGNED,						\
 	long : CPS_KIND_SIGNED,						\
 	long long : CPS_KIND_SIGNED,					\
-	default : __builtin_classify_type(x) == 5 ? CPS_KIND_POINTER :	\
-		  __builtin_classify_type(x) == 1 ? CPS_KIND_UNSIGNED :	\
-						    CPS_KIND_OPAQUE)
+	default :							\
+		CPS_KIND_OF_CLASS(__builtin_classify_type(x)))
 
 #define CPS_TYPE(x) ((u32)sizeof(typeof(x)) << CPS_KIND_BITS | CPS_KIND(x))
 
@@ -126,41 +125,36 @@ static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 
 #define CPS_BITS_64(x) ((u64)CPS_BITS(x))
 
-/* CPS_MAP(f, a, b) is "f(a), f(b), 0". */
-#define CPS_MAP(f, ...)							\
-	__PASTE(CPS_MAP_, CPS_COUNT(, ##__VA_ARGS__,			\
-		24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12,	\
-		11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0))(f, ##__VA_ARGS__)
-#define CPS_COUNT(_0, _1, _2, _3, _4, _5, _6, _7, _8, _9, _10, _11, _12,\
-		  _13, _14, _15, _16, _17, _18, _19, _20, _21, _22, _23,\
-		  _24, count, ...) count
-#define CPS_MAP_0(f, ...) 0
-#define CPS_MAP_1(f, x) f(x), 0
-#define CPS_MAP_2(f, x, ...) f(x), CPS_MAP_1(f, __VA_ARGS__)
-#define CPS_MAP_3(f, x, ...) f(x), CPS_MAP_2(f, __VA_ARGS__)
-#define CPS_MAP_4(f, x, ...) f(x), CPS_MAP_3(f, __VA_ARGS__)
-#define CPS_MAP_5(f, x, ...) f(x), CPS_MAP_4(f, __VA_ARGS__)
-#define CPS_MAP_6(f, x, ...) f(x), CPS_MAP_5(f, __VA_ARGS__)
-#define CPS_MAP_7(f, x, ...) f(x), CPS_MAP_6(f, __VA_ARGS__)
-#define CPS_MAP_8(f, x, ...) f(x), CPS_MAP_7(f, __VA_ARGS__)
-#define CPS_MAP_9(f, x, ...) f(x), CPS_MAP_8(f, __VA_ARGS__)
-#define CPS_MAP_10(f, x, ...) f(x), CPS_MAP_9(f, __VA_ARGS__)
-#define CPS_MAP_11(f, x, ...) f(x), CPS_MAP_10(f, __VA_ARGS__)
-#define CPS_MAP_12(f, x, ...) f(x), CPS_MAP_11(f, __VA_ARGS__)
-#define CPS_MAP_13(f, x, ...) f(x), CPS_MAP_12(f, __VA_ARGS__)
-#define CPS_MAP_14(f, x, ...) f(x), CPS_MAP_13(f, __VA_ARGS__)
-#define CPS_MAP_15(f, x, ...) f(x), CPS_MAP_14(f, __VA_ARGS__)
-#define CPS_MAP_16(f, x, ...) f(x), CPS_MAP_15(f, __VA_ARGS__)
-#define CPS_MAP_17(f, x, ...) f(x), CPS_MAP_16(f, __VA_ARGS__)
-#define CPS_MAP_18(f, x, ...) f(x), CPS_MAP_17(f, __VA_ARGS__)
-#define CPS_MAP_19(f, x, ...) f(x), CPS_MAP_18(f, __VA_ARGS__)
-#define CPS_MAP_20(f, x, ...) f(x), CPS_MAP_19(f, __VA_ARGS__)
-#define CPS_MAP_21(f, x, ...) f(x), CPS_MAP_20(f, __VA_ARGS__)
-#define CPS_MAP_22(f, x, ...) f(x), CPS_MAP_21(f, __VA_ARGS__)
-#define CPS_MAP_23(f, x, ...) f(x), CPS_MAP_22(f, __VA_ARGS__)
-#define CPS_MAP_24(f, x, ...) f(x), CPS_MAP_23(f, __VA_ARGS__)
+/* CPS_MAP(2, f, a, b) is "f(a), f(b), 0". */
+#define CPS_MAP(n, ...) CPS_MAP_##n(__VA_ARGS__)
+#define CPS_LIST(...) __VA_ARGS__
+#define CPS_MAP_0(...) 0
+#define CPS_MAP_1(f, x) CPS_LIST(f(x), 0)
+#define CPS_MAP_2(f, x, ...) CPS_LIST(f(x), CPS_MAP_1(f, __VA_ARGS__))
+#define CPS_MAP_3(f, x, ...) CPS_LIST(f(x), CPS_MAP_2(f, __VA_ARGS__))
+#define CPS_MAP_4(f, x, ...) CPS_LIST(f(x), CPS_MAP_3(f, __VA_ARGS__))
+#define CPS_MAP_5(f, x, ...) CPS_LIST(f(x), CPS_MAP_4(f, __VA_ARGS__))
+#define CPS_MAP_6(f, x, ...) CPS_LIST(f(x), CPS_MAP_5(f, __VA_ARGS__))
+#define CPS_MAP_7(f, x, ...) CPS_LIST(f(x), CPS_MAP_6(f, __VA_ARGS__))
+#define CPS_MAP_8(f, x, ...) CPS_LIST(f(x), CPS_MAP_7(f, __VA_ARGS__))
+#define CPS_MAP_9(f, x, ...) CPS_LIST(f(x), CPS_MAP_8(f, __VA_ARGS__))
+#define CPS_MAP_10(f, x, ...) CPS_LIST(f(x), CPS_MAP_9(f, __VA_ARGS__))
+#define CPS_MAP_11(f, x, ...) CPS_LIST(f(x), CPS_MAP_10(f, __VA_ARGS__))
+#define CPS_MAP_12(f, x, ...) CPS_LIST(f(x), CPS_MAP_11(f, __VA_ARGS__))
+#define CPS_MAP_13(f, x, ...) CPS_LIST(f(x), CPS_MAP_12(f, __VA_ARGS__))
+#define CPS_MAP_14(f, x, ...) CPS_LIST(f(x), CPS_MAP_13(f, __VA_ARGS__))
+#define CPS_MAP_15(f, x, ...) CPS_LIST(f(x), CPS_MAP_14(f, __VA_ARGS__))
+#define CPS_MAP_16(f, x, ...) CPS_LIST(f(x), CPS_MAP_15(f, __VA_ARGS__))
+#define CPS_MAP_17(f, x, ...) CPS_LIST(f(x), CPS_MAP_16(f, __VA_ARGS__))
+#define CPS_MAP_18(f, x, ...) CPS_LIST(f(x), CPS_MAP_17(f, __VA_ARGS__))
+#define CPS_MAP_19(f, x, ...) CPS_LIST(f(x), CPS_MAP_18(f, __VA_ARGS__))
+#define CPS_MAP_20(f, x, ...) CPS_LIST(f(x), CPS_MAP_19(f, __VA_ARGS__))
+#define CPS_MAP_21(f, x, ...) CPS_LIST(f(x), CPS_MAP_20(f, __VA_ARGS__))
+#define CPS_MAP_22(f, x, ...) CPS_LIST(f(x), CPS_MAP_21(f, __VA_ARGS__))
+#define CPS_MAP_23(f, x, ...) CPS_LIST(f(x), CPS_MAP_22(f, __VA_ARGS__))
+#define CPS_MAP_24(f, x, ...) CPS_LIST(f(x), CPS_MAP_23(f, __VA_ARGS__))
 
-#define CPS_ENTER_IN_C(...) cps_enter(&cps_here, CPS_MAP(CPS_BITS_64, ##__VA_ARGS__))
+#define CPS_ENTER_IN_C(n, ...) cps_enter(&cps_here, CPS_MAP(n, CPS_BITS_64, __VA_ARGS__))
 
 #if defined(CONFIG_X86_64) && !defined(CONFIG_UML)
 
@@ -172,7 +166,7 @@ static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 #define CPS_ENTER_SAVING_(n, a, b, c, d, e, f, ...) ({			\
 	u64 cps_token;							\
 									\
-	asm_inline volatile(						\
+	asm_inline __volatile__(					\
 		"push %%rdi; push %%rsi; push %%rdx\n"			\
 		"push %%rcx; push %%r8; push %%r9\n"			\
 		".if %c2 > 5; pushq %q8; .endif\n"			\
@@ -197,21 +191,22 @@ static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 })
 #define CPS_ENTER_SAVING(...) CPS_ENTER_SAVING_(__VA_ARGS__, 0, 0, 0, 0, 0)
 #define CPS_ENTER(n, ...) __builtin_choose_expr((n) <= 6,		\
-	CPS_ENTER_SAVING(n, CPS_MAP(CPS_BITS, ##__VA_ARGS__)),		\
-	CPS_ENTER_IN_C(__VA_ARGS__))
+	CPS_ENTER_SAVING(n, CPS_MAP(n, CPS_BITS, __VA_ARGS__)),		\
+	CPS_ENTER_IN_C(n, __VA_ARGS__))
 
 #else
-#define CPS_ENTER(n, ...) CPS_ENTER_IN_C(__VA_ARGS__)
+#define CPS_ENTER(n, ...) CPS_ENTER_IN_C(n, __VA_ARGS__)
 #endif
 
 /*
- * What cps_tracer puts after a function's opening brace, and takes out again:
- * do not write it by hand. It holds only declarations, so that the function's
- * own may follow. The cleanup sees every return, and rules out tail calls.
+ * What cps_tracer puts after a function's opening brace, with the number and
+ * names of its arguments, and takes out again: do not write it by hand. It holds
+ * only declarations, so that the function's own may follow. The cleanup sees
+ * every return, a tail call's too.
  */
-#define CPS_TRACED(...)							\
+#define CPS_TRACED(n, ...)						\
 	static const u32 cps_types[] = {				\
-		CPS_MAP(CPS_TYPE, ##__VA_ARGS__)			\
+		CPS_MAP(n, CPS_TYPE, __VA_ARGS__)			\
 	};								\
 	static struct cps_site cps_here = {				\
 		.cps_key = STATIC_KEY_FALSE_INIT,			\
@@ -231,8 +226,7 @@ static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 	__attribute__((__cleanup__(cps_leave))) = {			\
 		&cps_here,						\
 		static_branch_unlikely(&cps_here.cps_key) ?		\
-		CPS_ENTER(sizeof(cps_types) / sizeof(u32) - 1,		\
-			  ##__VA_ARGS__) : 0				\
+			CPS_ENTER(n, __VA_ARGS__) : 0			\
 	}
 
 /* clang-format on */

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An Open-Channel 2.0 SSD of 64 MiB in memory, for Linux 5.10. Like flash, it refuses a write
- * anywhere but at a chunk's write pointer. Like a controller, it completes from an interrupt.
+ * An Open-Channel 2.0 SSD of 64 MiB in memory, for a 64-bit Linux 5.10.
+ * Like flash, it refuses a write anywhere but at a chunk's write pointer.
+ * Like a controller, it completes from an interrupt.
  */
 
-#include <linux/highmem.h>
 #include <linux/irq_work.h>
 #include <linux/lightnvm.h>
 #include <linux/module.h>
@@ -108,10 +108,8 @@ static void copy_bio(u8 *media, struct bio *bio, struct bvec_iter *position, boo
 	while (done < SECTOR_BYTES && position->bi_size) {
 		struct bio_vec piece = bio_iter_iovec(bio, *position);
 		unsigned int size = min(piece.bv_len, SECTOR_BYTES - done);
-		void *page = kmap_atomic(piece.bv_page);
 
-		copy(media + done, page + piece.bv_offset, size, write);
-		kunmap_atomic(page);
+		copy(media + done, page_address(piece.bv_page) + piece.bv_offset, size, write);
 		bio_advance_iter(bio, position, size);
 		done += size;
 	}

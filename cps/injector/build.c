@@ -156,11 +156,12 @@ static int delete_runtime(const char *builder)
 	struct path root = path_join(builder, RUNTIME_DIRECTORY);
 	FTS *walk = fts_open((char *[]){ root.text, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
 	size_t prefix = strlen(root.text) + 1;
+	FTSENT *entry;
 	int ret = 0;
 
 	if (!walk)
 		return file_error(root.text, "read it");
-	for (FTSENT *entry; !ret && (entry = fts_read(walk));) {
+	while (!ret && (entry = fts_read(walk))) {
 		if (entry->fts_info == FTS_DP && rmdir(entry->fts_path) && !entry->fts_level)
 			complain(0, "warning: %s is kept: it holds files that are not CPS's",
 				 root.text);
@@ -261,8 +262,9 @@ static bool is_needed_under(struct path root, const char *builder)
 	FTS *walk = fts_open((char *[]){ root.text, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT,
 			     NULL);
 	bool needed = !walk;
+	FTSENT *entry;
 
-	for (FTSENT *entry; !needed && (entry = fts_read(walk));) {
+	while (!needed && (entry = fts_read(walk))) {
 		struct path own;
 
 		if (entry->fts_info != FTS_D)

@@ -5,23 +5,27 @@
 #include "embedded.h"
 
 /* The assembler tries its working directory first, where "Kbuild" could be another's. */
-asm(".pushsection .rodata\n"
-    ".macro embed paths:vararg\n"
-    ".irp path, \\paths\n"
-    ".asciz \"\\path\"\n"
-    ".incbin \"injector/../\\path\"\n"
-    ".byte 0\n"
-    ".endr\n"
-    ".endm\n"
-    ".globl embedded_files\n"
-    "embedded_files:\n"
-    "embed Kbuild, cps-tracer.h, kbuild/link.mk, kbuild/probe.mk\n"
-    "embed runtime/main.c\n"
-    ".irp part, buffer, call, control, depth, format, function, level, log, reader, rules\n"
-    "embed runtime/\\part\\().c, runtime/\\part\\().h\n"
-    ".endr\n"
-    ".byte 0\n"
-    ".popsection\n");
+/* clang-format off */
+asm(
+	".pushsection .rodata\n"
+	".macro embed paths:vararg\n"
+	".irp path, \\paths\n"
+	".asciz \"\\path\"\n"
+	".incbin \"injector/../\\path\"\n"
+	".byte 0\n"
+	".endr\n"
+	".endm\n"
+	".globl embedded_files\n"
+	"embedded_files:\n"
+	"embed Kbuild, cps-tracer.h, kbuild/link.mk, kbuild/probe.mk\n"
+	"embed runtime/main.c\n"
+	".irp part, buffer, call, control, depth, format, function, level, log, reader, rules\n"
+	"embed runtime/\\part\\().c, runtime/\\part\\().h\n"
+	".endr\n"
+	".byte 0\n"
+	".popsection\n"
+);
+/* clang-format on */
 
 static const char *after(const char *string)
 {

@@ -41,7 +41,7 @@ struct scanner {
 	struct position now;
 	struct conditional conditionals[MAX_CONDITIONAL_DEPTH];
 	unsigned int depth;
-	bool seen_include, include_line_is_final;
+	bool header_is_used, seen_include, include_line_is_final;
 };
 
 static struct link *link_of(const struct scanner *scanner, const struct token *token)
@@ -233,7 +233,7 @@ static void choose_include_line(struct scanner *scanner, const struct token *tok
 {
 	struct outline *outline = scanner->outline;
 
-	if (outline->count)
+	if (outline->count || scanner->header_is_used)
 		return;
 	if (token->kind == TOKEN_INCLUDE) {
 		scanner->seen_include = true;
@@ -267,6 +267,7 @@ static int follow(struct scanner *scanner, const struct token *token)
 			return 0;
 		if (token->kind == TOKEN_OPEN_QUOTE)
 			return source_error(scanner->error, token->line, "this quote never ends");
+		scanner->header_is_used |= token_among(token, HEADER_WORDS);
 		return follow_code(scanner, token);
 	}
 }

@@ -7,6 +7,11 @@
 
 #define MAX_CONDITIONAL_DEPTH 256
 
+/* What a driver's own code may take from cps-tracer.h. */
+#define HEADER_WORDS                                                                        \
+	" CPS_MSG CPS_READ_TARGET_FILE CPS_GET_TARGET_LEVEL CPS_tgt_file CPS_MAX_TGT_FILE " \
+	"CPS_MAX_CALLSTACK "
+
 struct function {
 	struct declarator declarator;
 	unsigned int line;

@@ -8,9 +8,6 @@
 
 #define MACRO "CPS_TRACED"
 #define MARK_COMMENT "/* " MARK " */"
-#define HEADER_WORDS                                                                        \
-	" CPS_MSG CPS_READ_TARGET_FILE CPS_GET_TARGET_LEVEL CPS_tgt_file CPS_MAX_TGT_FILE " \
-	"CPS_MAX_CALLSTACK "
 
 /* Copies a source to the result piece by piece. */
 struct copier {
@@ -29,10 +26,12 @@ static const char *end_of(const struct token *token)
 	return token->text + token->length;
 }
 
-/* The semicolon that ends "CPS_TRACED(a, b);", or NULL if @token does not begin that. */
+/* The semicolon that ends "CPS_TRACED(2, a, b);", or NULL if @token does not begin that. */
 static const struct token *end_of_macro(const struct token *token, const struct token *end)
 {
 	if (!token_is(token, MACRO) || ++token == end || !token_is_char(token++, '('))
+		return NULL;
+	if (token == end || token++->kind != TOKEN_LITERAL)
 		return NULL;
 	while (token < end && (token->kind == TOKEN_NAME || token_is_char(token, ',')))
 		token++;
@@ -149,9 +148,9 @@ static void insert_macro(struct copier *copier, const struct function *function)
 	const struct declarator *declarator = &function->declarator;
 
 	copy_up_to(copier, end_of(function->anchor));
-	text_add_string(copier->result, " " MACRO "(");
+	text_printf(copier->result, " " MACRO "(%u", declarator->argument_count);
 	for (unsigned int i = 0; i < declarator->argument_count; i++) {
-		text_add_string(copier->result, i ? ", " : "");
+		text_add_string(copier->result, ", ");
 		text_add(copier->result, declarator->arguments[i]->text,
 			 declarator->arguments[i]->length);
 	}

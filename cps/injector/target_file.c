@@ -36,10 +36,12 @@ static int parse(const char *path, const struct text *text, struct cps_rule_pars
 	for (unsigned int i = 0; i < parser->count; i++) {
 		const struct cps_rule *rule = &parser->rules[i];
 		const struct cps_rule *earlier = cps_rules_find(parser->rules, i, rule);
+		char warning[CPS_MAX_WARNING];
 
-		if (earlier)
-			complain(0, "warning: %s: " CPS_SHADOWED_FORMAT, path,
-				 CPS_RULE_ARGUMENTS(rule), CPS_RULE_ARGUMENTS(earlier));
+		if (!earlier)
+			continue;
+		cps_rule_warning(warning, rule, earlier);
+		complain(0, "warning: %s: %s", path, warning);
 	}
 	return 0;
 }
@@ -86,7 +88,7 @@ static const char *find_list(const struct text *text)
 	for (const char *at = text->data; (at = strstr(at, LIST_HEAD)); at = list)
 		list = at + strlen(LIST_HEAD);
 	for (const char *line = list; line && *line; line += strlen(LIST_LINE_END)) {
-		line += strcspn(line, " \n");
+		line += strcspn(line, "\n ");
 		if (strncmp(line, LIST_LINE_END, strlen(LIST_LINE_END)))
 			return NULL;
 	}

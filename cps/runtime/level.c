@@ -131,22 +131,19 @@ static bool matches_loaded_function(const struct cps_rule *rule)
 	return false;
 }
 
-/* Why a rule has no effect, for the caller to free. NULL if it has one. */
-static char *warning_for(const struct targets *targets, unsigned int index)
+/* Why a rule has no effect, or NULL. The text lasts while the lock is held. */
+static const char *warning_for(const struct targets *targets, unsigned int index)
 {
 	const struct cps_rule *rule = &targets->rules[index], *earlier;
+	static char warning[CPS_MAX_WARNING];
 
 	cond_resched();
 	earlier = cps_rules_find(targets->rules, index, rule);
-	if (earlier)
-		return kasprintf(GFP_KERNEL, CPS_SHADOWED_FORMAT, CPS_RULE_ARGUMENTS(rule),
-				 CPS_RULE_ARGUMENTS(earlier));
 	/* Rules may come before any driver does. Its loading checks them. */
-	if (!list_empty(&units) && !matches_loaded_function(rule))
-		return kasprintf(GFP_KERNEL,
-				 CPS_RULE_FORMAT " matches no loaded function; see \"sites\"",
-				 CPS_RULE_ARGUMENTS(rule));
-	return NULL;
+	if (!earlier && (list_empty(&units) || matches_loaded_function(rule)))
+		return NULL;
+	cps_rule_warning(warning, rule, earlier);
+	return warning;
 }
 
 static void log_warnings(void)
@@ -157,12 +154,11 @@ static void log_warnings(void)
 	if (common_level != CPS_LEVEL_TARGET)
 		return;
 	for (unsigned int i = 0; i < targets->count; i++) {
-		char *warning = warning_for(targets, i);
+		const char *warning = warning_for(targets, i);
 
 		if (!warning)
 			continue;
 		pr_warn("targets: %s\n", warning);
-		kfree(warning);
 		if (++logged == MAX_LOGGED_WARNINGS) {
 			pr_warn("targets: read the file for any further warnings\n");
 			break;
@@ -180,7 +176,7 @@ void cps_targets_show(struct seq_file *file)
 		seq_printf(file, "# not in force: the level is %d\n", common_level);
 	for (unsigned int i = 0; targets && i < targets->count; i++) {
 		const struct cps_rule *rule = &targets->rules[i];
-		char *warning;
+		const char *warning;
 
 		/* seq_file will come again with a larger buffer. */
 		if (seq_has_overflowed(file))
@@ -190,7 +186,6 @@ void cps_targets_show(struct seq_file *file)
 		warning = warning_for(targets, i);
 		if (warning)
 			seq_printf(file, "# warning: %s\n", warning);
-		kfree(warning);
 		seq_printf(file, "%.*s %.*s\n", rule->file.length, rule->file.text,
 			   rule->function.length, rule->function.text);
 	}

@@ -2,9 +2,11 @@
 
 #ifdef __KERNEL__
 #include <linux/errno.h>
+#include <linux/kernel.h>
 #include <linux/string.h>
 #else
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #endif
@@ -214,4 +216,19 @@ const struct cps_rule *cps_rules_find(const struct cps_rule *rules, unsigned int
 		if (cps_rule_covers(&rules[i], other))
 			return &rules[i];
 	return NULL;
+}
+
+static char *describe(char *text, const struct cps_rule *rule, const char *verdict)
+{
+	return text + sprintf(text, "line %u (%.*s %.*s)%s", rule->line, rule->file.length,
+			      rule->file.text, rule->function.length, rule->function.text, verdict);
+}
+
+void cps_rule_warning(char text[CPS_MAX_WARNING], const struct cps_rule *rule,
+		      const struct cps_rule *earlier)
+{
+	if (earlier)
+		describe(describe(text, rule, " is shadowed by "), earlier, "; move it above");
+	else
+		describe(text, rule, " matches no loaded function; see \"sites\"");
 }

@@ -16,6 +16,7 @@
 #define CPS_MAX_LEVEL 3
 #define CPS_MAX_RULES 16384
 #define CPS_MAX_RULE_NAME 255
+#define CPS_MAX_WARNING (4 * CPS_MAX_RULE_NAME + 128)
 #define CPS_MAX_RULES_TEXT (4 << 20)
 
 struct cps_span {
@@ -29,12 +30,6 @@ struct cps_rule {
 	unsigned int line;
 	int level;
 };
-
-#define CPS_RULE_FORMAT "line %u (%.*s %.*s)"
-#define CPS_SHADOWED_FORMAT CPS_RULE_FORMAT " is shadowed by " CPS_RULE_FORMAT "; move it above"
-#define CPS_RULE_ARGUMENTS(rule)                                                       \
-	(rule)->line, (rule)->file.length, (rule)->file.text, (rule)->function.length, \
-		(rule)->function.text
 
 /* Begins zeroed. */
 struct cps_rule_parser {
@@ -59,5 +54,9 @@ bool cps_rule_covers(const struct cps_rule *rule, const struct cps_rule *other);
 /* The first of @rules that covers @other, or NULL. */
 const struct cps_rule *cps_rules_find(const struct cps_rule *rules, unsigned int count,
 				      const struct cps_rule *other);
+
+/* Says that @rule is shadowed by @earlier, or with NULL that it matches nothing. */
+void cps_rule_warning(char text[CPS_MAX_WARNING], const struct cps_rule *rule,
+		      const struct cps_rule *earlier);
 
 #endif /* _CPS_RULES_H */

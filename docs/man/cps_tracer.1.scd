@@ -1,24 +1,28 @@
-CPS_TRACER(1)
+cps_tracer(1)
 
 # NAME
 
-cps_tracer - make a kernel driver log its own function calls
+cps_tracer - instrument a kernel driver's functions, and profile their trace
 
 # SYNOPSIS
 
-*cps_tracer* [_OPTIONS_] [*file:*]_PATTERN_... [*type:in*|*type:rm*|*rm*]
+*cps_tracer* [*-n*] [*-v*] [*file:*]_PATTERN_... [*type:in*|*type:rm*|*rm*]
 
-*cps_tracer* *--profile* _TRACE_ | *--folded* _TRACE_ | *--check* _TARGETS_
+*cps_tracer* *--profile*|*--folded* _TRACE_
+
+*cps_tracer* *--check* _TARGETS_
 
 # DESCRIPTION
 
-*cps_tracer* puts a trace macro into every function of the C files that the
-patterns name, keeping line numbers as they were. With *type:rm* or *rm* it
-takes the macros out again. Arguments come in any order, expanded by the shell
-or not. Only files that end in _.c_ are taken, and naming none is an error.
+Puts a trace macro into every function of the C files named, and adds what their
+build needs. The driver then builds with its usual command, which also builds
+the runtime, _cps-runtime/cps.ko_. With *type:rm* or *rm* it takes all that out
+again, and keeps the edits made in between.
 
-The rebuilt driver reports each call to the module _cps.ko_, which keeps a call
-tree with arguments and durations.
+Arguments come in any order, expanded by the shell or not. Only _\*.c_ files are
+taken. Line numbers do not move, and files are replaced atomically. Functions
+that are skipped are named, with the reason. A file that cannot be parsed is
+named with its line, and left untouched.
 
 # OPTIONS
 
@@ -26,63 +30,66 @@ tree with arguments and durations.
 	Say what would be done, and change nothing.
 
 *-v*, *--verbose*
-	Name every function, not only those that were skipped.
+	Name every function.
 
 *--profile* _TRACE_
-	From a saved trace, print each function's calls, total time and own time.
+	Print each function's calls, total time and own time, from a saved copy
+	of _trace_. _TRACE_ may be *-*.
 
 *--folded* _TRACE_
-	From a saved trace, print stacks with their nanoseconds, for flame graphs.
+	Print each stack with its own nanoseconds, for flame graphs.
 
 *--check* _TARGETS_
-	Print the rules of a target file as _cps.ko_ would read them.
+	Print a target file's rules as the runtime would read them, and warn of
+	those that are shadowed.
 
-*--version*
-	Print the version.
-
-# LEVELS
-
-*0*
-	No output.
-
-*1*
-	The memory buffer, and the kernel log at KERN_INFO.
-
-*2*
-	The memory buffer, and the kernel log at KERN_ALERT, which the console
-	shows. Every function has this level until another is set.
-
-*3*
-	The memory buffer alone. This is the fast one.
+*--help*, *--version*
 
 # TARGET FILE
 
-Insertion writes _cps_target.txt_ beside the sources. It gives functions their
-own levels. The first line that matches a function decides, and with none the
-level is 0. Names may have wildcards.
+Injection writes _cps_target.txt_ beside the sources. The first line that
+matches a function decides its level; with none, it is 0.
 
 ```
 LEVEL 0
-pblk-recovery.c pblk_end_io_recov
-LEVEL 2
-pblk-recovery.c *
+inode.c fat_get_block
+LEVEL 3
+inode.c *
 ```
+
+Level 0 records nothing, and level 3 into the buffer. Level 1 also prints to the
+kernel log, and level 2, the default, to the console as well.
 
 # FILES
 
-These are in _/sys/kernel/debug/cps/_ while _cps.ko_ is loaded.
+In _/sys/kernel/debug/cps/_, for root:
 
 _level_
-	Write 0 to 3 to give every function that level.
+	Write 0 to 3 for every function.
 
 _targets_
-	Write a target file here to put it in force.
+	Write a target file.
 
 _trace_
-	The buffered call tree. Reading consumes it.
+	The call trees. Reading consumes them.
 
 _sites_, _stats_
-	Each traced function with its level and calls; records written and lost.
+	Each function's level and calls; records written and lost.
+
+# EXIT STATUS
+
+0 all is well; 1 error; 2 usage; 3 the trace is not whole.
+
+# EXAMPLE
+
+```
+cps_tracer *.c
+make -C /lib/modules/$(uname -r)/build M=$PWD modules
+insmod cps-runtime/cps.ko level=3
+insmod driver.ko
+cps_tracer --profile /sys/kernel/debug/cps/trace
+cps_tracer *.c rm
+```
 
 # SEE ALSO
 

@@ -27,7 +27,7 @@ fetches_and_injects()
 
 demo()
 {
-	assert_status 0 make -C "$checkout/cps" demo
+	KCFLAGS=-g0 assert_status 0 make -C "$checkout/cps" demo
 	assert_no_match . "$TMP/stderr"
 	assert_match ' dd-[0-9]+ +task +\|   pblk-cache.c->pblk_write_to_cache\(' "$TMP/stdout"
 	assert_match ' pblk-writer-t-[0-9]+ +task +\| pblk-write.c->pblk_submit_write\(' "$TMP/stdout"
@@ -39,7 +39,7 @@ demo()
 in_guest()
 {
 	scripts/vm.sh --kernel 5.10 --timeout 900 --visible "$lightnvm" --writable "$TMP" \
-		--append slub_debug=FZP -- selftests/cps/pblk_workload.sh "$lightnvm" "$TMP/figures"
+		-- selftests/cps/pblk_workload.sh "$lightnvm" "$TMP/figures"
 }
 
 export IOTRACE_CACHE=${IOTRACE_CACHE:-$PWD/.cache}

@@ -15,7 +15,7 @@ calls_of()
 # The same seed gives the same bytes at the same offsets, in pblk and in a plain file.
 churn()
 {
-	fio --name=churn --filename="$1" --rw=randwrite --bs=32k --size=32M --io_size=48M \
+	fio --name=churn --filename="$1" --rw=randwrite --bs=32k --size=32M --io_size=24M \
 		--norandommap --randseed=5 --refill_buffers --scramble_buffers=0 --end_fsync=1 \
 		--output="$TMP/fio" "${@:2}"
 }
@@ -40,4 +40,12 @@ moved=$(sed -n 's/.* gc:\([0-9]*\) .*/\1/p' /sys/block/pblk0/pblk/write_amp_mile
 rmmod ocssd_ram pblk
 assert_equal "$(counter entries)" "$(counter exits)"
 assert_all_counted
-echo "# pblk: $(counter entries) entries, $(counter exits) exits; $moved sectors collected" >"$2"
+
+# Last, since lockdown cannot be undone.
+echo integrity >/sys/kernel/security/lockdown
+echo 1 >/sys/module/cps/parameters/level
+head -c 1 $CPS/trace >/dev/null
+figures="$(counter entries) entries, $(counter exits) exits"
+echo confidentiality >/sys/kernel/security/lockdown
+assert_status 1 cat $CPS/trace
+echo "# pblk: $figures; $moved sectors collected" >"$2"

@@ -3,12 +3,14 @@
 #
 # For tests of the runtime, in a guest, after tap.sh.
 
+# Under emulation, loading a locale is most of what starting a program costs.
+export LC_ALL=C
 CPS=/sys/kernel/debug/cps
 
 # counter NAME
 counter()
 {
-	awk -v name="$1" '$1 == name { print $2 }' $CPS/stats
+	[[ $'\n'$(<$CPS/stats) =~ $'\n'$1\ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
 # The shape of a trace on standard input: the call tree, without times or ids.

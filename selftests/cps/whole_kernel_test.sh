@@ -85,7 +85,8 @@ tree_restored()
 	diff -r --no-dereference "$(scripts/kernel-source.sh 6.12)" "$tree"
 }
 
-for part in ${*:-corpus compile tree}; do
+[ $# -gt 0 ] || set -- corpus compile tree
+for part; do
 	case $part in
 	corpus)
 		tap_test "fs, block, mm and nvme: instrumented as ctags counts, and restored" corpus

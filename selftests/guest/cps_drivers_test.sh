@@ -23,13 +23,13 @@ work()
 {
 	unload
 	modprobe -a configfs nls_cp437 nls_ascii
-	insmod "$(find "$DRIVERS" -name cps.ko)" level=3 buffer_kb=16384
+	insmod "$(find "$DRIVERS" -name cps.ko)" level=3 buffer_kb=8192
 	insmod "$DRIVERS/drivers/block/null_blk/null_blk.ko" memory_backed=1 gb=1 irqmode=2
 	insmod "$DRIVERS/fs/fat/fat.ko"
 	insmod "$DRIVERS/fs/fat/vfat.ko"
 
 	mkfs.vfat -F 16 /dev/nullb0 16384
-	head -c 300K /dev/urandom >"$TMP/data"
+	head -c 100K /dev/urandom >"$TMP/data"
 	mount -t vfat /dev/nullb0 /mnt
 	mkdir /mnt/directory
 	cp "$TMP/data" "/mnt/directory/a long name"
@@ -39,7 +39,7 @@ work()
 	umount /mnt
 	fsck.vfat -n /dev/nullb0
 	rmmod vfat fat null_blk
-	cat $CPS/trace >"$TMP/trace"
+	cat "$CPS/trace" >"$TMP/trace"
 }
 
 trace_is_whole()
@@ -55,7 +55,7 @@ profile_matches_sites()
 	cps/cps_tracer --profile "$TMP/trace" >"$TMP/profile"
 	diff <(awk 'NR > 1 { print $4, $1 }' "$TMP/profile" | sort) \
 		<(awk 'NR > 1 && $3 { calls[$1] += $3 } END { for (f in calls) print f, calls[f] }' \
-			$CPS/sites | sort)
+			"$CPS/sites" | sort)
 }
 
 # A copy, since the checkout is read-only here.

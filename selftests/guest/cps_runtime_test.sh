@@ -38,7 +38,7 @@ logged()
 
 drain()
 {
-	cat $CPS/trace >"$TMP/trace"
+	cat "$CPS/trace" >"$TMP/trace"
 }
 
 # load [PARAMETERS...]: with an empty buffer, and the log marked.
@@ -49,6 +49,18 @@ load()
 	insmod "$SAMPLE"
 	drain
 	mark_log
+}
+
+# use LEVEL: the same, without loading again what is loaded. The counters go on.
+use()
+{
+	if [ -d /sys/module/cps_sample ] && [ "$(</sys/module/cps/parameters/buffer_kb)" = 0 ]; then
+		echo "$1" >"$CPS/level"
+		drain
+		mark_log
+	else
+		load level="$1"
+	fi
 }
 
 run()
@@ -74,7 +86,7 @@ assert_output()
 
 level_of()
 {
-	awk -v name="$1" '$1 == name { print $2 }' $CPS/sites
+	awk -v name="$1" '$1 == name { print $2 }' "$CPS/sites"
 }
 
 levels()
@@ -82,14 +94,14 @@ levels()
 	load level=0
 	assert_output '' ''
 	assert_equal 0 "$(counter entries)"
-	echo 1 >$CPS/level
+	echo 1 >"$CPS/level"
 	assert_output "$TREE" 6
 	echo 2 > /sys/kernel/debug/cps/level
 	assert_output "$TREE" 1
-	echo 3 >$CPS/level
-	assert_equal 3 "$(cat $CPS/level)"
+	echo 3 >"$CPS/level"
+	assert_equal 3 "$(<"$CPS/level")"
 	assert_output "$TREE" ''
-	echo 0 >$CPS/level
+	echo 0 >"$CPS/level"
 	assert_output '' ''
 }
 
@@ -100,7 +112,7 @@ default_level()
 	mark_log
 	insmod "$SAMPLE"
 	logged
-	assert_equal 2 "$(cat $CPS/level)"
+	assert_equal 2 "$(<"$CPS/level")"
 	assert_match '^<1>.* task +\| sample.c->sample_init\(\) \{$' "$TMP/log"
 }
 
@@ -108,19 +120,19 @@ bad_levels()
 {
 	local bad
 
-	load level=3
+	use 3
 	for bad in 4 -1 two 1.5 target '' 00000000000000000000000001; do
-		assert_status 1 tee $CPS/level <<<"$bad"
+		assert_status 1 tee "$CPS/level" <<<"$bad"
 	done
-	assert_equal 3 "$(cat $CPS/level)"
-	printf ' 1\r\n' >$CPS/level
-	assert_equal 1 "$(cat $CPS/level)"
+	assert_equal 3 "$(<"$CPS/level")"
+	printf ' 1\r\n' >"$CPS/level"
+	assert_equal 1 "$(<"$CPS/level")"
 }
 
 first_rule_wins()
 {
-	load level=3
-	cat >$CPS/targets <<-EOF
+	use 3
+	cat >"$CPS/targets" <<-EOF
 		LEVEL 0
 		sample.c inlined
 		LEVEL 1
@@ -134,7 +146,7 @@ first_rule_wins()
 	assert_match 'line 8 \(sample.c run_tree\) is shadowed by line 6 \(sample.c \*\)' "$TMP/log"
 	assert_match 'line 4 \(.* no_such_\*\) matches no loaded function' "$TMP/log"
 	assert_equal 2 "$(wc -l <"$TMP/log")"
-	assert_equal target "$(cat $CPS/level)"
+	assert_equal target "$(<"$CPS/level")"
 	assert_equal '0 1 3 0' "$(for name in sample.c-\>{inlined,leaf,run_tree} contexts.c-\>die; do
 		level_of "$name"; done | xargs)"
 
@@ -145,20 +157,20 @@ first_rule_wins()
 	assert_equal "$(sed '/inlined/d; s/^      /    /' <<<"$TREE")" "$(shape <"$TMP/trace")"
 	assert_equal '4 4' "$(wc -l <"$TMP/log") $(grep -c '^<6>.*->leaf' "$TMP/log")"
 
-	cat $CPS/targets >"$TMP/rules"
+	cat "$CPS/targets" >"$TMP/rules"
 	assert_equal 2 "$(grep -c '^# warning' "$TMP/rules")"
-	echo 3 >$CPS/level
+	echo 3 >"$CPS/level"
 	assert_output "$TREE" ''
-	cat "$TMP/rules" >$CPS/targets
-	assert_equal "$(grep -v '^#' "$TMP/rules")" "$(grep -v '^#' $CPS/targets)"
+	cat "$TMP/rules" >"$CPS/targets"
+	assert_equal "$(grep -v '^#' "$TMP/rules")" "$(grep -v '^#' "$CPS/targets")"
 }
 
 untidy_targets()
 {
-	load level=0
+	use 0
 	printf '\xef\xbb\xbf# note\r\n\r\n\tLevel\t3 # fast\r\nsample.c\tleaf  inlined' >"$TMP/rules"
-	dd if="$TMP/rules" of=$CPS/targets bs=1 status=none
-	assert_equal $'LEVEL 3\nsample.c leaf\nsample.c inlined' "$(cat $CPS/targets)"
+	dd if="$TMP/rules" of="$CPS/targets" bs=1 status=none
+	assert_equal $'LEVEL 3\nsample.c leaf\nsample.c inlined' "$(<"$CPS/targets")"
 }
 
 bad_targets()
@@ -166,16 +178,16 @@ bad_targets()
 	local good=$'LEVEL 3\nsample.c leaf'
 
 	load "targets=LEVEL,3;sample.c,leaf"
-	assert_equal "$good" "$(cat $CPS/targets)"
+	assert_equal "$good" "$(<"$CPS/targets")"
 
 	printf 'LEVEL 1\n* *\nLEVEL 7\n* *\n' >"$TMP/rules"
-	assert_status 1 dd if="$TMP/rules" of=$CPS/targets bs=4
+	assert_status 1 dd if="$TMP/rules" of="$CPS/targets" bs=4
 	printf 'LEVEL 1\n* *\n\nsample.c' >"$TMP/rules"
-	assert_status 1 cp "$TMP/rules" $CPS/targets
-	assert_status 1 tee -a $CPS/targets <<<'LEVEL 1'
-	assert_status 1 dd if=/dev/zero of=$CPS/targets bs=1M count=64
+	assert_status 1 cp "$TMP/rules" "$CPS/targets"
+	assert_status 1 tee -a "$CPS/targets" <<<'LEVEL 1'
+	assert_status 1 dd if=/dev/zero of="$CPS/targets" bs=1M count=64
 	{ echo LEVEL 1; seq -f 'a.c f%g' 16385; } >"$TMP/rules"
-	assert_status 1 cp "$TMP/rules" $CPS/targets
+	assert_status 1 cp "$TMP/rules" "$CPS/targets"
 
 	logged
 	assert_match 'line 3: LEVEL takes one number' "$TMP/log"
@@ -183,7 +195,7 @@ bad_targets()
 	assert_match 'cannot be appended' "$TMP/log"
 	assert_match 'larger than 4 MiB' "$TMP/log"
 	assert_match 'line 16386: more than 16384 rules' "$TMP/log"
-	assert_equal "$good" "$(cat $CPS/targets)"
+	assert_equal "$good" "$(<"$CPS/targets")"
 }
 
 target_file_in_init()
@@ -197,10 +209,10 @@ target_file_in_init()
 	logged
 	assert_match 'missing: cannot open it' "$TMP/log"
 	assert_match 'must be a regular file' "$TMP/log"
-	assert_equal 0 "$(cat $CPS/level)"
+	assert_equal 0 "$(<"$CPS/level")"
 
 	insmod "$SAMPLE" target_file="$TMP/rules"
-	assert_equal $'sample.c->leaf(value=0) {\n} sample.c->leaf' "$(shape <$CPS/trace)"
+	assert_equal $'sample.c->leaf(value=0) {\n} sample.c->leaf' "$(shape <"$CPS/trace")"
 }
 
 parameters()
@@ -232,7 +244,7 @@ parameters()
 
 messages()
 {
-	load level=0
+	use 0
 	run message 7
 	run long_message 1000
 	drain
@@ -240,7 +252,7 @@ messages()
 	assert_match '\| /\* message 7, leaf at level 0 \*/$' "$TMP/trace"
 	assert_match '\| /\* {253}\.\.\. \*/$' "$TMP/trace"
 	assert_match '^<6>.*message 7' "$TMP/log"
-	echo $'LEVEL 3\nsample.c leaf run_message' >$CPS/targets
+	echo $'LEVEL 3\nsample.c leaf run_message' >"$CPS/targets"
 	run message 8
 	drain
 	assert_match '\|   /\* message 8, leaf at level 3 \*/$' "$TMP/trace"
@@ -248,7 +260,7 @@ messages()
 
 arguments()
 {
-	load level=3
+	use 3
 	run hard_cases 0
 	drain
 	shape <"$TMP/trace" | sed -n 's/^ *hard_cases.c->\(.*\) {$/\1/p' |
@@ -261,7 +273,7 @@ arguments()
 
 recursion()
 {
-	load level=3
+	use 3
 	run recursion 100
 	drain
 	assert_equal '101 0' "$(check_nesting "$TMP/trace")"
@@ -270,7 +282,7 @@ recursion()
 
 migration()
 {
-	load level=3
+	use 3
 	(run migrate 2) &
 	(run migrate 2)
 	wait $!
@@ -287,7 +299,7 @@ interrupts()
 	local expected='task 0 run_interrupts softirq 0 in_softirq_handler irq 0 in_irq_handler'
 
 	[ "$(uname -m)" != x86_64 ] || expected+=' nmi 0 in_nmi_handler nmi 1 leaf'
-	load level=3
+	use 3
 	run interrupts 0
 	drain
 	check_nesting "$TMP/trace"
@@ -298,7 +310,7 @@ interrupts()
 
 dying_tasks()
 {
-	load level=3
+	use 3
 	run dying_threads 20
 	drain
 	assert_equal '41 40' "$(check_nesting "$TMP/trace")"
@@ -311,7 +323,7 @@ dying_tasks()
 
 crowd()
 {
-	load level=3
+	use 3
 	run crowd 600
 	drain
 	assert_equal '1201 0' "$(check_nesting "$TMP/trace")"
@@ -319,9 +331,11 @@ crowd()
 
 odd_task_name()
 {
-	load level=3
-	ln -s /bin/dd "$TMP/"$'a |b\n# c\xff'
-	"$TMP"/a\ * of=/sys/module/cps_sample/parameters/run status=none <<<'tree 1'
+	local name=$'a |b\n# c\xff'
+
+	use 3
+	ln -s /bin/dd "$TMP/$name"
+	"$TMP/$name" of=/sys/module/cps_sample/parameters/run status=none <<<'tree 1'
 	drain
 	assert_equal "$TREE" "$(shape <"$TMP/trace")"
 	assert_match ' a__b_#_c_-[0-9]+ ' "$TMP/trace"
@@ -332,21 +346,21 @@ changes_under_load()
 {
 	local writers=() level writer
 
-	load level=3 buffer_kb=16384
+	load level=3 buffer_kb=8192
 	for _ in 1 2 3; do
 		(while [ ! -e "$TMP/stop" ]; do run flood 20; run tree 1; sleep 0.01; done) &
 		writers+=($!)
 	done
 	for level in 0 3 1 0 3 1 0 3; do
-		echo $level >$CPS/level
-		echo $'LEVEL 3\nsample.c leaf inlined' >$CPS/targets
-		cat $CPS/trace
+		echo "$level" >"$CPS/level"
+		echo $'LEVEL 3\nsample.c leaf inlined' >"$CPS/targets"
+		cat "$CPS/trace"
 	done >"$TMP/trace"
 	touch "$TMP/stop"
 	for writer in "${writers[@]}"; do
 		wait "$writer"
 	done
-	cat $CPS/trace >>"$TMP/trace"
+	cat "$CPS/trace" >>"$TMP/trace"
 	[ "$(counter entries)" -gt 100 ] || fail "hardly anything was traced"
 	assert_equal "$(($(counter entries) - 2)) 0" "$(check_nesting "$TMP/trace")"
 	assert_equal "$(counter entries)" "$(counter exits)"
@@ -357,7 +371,7 @@ full_buffer()
 	local lost
 
 	load level=0 buffer_kb=4
-	echo 3 >$CPS/level
+	echo 3 >"$CPS/level"
 	taskset 1 bash -c 'echo flood 1000 >/sys/module/cps_sample/parameters/run'
 	drain
 	lost=$(counter lost)
@@ -365,14 +379,14 @@ full_buffer()
 	assert_equal "$lost" "$(counter lost_buffer_full)"
 	assert_equal "# lost $lost records on CPU 0" "$(tail -n 1 "$TMP/trace")"
 	assert_equal 'sample.c->run_flood(count=1000) {' "$(head -n 1 "$TMP/trace" | shape)"
-	assert_equal 1000 "$(awk '$1 == "sample.c->leaf" { print $3 }' $CPS/sites)"
+	assert_equal 1000 "$(awk '$1 == "sample.c->leaf" { print $3 }' "$CPS/sites")"
 	assert_status 3 cps/cps_tracer --profile "$TMP/trace"
 	assert_all_counted
 
 	# The log does not depend on the buffer, and the buffer recovers.
-	taskset -p 1 $BASHPID
+	taskset -p 1 "$BASHPID"
 	run flood 1000
-	echo 1 >$CPS/level
+	echo 1 >"$CPS/level"
 	mark_log
 	run tree 1
 	logged
@@ -384,7 +398,7 @@ full_buffer()
 rate_limit()
 {
 	load level=0
-	echo 1 >$CPS/level
+	echo 1 >"$CPS/level"
 	run flood 5000
 	[ "$(counter log_dropped)" -gt 0 ] || fail "10002 lines went into the log"
 	assert_equal 10002 $(($(counter log_printed) + $(counter log_dropped)))
@@ -395,7 +409,7 @@ rate_limit()
 
 	local dropped
 	dropped=$(counter log_dropped)
-	echo 0 >$CPS/level
+	echo 0 >"$CPS/level"
 	unload
 	logged
 	assert_equal "$dropped" "$(sed -nE 's/.*cps: ([0-9]+) lines dropped.*/\1/p' "$TMP/log" |
@@ -406,7 +420,7 @@ rate_limit()
 slow_console()
 {
 	load level=0
-	echo 2 >$CPS/level
+	echo 2 >"$CPS/level"
 	run slow_console 400
 	[ "$(counter log_printed)" -le 400 ] || fail "$(counter log_printed) lines were printed"
 	assert_equal "$(counter written)" $(($(counter log_printed) + $(counter log_dropped)))
@@ -418,51 +432,51 @@ slow_console()
 
 reading()
 {
-	load level=3
+	use 3
 	run tree 1
-	dd if=$CPS/trace bs=7 count=20 status=none >"$TMP/trace"
-	dd if=$CPS/trace bs=1 status=none >>"$TMP/trace"
+	dd if="$CPS/trace" bs=7 count=20 status=none >"$TMP/trace"
+	dd if="$CPS/trace" bs=1 status=none >>"$TMP/trace"
 	assert_equal "$TREE" "$(shape <"$TMP/trace")"
-	assert_equal '' "$(cat $CPS/trace)"
+	assert_equal '' "$(cat "$CPS/trace")"
 
 	rmmod cps_sample
-	assert_status 1 rmmod cps <$CPS/trace
+	assert_status 1 rmmod cps <"$CPS/trace"
 }
 
 after_unloading()
 {
 	local sites
 
-	load level=3
-	sites=$(wc -l <$CPS/sites)
+	use 3
+	sites=$(wc -l <"$CPS/sites")
 	run tree 1
 	rmmod cps_sample
 	assert_equal - "$(level_of 'sample.c->leaf')"
-	echo 1 >$CPS/level
-	echo 3 >$CPS/level
+	echo 1 >"$CPS/level"
+	echo 3 >"$CPS/level"
 	insmod "$SAMPLE"
 	rmmod cps_sample
 	drain
 	assert_equal "$TREE" "$(head -n 10 "$TMP/trace" | shape)"
 	assert_equal '9 0' "$(check_nesting "$TMP/trace")"
 	assert_match 'sample_init' "$TMP/trace"
-	assert_equal "$sites" "$(wc -l <$CPS/sites)"
+	assert_equal "$sites" "$(wc -l <"$CPS/sites")"
 }
 
 only_root()
 {
 	local file powerless=(setpriv --bounding-set -sys_admin --inh-caps -sys_admin)
 
-	load level=3
-	assert_equal '' "$(find $CPS /sys/module/cps/parameters -type f -perm /077)"
+	use 3
+	assert_equal '' "$(find "$CPS" /sys/module/cps/parameters -type f -perm /077)"
 	for file in level targets trace sites stats; do
-		assert_status 1 "${powerless[@]}" cat $CPS/$file
+		assert_status 1 "${powerless[@]}" cat "$CPS/$file"
 		assert_match 'not permitted' "$TMP/stderr"
 	done
-	for file in $CPS/level /sys/module/cps/parameters/level; do
-		assert_status 1 "${powerless[@]}" tee $file <<<0
+	for file in "$CPS/level" /sys/module/cps/parameters/level; do
+		assert_status 1 "${powerless[@]}" tee "$file" <<<0
 	done
-	assert_equal 3 "$(cat $CPS/level)"
+	assert_equal 3 "$(<"$CPS/level")"
 }
 
 tap_test "each level's output appears where it should, at once, and nowhere else" levels

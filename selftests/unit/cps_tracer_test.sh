@@ -42,7 +42,7 @@ round_trip()
 	assert_match '^./b.c:5: skipped no: it is marked notrace$' "$TMP/stdout"
 	assert_match '^Instrumented 2 functions in 2 files; skipped 1\.$' "$TMP/stdout"
 	assert_match "make -C .* M=$PWD modules" "$TMP/stdout"
-	assert_equal '{ CPS_TRACED(x);' "$(sed -n 4p a.c)"
+	assert_equal '{ CPS_TRACED(1, x);' "$(sed -n 4p a.c)"
 	assert_equal '444 750' "$(stat -c %a a.c b.c | xargs)"
 	assert_equal $'LEVEL 0\na.c *\nb.c *' "$(grep '^[^#]' cps_target.txt)"
 	assert_match '^#.*first line that matches' cps_target.txt
@@ -90,11 +90,11 @@ edits_survive()
 	driver
 	tracer 0 a.c b.c
 	sed -i 's/return x/CPS_MSG("hi"); return -x/; s/int x)/int x, int y)/' a.c
-	sed -i 's/{ CPS_TRACED();/{\r\n\tCPS_TRACED();\r\n/' b.c
+	sed -i 's/{ CPS_TRACED(0);/{\r\n\tCPS_TRACED(0);\r\n/' b.c
 	echo 'ccflags-y += -DX' >>Makefile
 	echo mine >cps-runtime/notes
 	tracer 0 a.c
-	assert_match 'CPS_TRACED\(x, y\);' a.c
+	assert_match 'CPS_TRACED\(2, x, y\);' a.c
 
 	tracer 0 rm a.c b.c
 	assert_match 'a.c:5: your own code here uses cps-tracer.h' "$TMP/stderr"
@@ -175,7 +175,7 @@ bad_sources()
 	printf 'int f(void) {}\n#else\n' | refused 2 'no #if'
 	printf 'int f(void) {}\rint g(void) {}\r' | refused 1 'lone CR'
 	printf 'int f(void) {}\n' | iconv -t UTF-16 | refused 1 'NUL byte'
-	printf 'int f(int a) {\n CPS_TRACED(a + 1); }\n' | refused 2 'delete it'
+	printf 'int f(int a) {\n CPS_TRACED(1, a + 1); }\n' | refused 2 'delete it'
 	seq -f '#if %g' 257 | refused 257 'more than 256 deep'
 	head -c 33M /dev/zero | refused '' 'larger than 32 MiB'
 }
@@ -191,7 +191,7 @@ odd_files()
 	tracer 0 ./*.c
 	test -L a.c
 	assert_match CPS_TRACED elsewhere/real.c
-	cmp a.mod.c <(sed 's/ CPS_TRACED();//; s/#include "cps.*\*\///' b.c)
+	cmp a.mod.c <(sed 's/ CPS_TRACED(0);//; s/#include "cps.*\*\///' b.c)
 	tracer 0 rm ./*.c
 	assert_unchanged
 
@@ -229,10 +229,10 @@ line_numbers()
 	printf '/* a\n * b */\nint f(int a) { return __LINE__; }\n' >d.c
 	printf '\xef\xbb\xbfint f(int a)\n{ return __LINE__; }\n' >e.c
 	for file in c.c d.c e.c; do
-		gcc -S -O2 -o "$TMP/before.s" $file
-		tracer 0 $file
-		assert_match CPS_TRACED $file
-		gcc -S -O2 -Wall -Werror -o - $file | diff "$TMP/before.s" -
+		gcc -S -O2 -o "$TMP/before.s" "$file"
+		tracer 0 "$file"
+		assert_match CPS_TRACED "$file"
+		gcc -S -O2 -Wall -Werror -o - "$file" | diff "$TMP/before.s" -
 	done
 }
 

@@ -157,6 +157,18 @@ row_reader()
 	! with_peers || reader_cost "libbpf and fprintf, log alone" libbpf fentry
 }
 
+# The input of host.sh's row of this name. Each I/O is seven events.
+row_report()
+{
+	add_scsi_disk
+	random_io 290000 blktrace $DISK
+	rmmod scsi_debug
+	rm -rf "$BENCH/blktrace"
+	mkdir "$BENCH/blktrace"
+	cp "$OUTPUT"/trace.* "$BENCH/blktrace/"
+	echo "$seen" >"$BENCH/blktrace/events"
+}
+
 real_fio()
 {
 	fio --name=random --filename=random.dat --size=16M --io_size=80M --rw=randrw --bs=4k \

@@ -8,6 +8,7 @@ shopt -s inherit_errexit
 . "$(dirname "$0")/../lib/common.sh"
 . "$ROOT/scripts/bench/result.sh"
 . "$ROOT/scripts/bench/tracers.sh"
+. "$ROOT/scripts/bench/scsi.sh"
 # shellcheck source=/dev/null
 . "$ROOT/scripts/bench/$1.sh"
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# Rows that time analysis on the host, with inputs that timed.sh recorded.
+# Rows that time analysis on the host, with inputs that the guests recorded.
 
 readonly SCRATCH=$BENCH/scratch
 

@@ -11,8 +11,8 @@ readonly BENCH=$BUILD/bench
 . "$ROOT/scripts/bench/result.sh"
 . "$ROOT/scripts/bench/host.sh"
 
-readonly COUNTED_ROWS="classic full block filtered syscall idle reader real"
-readonly TIMED_ROWS="archive report latency cpus rate fio scale"
+readonly COUNTED_ROWS="classic full block filtered syscall idle reader real report"
+readonly TIMED_ROWS="archive latency cpus rate fio scale"
 readonly HOST_ROWS="report scale"
 readonly DEFAULT_ROWS="classic full block filtered syscall idle reader archive report latency"
 
@@ -55,14 +55,14 @@ in_guest()
 
 run_rows()
 {
-	local timed row
+	local counted row
 
-	timed=$(chosen "$TIMED_ROWS")
+	counted=$(chosen "$COUNTED_ROWS")
 	# blktrace's data does not depend on our code, so it is recorded once.
-	[ ! -s "$BENCH/blktrace/events" ] || timed=${timed/report/}
+	[ ! -s "$BENCH/blktrace/events" ] || counted=${counted/report/}
 
-	in_guest counted "$(chosen "$COUNTED_ROWS")" --icount
-	in_guest timed "$(xargs <<<"$timed")" --cpus 4
+	in_guest counted "$(xargs <<<"$counted")" --icount
+	in_guest timed "$(chosen "$TIMED_ROWS")" --cpus 4
 	for row in $(chosen "$HOST_ROWS"); do
 		"row_$row"
 	done

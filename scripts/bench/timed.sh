@@ -6,58 +6,20 @@
 readonly CLASSIC_VFS=(--probes classic -l vfs)
 readonly HOLD_SECONDS=60
 
-# Sets `disk`. btt misreads null_blk, so this is a SCSI disk.
-add_scsi_disk()
-{
-	local path
-
-	modprobe -a sd_mod
-	modprobe scsi_debug dev_size_mb=4096 fake_rw=1 delay=0
-	until path=$(compgen -G '/sys/bus/pseudo/drivers/scsi_debug/*/*/*/*/block/sd*') &&
-		[ -b "/dev/${path##*/}" ]; do
-		sleep 0.1
-	done
-	echo mq-deadline >"$path/queue/scheduler"
-	disk=/dev/${path##*/}
-	sleep 1
-}
-
-# random_io COUNT TRACER [ARGUMENTS...]
-random_io()
-{
-	BUFFER_MIB=64 start "${@:2}"
-	fio --name=random --filename="$disk" --number_ios="$1" --rw=randrw --bs=4k --direct=1 \
-		--ioengine=libaio --iodepth=8 --output=/dev/null
-	stop
-	expect_whole "$1"
-}
-
 row_archive()
 {
-	local ios=40000
+	local ios=20000
 
 	work "Archive, for each random 4 KiB read or write, mq-deadline" bytes 32
 	add_scsi_disk
-	random_io $ios iotrace -l block -d "$disk"
+	random_io $ios iotrace -l block -d $DISK
 	result iotrace "$(cat "$OUTPUT"/IO_*/*.tar.gz | wc -c) / $ios"
 	if with_peers; then
-		random_io $ios blktrace "$disk"
+		random_io $ios blktrace $DISK
 		result blktrace "$(cat "$OUTPUT"/trace.* | wc -c) / $ios"
 		result "blktrace, gzipped" "$(cat "$OUTPUT"/trace.* | gzip | wc -c) / $ios"
 	fi
 	rmmod scsi_debug
-}
-
-# The input of host.sh's row of this name. Each I/O is seven events.
-row_report()
-{
-	add_scsi_disk
-	random_io 290000 blktrace "$disk"
-	rmmod scsi_debug
-	rm -rf "$BENCH/blktrace"
-	mkdir "$BENCH/blktrace"
-	cp "$OUTPUT"/trace.* "$BENCH/blktrace/"
-	echo "$seen" >"$BENCH/blktrace/events"
 }
 
 median()

@@ -15,8 +15,8 @@ _iotrace_reader_offer_value()
 	--probes)	_iotrace_reader_offer -W "full classic" ;;
 	--attach)	_iotrace_reader_offer -W "auto ftrace kprobe" ;;
 	-l | --layers)	_iotrace_reader_offer -W "vfs block cache vfs,block vfs,cache" ;;
-	--format)	_iotrace_reader_offer -W "csv blktrace fio perfetto libcachesim" ;;
-	--op)		_iotrace_reader_offer -W "READ WRITE OPEN CLOSE FSYNC" ;;
+	-f | --format)	_iotrace_reader_offer -W "csv blktrace fio perfetto libcachesim" ;;
+	--op)		_iotrace_reader_offer -W "read write fsync open close fault" ;;
 	-p | --pid)	_iotrace_reader_offer -W "$(cd /proc && echo [0-9]*)" ;;
 	--comm)		_iotrace_reader_offer -W "$(grep -shE '^[[:alnum:]._-]+$' /proc/[0-9]*/comm)" ;;
 	*)		return 1 ;;

@@ -1,0 +1,259 @@
+IOTRACE-READER(1)
+
+# NAME
+
+iotrace-reader - record and explain file, page cache and block I/O
+
+# SYNOPSIS
+
+*iotrace-reader* [*record*] [_OPTIONS_] [*--* _COMMAND_...]
+
+*iotrace-reader* _SUBCOMMAND_ [_OPTIONS_] [_TRACE_]
+
+*iotrace-reader* *--help* | *--version*
+
+# DESCRIPTION
+
+*iotrace-reader* records what programs read and write, what the page cache
+served and what reached the disks, and links the three. Recording needs
+CAP_SYS_ADMIN and the module _iotrace.ko_, which it loads if that is installed.
+A trace can be read on any machine, without either.
+
+Every subcommand takes *-h* or *--help*. A _SIZE_ is such as 64K, 16M or 10G.
+
+# RECORDING
+
+## record
+
+Traces the whole machine, or _COMMAND_ and its descendants with the disk I/O
+that they cause. It stops at SIGINT, SIGTERM or SIGHUP, or when _COMMAND_ ends.
+A line that starts with "Tracing" on standard error says that events flow.
+
+*-o*, *--output* _DIR_
+	Make the run directory here. The default is _result_. With *-*, print the
+	events as they happen, each line led by its layer.
+
+*-w*, *--duration* _SECONDS_
+	Stop after this long.
+
+*-a*, *--all*
+	Trace the whole machine while _COMMAND_ runs.
+
+*-p*, *--pid* _PID_
+	Only this process, with its threads and descendants.
+
+*--comm* _NAME_
+	Only tasks of this name.
+
+*--cgroup* _PATH_
+	Only tasks in this cgroup.
+
+*-d*, *--device* _DEVICE_
+	Only this disk or partition. A symbolic link or a mount point names one too.
+
+*-l*, *--layers* _LIST_
+	Any of *vfs*, *block* and *cache*, joined by commas. The default is all.
+
+*--probes* *full*|*classic*
+	*full*, the default, sees each operation once, however it was made.
+	*classic* logs the entry of nine kernel functions, for comparison with data
+	that was collected that way.
+
+*--attach* *auto*|*ftrace*|*kprobe*
+	How to hook functions. The events are the same; ftrace costs less.
+
+*--no-results*
+	Leave out return values and call latency, and their cost.
+
+*--all-files*
+	Include pipes, sockets, terminals and pseudo file systems.
+
+*-b*, *--buffer* _SIZE_
+	The buffer of each CPU. Raise it if events are lost.
+
+*--no-logs*
+	Write the archive alone. *logs* can make the text later.
+
+*--split* _DURATION_|_SIZE_
+	Begin a new, self-contained run directory this often, with no gap.
+
+*--keep* _SIZE_
+	Delete this recording's oldest run directories beyond this total.
+
+*--max-size* _SIZE_
+	Stop cleanly at this total.
+
+*--sync* _SECONDS_
+	Flush the output to disk this often. Off by default, since it disturbs the
+	disk that is being measured.
+
+*--anonymize*, *--key-file* _FILE_
+	Replace every name by a keyed hash before anything is written. Traces made
+	with one key file get the same hashes.
+
+Repeats of one filter add up, and different filters must all match. Process
+filters keep journal and flush requests.
+
+## check
+
+Says whether this machine can record. It does each kind of I/O once, and
+confirms that its hook fired.
+
+# READING A TRACE
+
+_TRACE_ is a run directory, a directory of runs (the newest is taken), an
+archive, or blktrace data: a prefix, its per-CPU files, or a dump from
+*blkparse -d*. These options select a part of it:
+
+*-d*, *--device* _DEVICE_; *-p*, *--pid* _PID_; *--comm* _NAME_
+	Only this device, process or task name.
+
+*--from* _TIME_, *--to* _TIME_
+	Only this period: seconds from the start, or an ISO 8601 time.
+
+## report _TRACE_
+
+Findings first, then processes, files, the page cache and each device's phases.
+
+*--json*
+	Print JSON.
+
+*--html* _FILE_
+	Also write one page with charts, which works offline.
+
+*-n*, *--count* _N_
+	List this many processes, files and cgroups.
+
+*--sort* _KEY_
+	Rank them by *wait*, *disk*, *bytes*, *calls* or *misses*.
+
+## slow _TRACE_
+
+The slowest operations, unfinished ones too, each with its cache misses and
+requests, and its time queued, on the device and unexplained.
+
+*-n*, *--count* _N_
+	Show this many. The default is 10.
+
+*--op* _LIST_
+	Only *read*, *write*, *fsync*, *open*, *close* or *fault*.
+
+*--path* _GLOB_
+	Only these files. With no slash, it matches the last component.
+
+*--json*
+	Print JSON.
+
+## top [_TRACE_]
+
+A live table. Alone it records, keeping nothing. With _TRACE_ it follows a run
+while that grows.
+
+*--by* *process*|*file*|*device*
+	What a row is.
+
+*--sort* _COLUMN_
+	Rank by this column of *--batch*.
+
+*-i*, *--interval* _SECONDS_
+	The time between tables. The default is 1.
+
+*-n*, *--count* _N_
+	Stop after this many intervals.
+
+*--total*
+	Count everything so far, not only the last interval.
+
+*-b*, *--batch*
+	Print each table, with exact amounts. This is the default in a pipe.
+
+## plot _TRACE_... -o _FILE_
+
+Draws offset, throughput, IOPS, seeks, latency, queue depth and hit ratio over
+one time axis. Several traces are overlaid.
+
+*-o*, *--output* _FILE_
+	The picture. Its name ends in _.png_ or _.svg_.
+
+*--by* *direction*|*process*
+	What the colours tell apart.
+
+*--title* _TEXT_, *--label* _TEXT_
+	The picture's title, and the next trace's name in the legend.
+
+## export _TRACE_ --format _FORMAT_ -o _PATH_
+
+*-f*, *--format* _FORMAT_
+	*csv* (four tables for SQL), *blktrace*, *fio* (a log to replay),
+	*perfetto* or *libcachesim*.
+
+*-o*, *--output* _PATH_
+	A directory for *csv*, otherwise a file.
+
+*--layer* _LAYER_
+	For *fio*, *vfs* or *block*. For *libcachesim*, *cache* or *block*.
+
+*--scratch* _DIR_
+	Where fio's replay puts its files.
+
+## logs _TRACE_ -o _DIR_
+
+Makes the three text logs again, byte for byte, under _DIR_.
+
+## anonymize _TRACE_ -o _DIR_ [--key-file _FILE_]
+
+Makes a run directory in _DIR_ in which every name is a keyed hash.
+
+# FILES
+
+A run directory, _IO_trace_analysis_YYYYMMDD_HHMMSS_ in UTC, is readable by its
+owner alone. Under *sudo*(8), that is the calling user. It holds:
+
+_raw_trace_YYYYMMDD_HHMMSS.tar.gz_
+	Every record. All other output can be made from this.
+
+_manifest.json_
+	The host, the options, the hooks, and the counts of events and losses.
+
+_vfs/log/_, _block/log/_, _cache/log/_
+	A text log each: the field names, then one event a line, in time order.
+
+The systemd unit _iotrace.service_ records into _/var/log/iotrace/_. It takes its
+options from IOTRACE_OPTIONS in _/etc/default/iotrace_.
+
+# EXIT STATUS
+
+*0*
+	All is well.
+
+*1*
+	An error.
+
+*2*
+	Bad usage.
+
+*3*
+	Done, but the trace is not whole: events were lost, a hook failed, or the
+	archive is cut short.
+
+If _COMMAND_ fails, its status is returned instead.
+
+# EXAMPLES
+
+Trace one command, and find out why it was slow:
+
+```
+sudo iotrace-reader -- tar -cf /backup/home.tar /home
+iotrace-reader report result
+iotrace-reader slow result -n 3
+```
+
+Trace one disk for a minute:
+
+```
+sudo iotrace-reader -d /dev/nvme0n1 -w 60
+```
+
+# SEE ALSO
+
+*cps_tracer*(1), *blktrace*(8), *btt*(1), *fio*(1)

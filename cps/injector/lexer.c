@@ -182,10 +182,14 @@ static int take_directive(struct lexer *lexer, struct token *hash)
 	return ret;
 }
 
-static int add_token(struct tokens *tokens, struct token token)
+static int add_token(struct lexer *lexer, struct token token)
 {
-	struct token *list = grow_array(tokens->list, tokens->count, sizeof(*list));
+	struct tokens *tokens = lexer->tokens;
+	struct token *list;
 
+	if (tokens->count == MAX_TOKENS)
+		return source_error(lexer->error, token.line, "more than 2 million tokens");
+	list = grow_array(tokens->list, tokens->count, sizeof(*list));
 	if (!list)
 		return -ENOMEM;
 	tokens->list = list;
@@ -204,12 +208,12 @@ static int take_line(struct lexer *lexer)
 
 		if (lexer->tokens->count == first && token_is_char(&token, '#'))
 			ret = take_directive(lexer, &token);
-		ret = ret ?: add_token(lexer->tokens, token);
+		ret = ret ?: add_token(lexer, token);
 		if (ret)
 			return ret;
 	}
 	if (!ret && lexer->tokens->count == first)
-		ret = add_token(lexer->tokens, empty);
+		ret = add_token(lexer, empty);
 	take(lexer, "\n");
 	lexer->line++;
 	return ret;

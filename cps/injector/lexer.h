@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #define MAX_SOURCE_BYTES (32 << 20)
+#define MAX_TOKENS 2000000
 
 enum token_kind {
 	TOKEN_NAME,

@@ -55,6 +55,9 @@ int target_file_check(const char *path)
 	if (ret)
 		return ret == -ENOENT ? file_error(path, "open it") : ret;
 	ret = parse(path, &text, &parser);
+	if (!ret && !parser.count)
+		complain(0, "warning: %s has no rules, so every function would be at level 0",
+			 path);
 	for (unsigned int i = 0; !ret && i < parser.count; i++) {
 		const struct cps_rule *rule = &parser.rules[i];
 

@@ -167,8 +167,10 @@ static int targets_release(struct inode *inode, struct file *file)
 {
 	struct upload *upload = upload_of(file);
 
-	if (upload && upload->size && !upload->failed &&
-	    cps_targets_set(upload->text, upload->size, "targets") == -ENOMEM)
+	if (upload && !upload->size)
+		pr_warn("targets: nothing was written. The rules are unchanged.\n");
+	else if (upload && !upload->failed &&
+		 cps_targets_set(upload->text, upload->size, "targets") == -ENOMEM)
 		pr_err("targets: out of memory. The rules are unchanged.\n");
 	kvfree(upload);
 	return single_release(inode, file);

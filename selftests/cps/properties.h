@@ -57,8 +57,12 @@ static inline const char *check_source(const char *data, size_t size)
 	if (ret && (ret != -EINVAL || !once.error.reason || !once.error.line ||
 		    once.error.line > count_lines(&source) + 3))
 		broken = "a refusal names its line and cause";
-	else if (!ret && !strstr(source.data, "CPS_TRACED") && !strstr(source.data, MARK))
+	else if (strstr(source.data, "CPS_TRACED") || strstr(source.data, MARK))
+		broken = NULL;
+	else if (!ret)
 		broken = check_injected(&source, &once);
+	else if (once.result.size > source.size)
+		broken = "what parses can be injected, and restored";
 	rewrite_free(&once);
 	text_free(&source);
 	return broken;

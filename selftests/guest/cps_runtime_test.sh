@@ -184,6 +184,7 @@ bad_targets()
 	assert_status 1 dd if="$TMP/rules" of="$CPS/targets" bs=4
 	printf 'LEVEL 1\n* *\n\nsample.c' >"$TMP/rules"
 	assert_status 1 cp "$TMP/rules" "$CPS/targets"
+	: >"$CPS/targets"
 	assert_status 1 tee -a "$CPS/targets" <<<'LEVEL 1'
 	assert_status 1 dd if=/dev/zero of="$CPS/targets" bs=1M count=64
 	{ echo LEVEL 1; seq -f 'a.c f%g' 16385; } >"$TMP/rules"
@@ -192,6 +193,7 @@ bad_targets()
 	logged
 	assert_match 'line 3: LEVEL takes one number' "$TMP/log"
 	assert_match 'line 4: a file without a function' "$TMP/log"
+	assert_match 'nothing was written' "$TMP/log"
 	assert_match 'cannot be appended' "$TMP/log"
 	assert_match 'larger than 4 MiB' "$TMP/log"
 	assert_match 'line 16386: more than 16384 rules' "$TMP/log"

@@ -177,6 +177,7 @@ bad_sources()
 	printf 'int f(void) {}\n' | iconv -t UTF-16 | refused 1 'NUL byte'
 	printf 'int f(int a) {\n CPS_TRACED(1, a + 1); }\n' | refused 2 'delete it'
 	seq -f '#if %g' 257 | refused 257 'more than 256 deep'
+	head -c 30M /dev/zero | tr '\0' ';' | refused 1 'million tokens'
 	head -c 33M /dev/zero | refused '' 'larger than 32 MiB'
 }
 
@@ -247,6 +248,9 @@ untidy_targets()
 		tracer 0 --check "$TMP/targets"
 		assert_equal "$clean" "$(cat "$TMP/stdout" "$TMP/stderr")"
 	done
+	: >"$TMP/targets"
+	tracer 0 --check "$TMP/targets"
+	assert_match 'has no rules' "$TMP/stderr"
 	for text in '\na.c f' '\nLEVEL 4' '\nLEVEL' '\nLEVEL 1 a.c f' 'LEVEL 1\na.c' 'LEVEL 1\na.c f,g' \
 		'LEVEL 1\n[ab].c f' 'LEVEL 1\na.c\xc2\xa0f g' "LEVEL 1\na.c $(printf %0256d 0)"; do
 		printf %b "$text" >"$TMP/targets"

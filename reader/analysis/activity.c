@@ -145,7 +145,7 @@ int activity_advance(struct activity *activity, uint64_t now_ns)
 {
 	uint64_t from_ns = activity->current.from_ns, interval_ns = activity->interval_ns;
 
-	if (now_ns < from_ns || now_ns - from_ns < interval_ns)
+	if (now_ns <= from_ns || now_ns - from_ns < interval_ns)
 		return 0;
 	return close_interval(activity, from_ns + interval_ns, now_ns - now_ns % interval_ns);
 }

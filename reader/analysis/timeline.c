@@ -27,6 +27,7 @@ struct axis {
 struct move {
 	struct axis from;
 	uint64_t step, first;
+	bool straight; /* the ring was straightened already */
 };
 
 struct disk_state {
@@ -66,6 +67,7 @@ static bool axis_cover(struct axis *axis, uint64_t value, struct move *move)
 		axis->step *= 2;
 	move->step = axis->step;
 	move->first = 0;
+	move->straight = false;
 	return axis->step != move->from.step;
 }
 
@@ -79,7 +81,7 @@ static void move_slot(const struct move *move, unsigned int index, size_t *from,
 {
 	uint64_t value = (move->from.lowest / move->from.step + index) * move->from.step;
 
-	*from = slot_of(&move->from, value);
+	*from = move->straight ? index : slot_of(&move->from, value);
 	*to = (value / move->step - move->first) % move->from.slots;
 }
 
@@ -459,6 +461,18 @@ static int on_end(void *context, const struct model_totals *totals)
 		disk->map->row_count = slots_used(&disk->sectors);
 	}
 	return error;
+}
+
+int timeline_widen(struct timeline *timeline, uint64_t bin_ns)
+{
+	struct axis *time = &container_of(timeline, struct builder, timeline)->time;
+	const struct move move = { *time, bin_ns, time->lowest / bin_ns, .straight = true };
+
+	time->step = bin_ns;
+	timeline->first_ns = move.first * bin_ns;
+	timeline->bin_ns = bin_ns;
+	timeline->bin_count = slots_used(time);
+	return move_bins(timeline, &move);
 }
 
 double timeline_value(const struct timeline *timeline, const struct timeline_bin *bin,

@@ -83,6 +83,8 @@ void timeline_destroy(struct timeline *timeline);
 double timeline_value(const struct timeline *timeline, const struct timeline_bin *bin,
 		      enum timeline_metric metric);
 void timeline_bin_add(struct timeline_bin *sum, const struct timeline_bin *bin);
+/* Afterwards: to the wider @bin_ns of another timeline, so that their peaks compare. */
+int timeline_widen(struct timeline *timeline, uint64_t bin_ns);
 /* Afterwards, and by process only: folds all but the @count largest processes into series 0. */
 void timeline_keep_largest(struct timeline *timeline, unsigned int count);
 

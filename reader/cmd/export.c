@@ -5,8 +5,6 @@
 #include "cmd/input.h"
 #include "output/export.h"
 
-#pragma weak blktrace_exporter
-
 #define FORMATS "csv, blktrace, fio, perfetto or libcachesim"
 
 struct settings {
@@ -22,7 +20,7 @@ static int set_format(void *target, const char *value)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(exporters); i++) {
-		if (exporters[i] && !strcmp(value, exporters[i]->name)) {
+		if (!strcmp(value, exporters[i]->name)) {
 			*(const struct exporter **)target = exporters[i];
 			return 0;
 		}

@@ -166,7 +166,7 @@ int cmd_plot(int argc, char **argv)
 	if (find_sources(&settings.plot, &line, sources) || check(&settings, &line))
 		return STATUS_USAGE;
 	status = STATUS_OK;
-	for (unsigned int i = 0; !failed && i < settings.plot.trace_count; i++) {
+	for (int i = 0; !failed && i < PLOT_TRACES_MAX && sources[i].paths; i++) {
 		status = read_trace(&settings, &input, &sources[i], i) ?: status;
 		failed = status != STATUS_OK && status != STATUS_NOT_WHOLE;
 	}

@@ -332,7 +332,7 @@ static void draw_foot(struct plot *plot)
 	char caption[160];
 	char *end = stpcpy(caption, "Time since the trace began");
 
-	if (plot->settings->trace_count == 1 && timeline->bin_count)
+	if (plot->curve_count)
 		end += sprintf(end, ", in bins of %s", format_duration(timeline->bin_ns).text);
 	if (plot->disks_left_out)
 		sprintf(end, ". Offsets on %u more disks are not shown: choose with -d.",
@@ -345,6 +345,18 @@ static void draw_foot(struct plot *plot)
 	canvas_text(plot->canvas, LEFT + INSIDE_WIDTH / 2.0, plot->y + 39, ALIGN_CENTER, caption);
 }
 
+static int share_bin_width(const struct plot_settings *settings)
+{
+	uint64_t widest_ns = 1;
+	int error = 0;
+
+	for (unsigned int trace = 0; trace < settings->trace_count; trace++)
+		widest_ns = MAX(widest_ns, settings->timelines[trace]->bin_ns);
+	for (unsigned int trace = 0; !error && trace < settings->trace_count; trace++)
+		error = timeline_widen(settings->timelines[trace], widest_ns);
+	return error;
+}
+
 int plot_draw(const struct plot_settings *settings)
 {
 	struct plot plot = { .settings = settings };
@@ -352,6 +364,8 @@ int plot_draw(const struct plot_settings *settings)
 	uint8_t *mask;
 	bool lossy;
 
+	if (share_bin_width(settings))
+		return -ENOMEM;
 	for (unsigned int trace = 0; trace < settings->trace_count; trace++) {
 		timeline_keep_largest(settings->timelines[trace], PLOT_PROCESSES_MAX);
 		for (unsigned int i = 0; i < settings->timelines[trace]->series_count; i++)

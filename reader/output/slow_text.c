@@ -118,8 +118,7 @@ static int print_requests(FILE *out, const struct slow_operation *operation)
 	for (int i = 0; i < CLASSES; i++) {
 		if (!operation->class_requests[i])
 			continue;
-		fprintf(out, "%s %s %s", separator,
-			format_count(operation->class_requests[i]).text,
+		fprintf(out, "%s %s %s", separator, format_count(operation->class_requests[i]).text,
 			request_class_name(i));
 		if (operation->class_bytes[i])
 			fprintf(out, " (%s)", format_size(operation->class_bytes[i]).text);

@@ -21,11 +21,11 @@ struct anonymizer {
 };
 
 /* @field has @size bytes, and need not end in a zero. Whatever lay after its end goes too. */
-static void replace_field(const struct anonymizer *anonymizer, char *field, size_t size)
+static void replace_field(const struct pseudonym_key *key, char *field, size_t size)
 {
 	char name[PSEUDONYM_LENGTH + 1];
 
-	pseudonym(&anonymizer->key, field, strnlen(field, size), name);
+	pseudonym(key, field, strnlen(field, size), name);
 	memset(field, 0, size);
 	memcpy(field, name, strlen(name));
 }
@@ -34,11 +34,12 @@ static void replace_task(const struct anonymizer *anonymizer, struct iotrace_rec
 {
 	const size_t prefix = strlen(JOURNAL_PREFIX), kept = IOTRACE_COMM_SIZE - 1 - prefix;
 	char *comm = record->name.comm;
-	bool journal = (record->flags & IOTRACE_TASK_KTHREAD) &&
+	/* blktrace does not say which tasks are the kernel's. */
+	bool journal = ((record->flags & IOTRACE_TASK_KTHREAD) || anonymizer->info.imported) &&
 		       !strncmp(comm, JOURNAL_PREFIX, prefix);
 
-	replace_field(anonymizer, comm, IOTRACE_COMM_SIZE);
-	replace_field(anonymizer, record->name.parent_comm, IOTRACE_COMM_SIZE);
+	replace_field(&anonymizer->key, comm, IOTRACE_COMM_SIZE);
+	replace_field(&anonymizer->key, record->name.parent_comm, IOTRACE_COMM_SIZE);
 	if (journal) {
 		memmove(comm + prefix, comm, kept);
 		memcpy(comm, JOURNAL_PREFIX, prefix);
@@ -120,13 +121,21 @@ static int on_record(void *context, unsigned int cpu, const struct iotrace_recor
 	case IOTRACE_FILE:
 		error = send_text(anonymizer, cpu, record);
 		break;
+	case IOTRACE_GAP:
+		anonymizer->texts[cpu].length = 0;
+		break;
 	case IOTRACE_DEVICE:
 		copy = *record;
-		replace_field(anonymizer, copy.device.name, sizeof(copy.device.name));
+		replace_field(&anonymizer->key, copy.device.name, sizeof(copy.device.name));
 		record = &copy;
 		break;
 	}
 	return error ?: anonymizer->next.record(anonymizer->next.context, cpu, record);
+}
+
+void anonymize_info(const struct pseudonym_key *key, struct trace_info *info)
+{
+	replace_field(key, info->host, sizeof(info->host));
 }
 
 static int on_begin(void *context, const struct trace_info *info)
@@ -134,7 +143,7 @@ static int on_begin(void *context, const struct trace_info *info)
 	struct anonymizer *anonymizer = context;
 
 	anonymizer->info = *info;
-	replace_field(anonymizer, anonymizer->info.host, sizeof(info->host));
+	anonymize_info(&anonymizer->key, &anonymizer->info);
 	return anonymizer->next.begin(anonymizer->next.context, &anonymizer->info);
 }
 

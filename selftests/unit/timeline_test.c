@@ -107,6 +107,7 @@ TEST(bins_and_offsets_equal_a_direct_count)
 		timeline = build(TIMELINE_BY_DIRECTION, ios, REQUESTS);
 		ASSERT_GE(timeline->bin_count, BINS / 2);
 		ASSERT_LE(timeline->bin_count, BINS);
+		ASSERT_EQ(0, timeline_widen(timeline, timeline->bin_ns << seed % 3));
 		ASSERT_EQ(REQUESTS, timeline->series[TIMELINE_READ].total.requests +
 					    timeline->series[TIMELINE_WRITE].total.requests);
 		for (unsigned int i = 0; i < 2 * timeline->bin_count; i++) {

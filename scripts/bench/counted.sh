@@ -12,10 +12,10 @@ BUFFER_MIB=64
 # Each sets `cost`, the instructions of one call.
 run_workload()
 {
-	local output
+	local line
 
-	output=$("$BENCH/workload" "$@" $CALLS)
-	cost=${output#* }
+	line=$("$BENCH/workload" "$@" $CALLS)
+	cost=${line#* }
 }
 
 cached_reads()
@@ -161,7 +161,7 @@ row_reader()
 row_report()
 {
 	add_scsi_disk
-	random_io 290000 blktrace $DISK
+	random_io 290000 blktrace "$DISK"
 	rmmod scsi_debug
 	rm -rf "$BENCH/blktrace"
 	mkdir "$BENCH/blktrace"

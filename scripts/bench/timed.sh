@@ -12,10 +12,10 @@ row_archive()
 
 	work "Archive, for each random 4 KiB read or write, mq-deadline" bytes 32
 	add_scsi_disk
-	random_io $ios iotrace -l block -d $DISK
+	random_io $ios iotrace -l block -d "$DISK"
 	result iotrace "$(cat "$OUTPUT"/IO_*/*.tar.gz | wc -c) / $ios"
 	if with_peers; then
-		random_io $ios blktrace $DISK
+		random_io $ios blktrace "$DISK"
 		result blktrace "$(cat "$OUTPUT"/trace.* | wc -c) / $ios"
 		result "blktrace, gzipped" "$(cat "$OUTPUT"/trace.* | gzip | wc -c) / $ios"
 	fi

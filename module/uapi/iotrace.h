@@ -178,10 +178,14 @@ enum iotrace_op {
 #define IOTRACE_BLOCK_READAHEAD 0x0100
 #define IOTRACE_BLOCK_FLUSH_SEQUENCE 0x0200 /* a request that a flush may yet follow */
 #define IOTRACE_BLOCK_FORCED 0x0400 /* UNPLUG: because the task went to sleep */
+#define IOTRACE_BLOCK_NO_QUEUE 0x0800 /* QUEUE: the device takes bios, and makes no requests */
+#define IOTRACE_BLOCK_PARTIAL 0x1000 /* COMPLETE: more of the request remains */
+#define IOTRACE_BLOCK_UNSTARTED 0x2000 /* REQUEUE: the driver refused it before the ISSUE */
 
 /* .flags of DEVICE */
 #define IOTRACE_DEVICE_SELECTED 0x01 /* named by the device filter, or a partition of such */
 #define IOTRACE_DEVICE_BENEATH 0x02 /* a selected device is built on it */
+#define IOTRACE_DEVICE_STACKED 0x04 /* it is built on other devices */
 
 /* What a lost record counts as. The first three are events. */
 enum iotrace_counter {

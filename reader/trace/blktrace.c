@@ -12,6 +12,8 @@
 #define BUFFER_MAX (48 << 10)
 #define BUFFER_MIN (4 << 10)
 #define BUFFERS_TOTAL (16 << 20)
+/* Of each file. A device that shows its kind only later has its first bios taken as ordinary. */
+#define SURVEYED_EVENTS 8192
 
 /* The streams that have an event, the earliest first. */
 struct heap {
@@ -38,14 +40,30 @@ static void sift_down(struct heap *heap, size_t at)
 	streams[at] = sinking;
 }
 
-static int fill_heap(struct heap *heap, struct blktrace_files *files)
+static int survey(struct blktrace_import *import, const struct blktrace_stream *stream)
+{
+	struct blktrace_stream ahead = { stream->path, stream->cpu, stream->capacity, true };
+	int result = 0;
+
+	for (int i = 0; !result && i < SURVEYED_EVENTS; i++) {
+		result = blktrace_stream_next(&ahead);
+		if (result <= 0)
+			break;
+		result = blktrace_import_survey(import, &ahead.event);
+	}
+	free(ahead.buffer);
+	return result;
+}
+
+static int fill_heap(struct heap *heap, struct blktrace_files *files,
+		     struct blktrace_import *import)
 {
 	for (size_t i = 0; i < files->count; i++) {
 		struct blktrace_stream *stream = &files->streams[i];
 		int result;
 
 		stream->capacity = MAX(MIN(BUFFERS_TOTAL / files->count, BUFFER_MAX), BUFFER_MIN);
-		result = blktrace_stream_next(stream);
+		result = survey(import, stream) ?: blktrace_stream_next(stream);
 		if (result < 0)
 			return result;
 		if (result)
@@ -83,7 +101,7 @@ static int replay_files(struct blktrace_files *files, const struct record_sink *
 	if (!heap.streams)
 		return out_of_memory();
 	import = blktrace_import_create(sink);
-	error = import ? fill_heap(&heap, files) : -ENOMEM;
+	error = import ? fill_heap(&heap, files, import) : -ENOMEM;
 	if (!error)
 		error = merge(&heap, import);
 	for (size_t i = 0; i < files->count; i++)

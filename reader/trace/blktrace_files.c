@@ -25,7 +25,7 @@ static int parse_name(const char *name, size_t *prefix_length)
 	size_t infix = strlen(BLKTRACE_INFIX);
 	uint64_t cpu;
 
-	if ( number - name < infix || strncmp(number - infix, BLKTRACE_INFIX, infix) ||
+	if (number - name < infix || strncmp(number - infix, BLKTRACE_INFIX, infix) ||
 	    parse_count(number, &cpu) || cpu >= TRACE_CPUS_MAX || (number[0] == '0' && number[1]))
 		return -1;
 	*prefix_length = number - infix - name;

@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "trace/blktrace_import.h"
 
-#include <linux/major.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#include "trace/blktrace_devices.h"
 #include "trace/inflight.h"
 #include "util/map.h"
 #include "util/message.h"
 
 #define PAGE_SIZE_ASSUMED 4096
-#define MINORS_PER_DISK 16
-
-/* What the map of devices points to. */
-static char a_disk, a_partition;
 
 struct imported_task {
 	uint32_t pid;
@@ -31,8 +26,7 @@ struct blktrace_import {
 	uint64_t wall_ns, wall_at; /* the last clock note, and its time */
 	unsigned int cpu;
 	struct inflight inflight;
-	struct map devices;
-	uint32_t last_dev;
+	struct blktrace_devices devices;
 	struct map tasks_by_pid;
 	struct imported_task *last_task;
 	size_t tasks_made;
@@ -57,7 +51,7 @@ void blktrace_import_destroy(struct blktrace_import *import)
 	if (!import)
 		return;
 	inflight_clear(&import->inflight);
-	map_free(&import->devices, NULL);
+	blktrace_devices_free(&import->devices);
 	map_free(&import->tasks_by_pid, NULL);
 	free(import);
 }
@@ -151,56 +145,45 @@ static int take_note(struct blktrace_import *import, const struct blktrace_event
 	return 0;
 }
 
-/* The data holds no names, but blktrace calls its files after the device unless told otherwise. */
-static void guess_name(const struct blktrace_stream *stream, char *name, size_t size)
-{
-	static const char *const drivers[] = { "sd",   "vd",	"xvd",	  "hd",	  "nvme",
-					       "dm-",  "md",	"loop",	  "nbd",  "rbd",
-					       "zram", "nullb", "mmcblk", "pmem", "dasd" };
-	const char *slash = strrchr(stream->path, '/'), *base = slash ? slash + 1 : stream->path;
-	size_t length = strspn(base, "abcdefghijklmnopqrstuvwxyz0123456789-");
-
-	if (stream->cpu < 0 || length >= size ||
-	    strncmp(base + length, BLKTRACE_INFIX, strlen(BLKTRACE_INFIX)))
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
-		if (!strncmp(base, drivers[i], strlen(drivers[i])))
-			snprintf(name, size, "%.*s", (int)length, base);
-}
-
 static int name_device(struct blktrace_import *import, const struct blktrace_stream *stream,
-		       uint32_t dev, uint32_t disk)
+		       struct imported_device *device, uint32_t disk)
 {
 	struct iotrace_record record;
 
-	if (likely(dev == import->last_dev) || map_get(&import->devices, dev))
+	if (likely(device->told))
 		return 0;
-	if (import->devices.count >= BLKTRACE_DEVICES_MAX)
-		return fail(E2BIG, "%s names more than %d devices, so it is taken for corrupt",
-			    stream->path, BLKTRACE_DEVICES_MAX);
-	if (map_put(&import->devices, dev, dev == disk ? &a_disk : &a_partition))
-		return -ENOMEM;
-	import->last_dev = dev;
-	record = (struct iotrace_record){
-		.type = IOTRACE_DEVICE,
-		.flags = IOTRACE_DEVICE_SELECTED,
-		.device = { .dev = dev, .disk = disk },
-	};
-	snprintf(record.device.name, sizeof(record.device.name), "%u:%u", DEV_MAJOR(dev),
-		 DEV_MINOR(dev));
-	if (dev == disk)
-		guess_name(stream, record.device.name, sizeof(record.device.name));
+	blktrace_device_tell(device, disk, stream, &record);
 	return emit(import, &record);
 }
 
-/* Nothing but its number tells a partition from a volume that was not traced. */
-static bool comes_from_partition(struct blktrace_import *import, const struct iotrace_record *remap)
+static int place(struct blktrace_import *import, const struct blktrace_stream *stream,
+		 struct iotrace_record *step)
 {
-	uint32_t from = remap->block.from_dev, disk = remap->block.disk;
+	struct imported_device *disk, *partition;
+	int error = blktrace_devices_learn(&import->devices, step, &disk) ?:
+			    name_device(import, stream, disk, step->block.disk);
 
-	if (map_get(&import->devices, from) == &a_disk || remap->block.sector < remap->block.link)
-		return false;
-	return DEV_MAJOR(from) == BLOCK_EXT_MAJOR || (from > disk && from < disk + MINORS_PER_DISK);
+	if (error)
+		return error;
+	if (step->type == IOTRACE_QUEUE && device_takes_bios(disk))
+		step->flags |= IOTRACE_BLOCK_NO_QUEUE;
+	if (step->type != IOTRACE_REMAP)
+		return 0;
+	partition = blktrace_devices_partition(&import->devices, step);
+	if (!partition)
+		return 0;
+	step->block.dev = step->block.from_dev;
+	return name_device(import, stream, partition, step->block.disk);
+}
+
+int blktrace_import_survey(struct blktrace_import *import, const struct blktrace_event *event)
+{
+	struct imported_device *disk;
+	struct iotrace_record step;
+
+	if (blktrace_is_note(&event->header) || !blktrace_decode(event, &step))
+		return 0;
+	return blktrace_devices_learn(&import->devices, &step, &disk);
 }
 
 static int list_bios(struct blktrace_import *import, const struct inflight_bio *bio, uint32_t task)
@@ -235,9 +218,11 @@ static int identify(struct blktrace_import *import, struct iotrace_record *step)
 	step->block.id = bio->request;
 	if (step->type != IOTRACE_REQUEST_REMAP)
 		step->block.link = bio->id;
-	if (bio->flush_follows && step->block.bytes)
-		step->flags |= IOTRACE_BLOCK_FLUSH_SEQUENCE;
-	return step->type == IOTRACE_ISSUE ? list_bios(import, bio->next, step->task) : 0;
+	step->flags |= import->inflight.implied_flags;
+	/* A request that fails may never have been issued. */
+	if (step->type == IOTRACE_ISSUE || (step->type == IOTRACE_COMPLETE && step->block.error))
+		return list_bios(import, bio->next, step->task);
+	return 0;
 }
 
 static int tell_loss(struct blktrace_import *import, uint32_t missing)
@@ -278,11 +263,7 @@ int blktrace_import_event(struct blktrace_import *import, const struct blktrace_
 	if (step.type != IOTRACE_COMPLETE && step.type != IOTRACE_BIO_COMPLETE)
 		error = name_task(import, event->header.pid, &step.task);
 	if (!error)
-		error = name_device(import, stream, step.block.disk, step.block.disk);
-	if (!error && step.type == IOTRACE_REMAP && comes_from_partition(import, &step)) {
-		step.block.dev = step.block.from_dev;
-		error = name_device(import, stream, step.block.dev, step.block.disk);
-	}
+		error = place(import, stream, &step);
 	if (!error)
 		error = identify(import, &step);
 	return error ?: emit(import, &step);

@@ -7,12 +7,13 @@
 
 /* Past this many threads, the name that came first is dropped. */
 #define BLKTRACE_TASKS_MAX (1 << 16)
-#define BLKTRACE_DEVICES_MAX 4096
 
 struct blktrace_import;
 
 /* NULL means no memory, and is reported. The others return 0, or an errno as a sink does. */
 struct blktrace_import *blktrace_import_create(const struct record_sink *sink);
+/* Shows it events in advance, from which it learns what kind each device is. */
+int blktrace_import_survey(struct blktrace_import *import, const struct blktrace_event *event);
 /* Takes the stream's current event. */
 int blktrace_import_event(struct blktrace_import *import, const struct blktrace_stream *stream);
 /* Tells that events are missing between the last one and the stream's current one. */

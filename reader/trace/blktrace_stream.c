@@ -115,6 +115,8 @@ static inline bool read_header(const struct blktrace_stream *stream, size_t ahea
 
 static void damaged(struct blktrace_stream *stream, uint64_t offset, const char *what)
 {
+	if (stream->quiet)
+		return;
 	if (++stream->damages <= WARNINGS_MAX)
 		warning("%s, byte %" PRIu64 ": %s", stream->path, offset, what);
 	else if (stream->damages == WARNINGS_MAX + 1)

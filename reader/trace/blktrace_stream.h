@@ -5,11 +5,12 @@
 
 #include "trace/blktrace_event.h"
 
-/* The caller sets the first three. */
+/* The caller sets the first four. */
 struct blktrace_stream {
 	char *path;
 	int cpu; /* from the name of a per-CPU file; -1 for a dump */
 	size_t capacity; /* of the buffer: 4 KiB or more */
+	bool quiet; /* about damage */
 
 	struct blktrace_event event;
 	uint64_t time; /* of the event, never falling */

@@ -351,8 +351,12 @@ static struct inflight_bio *issue(struct inflight *table, const struct iotrace_r
 
 static struct inflight_bio *requeue(struct inflight *table, const struct iotrace_record *step)
 {
-	struct inflight_bio *first = find_bio(table, step, ISSUED) ?: gather(table, step);
+	struct inflight_bio *first = find_bio(table, step, ISSUED);
 
+	if (!first) {
+		table->implied_flags = IOTRACE_BLOCK_UNSTARTED;
+		first = gather(table, step);
+	}
 	for (struct inflight_bio *bio = first; bio; bio = bio->next)
 		bio->state = WAITING;
 	return first;
@@ -365,6 +369,7 @@ static struct inflight_bio *complete_part(struct inflight *table, const struct i
 	uint32_t bytes_left = first->request_bytes - step->block.bytes;
 	struct inflight_bio *ended = first, **link = &ended, *rest;
 
+	table->implied_flags = IOTRACE_BLOCK_PARTIAL;
 	while (*link && end_of(*link) <= step_end(step))
 		link = &(*link)->next;
 	rest = *link;
@@ -395,6 +400,7 @@ static struct inflight_bio *complete(struct inflight *table, const struct iotrac
 	if (step->block.bytes < first->request_bytes)
 		return complete_part(table, step, first);
 	if (first->flush_follows && first->state == ISSUED && !first->next) {
+		table->implied_flags = IOTRACE_BLOCK_FLUSH_SEQUENCE;
 		first->state = FLUSHING;
 		first->request_bytes = 0;
 		first->bytes = 0;
@@ -419,6 +425,7 @@ int inflight_step(struct inflight *table, const struct iotrace_record *step,
 		return -ENOMEM;
 	drop(table, table->ended);
 	table->ended = NULL;
+	table->implied_flags = 0;
 	if (unlikely(table->count >= INFLIGHT_BIOS_MAX))
 		forget_oldest(table);
 

@@ -37,6 +37,8 @@ struct inflight {
 	/* The steps have no ids, so make them up. Otherwise theirs tell bios on one sector apart. */
 	bool make_ids;
 	uint64_t forgotten;
+	/* Of the last step: those of PARTIAL, UNSTARTED and FLUSH_SEQUENCE that the module gives. */
+	uint16_t implied_flags;
 
 	struct inflight_bio **buckets;
 	struct inflight_bio *oldest, *newest, *ended, *spare;

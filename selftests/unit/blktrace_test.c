@@ -215,6 +215,9 @@ TEST_F(import, requests_merge_requeue_and_complete_in_parts)
 	for (int i = 0; i < 3; i++)
 		EXPECT_EQ(STEP(ISSUE, 0).id, STEP(COMPLETE, i).id);
 	EXPECT_EQ(-EIO, STEP(COMPLETE, 2).error);
+	EXPECT_EQ(IOTRACE_BLOCK_PARTIAL, nth(self, IOTRACE_COMPLETE, 1)->flags);
+	EXPECT_EQ(0, nth(self, IOTRACE_COMPLETE, 2)->flags);
+	EXPECT_EQ(0, nth(self, IOTRACE_REQUEUE, 0)->flags);
 }
 
 TEST_F(import, data_before_a_flush_completes_twice)
@@ -279,6 +282,8 @@ TEST_F(import, a_volume_on_a_partition)
 	EXPECT_EQ(STEP(QUEUE, 0).id, STEP(SPLIT, 0).id);
 	EXPECT_EQ(0, STEP(SPLIT, 0).link);
 	EXPECT_EQ(STEP(QUEUE, 0).id, STEP(BIO_COMPLETE, 0).id);
+	EXPECT_EQ(IOTRACE_BLOCK_NO_QUEUE, nth(self, IOTRACE_QUEUE, 0)->flags);
+	EXPECT_EQ(0, nth(self, IOTRACE_QUEUE, 1)->flags);
 	EXPECT_EQ(VOLUME, STEP(REMAP, 0).from_dev);
 	EXPECT_EQ(STEP(REMAP, 0).id, STEP(QUEUE, 1).id);
 	EXPECT_EQ(SDA + 1, STEP(QUEUE, 1).dev);

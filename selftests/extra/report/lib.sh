@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# What btt_test.sh and findings_test.sh share.
+. selftests/tap.sh
+
+HERE=$PWD/selftests/extra/report
+
+# in_guest KERNEL SCRIPT DIR: the script gets the directory to fill, the module and the reader.
+in_guest()
+{
+	mkdir "$3"
+	scripts/vm.sh --kernel "$1" --cpus 3 --timeout 900 --writable "$3" --visible "$BUILD" \
+		--visible "$(dirname "$IOTRACE_READER")" -- \
+		"$HERE/$2" "$3" "$BUILD/$1/iotrace.ko" "$IOTRACE_READER"
+}
+
+# report ARGUMENTS...: leaves the JSON in $TMP/stdout.
+report()
+{
+	assert_status "${STATUS:-0}" "$IOTRACE_READER" report --json "$@"
+}
+
+# holds [JQ OPTIONS] CONDITION: of the last report.
+holds()
+{
+	jq -e "$@" "$TMP/stdout" >/dev/null ||
+		fail "not true: $*"$'\n'"$(jq -c '.findings[], .processes[:4][], .devices[]' "$TMP/stdout")"
+}

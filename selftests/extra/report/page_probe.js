@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+// Appended to a report page: uses it as a person would, and writes what it saw into the title.
+
+function mouse(type, target, x, y) {
+	target.dispatchEvent(new MouseEvent(type, { bubbles: true, clientX: x, clientY: y, view: window }));
+}
+
+function inkedPixels(canvas) {
+	const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+	let count = 0;
+
+	// The series are coloured, and the grid is grey.
+	for (let i = 0; i < pixels.length; i += 4)
+		count += Math.abs(pixels[i] - pixels[i + 2]) > 50;
+	return count;
+}
+
+function zoom() {
+	const span = chart => chart.xAxisRange()[1] - chart.xAxisRange()[0];
+	const canvas = timeCharts[0].canvas_, box = canvas.getBoundingClientRect(), y = box.top + 50;
+	const whole = span(timeCharts[0]);
+
+	mouse("mousedown", canvas, box.left + 150, y);
+	mouse("mousemove", canvas, box.left + 200, y);
+	mouse("mouseup", canvas, box.left + 200, y);
+	const zoomed = timeCharts.map(chart => span(chart) / whole);
+
+	mouse("dblclick", canvas, box.left + 150, y);
+	return { zoomed, reset: timeCharts.map(chart => span(chart) / whole) };
+}
+
+function clickAndRead(section, title) {
+	const heading = [...document.querySelectorAll(`#${section} th`)].find(th => th.textContent === title);
+
+	heading.firstChild.click();
+	return [...heading.closest("table").tBodies[0].rows].map(row => Number(row.cells[heading.cellIndex].dataset.value));
+}
+
+const texts = selector => [...document.querySelectorAll(selector)].map(node => node.textContent);
+const seen = {
+	findings: [...document.querySelectorAll("article")].map(node => node.dataset.id),
+	ink: timeCharts.map(chart => inkedPixels(chart.hidden_)),
+	curves: document.querySelectorAll("#miss_ratio_curve canvas").length,
+	names: texts("td.name"),
+	slowest: texts("#slowest pre")[0],
+	injected: document.querySelectorAll("img, td b, pre b, dd b").length,
+	scripts: document.scripts.length,
+	fetched: performance.getEntriesByType("resource").length,
+	...(timeCharts.length ? zoom() : {}),
+};
+
+if (document.getElementById("phases"))
+	seen.sorted = [clickAndRead("phases", "MAX"), clickAndRead("phases", "MAX")];
+document.title = encodeURIComponent(JSON.stringify(seen)).replaceAll("%", "\\x");

@@ -11,6 +11,9 @@
 #include "util/escape.h"
 #include "util/message.h"
 
+#define REQUESTS_PER_POINT 32
+#define POINTS_MIN 60
+
 struct page {
 	FILE *out;
 	bool failed; /* for want of memory */
@@ -141,32 +144,54 @@ static void put_number(struct page *page, double value)
 		fputs(",null", page->out);
 }
 
-/* A row of each bin: its time, whether it is lossy, then each metric for reads, writes and all. */
-static void put_bins(struct page *page, const struct timeline *timeline)
+/* How many bins make a point: with too few requests in each, a chart is all spikes. */
+static unsigned int bins_per_point(const struct timeline *timeline)
+{
+	uint64_t requests = 0, group;
+
+	for (unsigned int series = 0; series < timeline->series_count; series++)
+		requests += timeline->series[series].total.requests;
+	group = requests ? timeline->bin_count * REQUESTS_PER_POINT / requests : 1;
+	return MAX(MIN(group, timeline->bin_count / POINTS_MIN), 1);
+}
+
+/* Its time, whether it is lossy, then each metric for reads, writes and all. */
+static void put_point(struct page *page, const struct timeline *timeline, unsigned int first,
+		      unsigned int count)
 {
 	static const enum timeline_metric metrics[] = {
 		TIMELINE_THROUGHPUT,  TIMELINE_IOPS,  TIMELINE_LATENCY,
 		TIMELINE_QUEUE_DEPTH, TIMELINE_SEEKS, TIMELINE_HIT_RATIO,
 	};
+	struct timeline wider = *timeline;
+	struct timeline_bin sums[3] = { 0 };
+	bool lossy = false;
+
+	wider.bin_ns *= count;
+	for (unsigned int i = first; i < first + count; i++) {
+		timeline_bin_add(&sums[0], &timeline->series[TIMELINE_READ].bins[i]);
+		timeline_bin_add(&sums[1], &timeline->series[TIMELINE_WRITE].bins[i]);
+		for (unsigned int series = 0; series < timeline->series_count; series++)
+			timeline_bin_add(&sums[2], &timeline->series[series].bins[i]);
+		lossy |= timeline->lossy[i];
+	}
+	fprintf(page->out, "[%.9f,%d",
+		(double)(timeline->first_ns + first * timeline->bin_ns) / NSEC_PER_SEC, lossy);
+	for (size_t metric = 0; metric < ARRAY_SIZE(metrics); metric++)
+		for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+			put_number(page, timeline_value(&wider, &sums[i], metrics[metric]));
+	fputs("],\n", page->out);
+}
+
+static void put_bins(struct page *page, const struct timeline *timeline)
+{
+	unsigned int group = bins_per_point(timeline);
 
 	fputs("const bins = [\n", page->out);
-	for (unsigned int i = 0; i < timeline->bin_count; i++) {
-		struct timeline_bin bins[3] = { timeline->series[TIMELINE_READ].bins[i],
-						timeline->series[TIMELINE_WRITE].bins[i] };
-
-		for (unsigned int series = 0; series < timeline->series_count; series++)
-			timeline_bin_add(&bins[2], &timeline->series[series].bins[i]);
-		fprintf(page->out, "[%.9f,%d",
-			(double)(timeline->first_ns + i * timeline->bin_ns) / NSEC_PER_SEC,
-			timeline->lossy[i]);
-		for (size_t metric = 0; metric < ARRAY_SIZE(metrics); metric++)
-			for (size_t j = 0; j < ARRAY_SIZE(bins); j++)
-				put_number(page,
-					   timeline_value(timeline, &bins[j], metrics[metric]));
-		fputs("],\n", page->out);
-	}
+	for (unsigned int i = 0; i < timeline->bin_count; i += group)
+		put_point(page, timeline, i, MIN(group, timeline->bin_count - i));
 	fprintf(page->out, "];\nconst binSeconds = %.9f;\n",
-		(double)timeline->bin_ns / NSEC_PER_SEC);
+		(double)(group * timeline->bin_ns) / NSEC_PER_SEC);
 }
 
 static void put_curve(struct page *page, const struct summary *summary)

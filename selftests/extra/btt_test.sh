@@ -52,7 +52,7 @@ tables_equal_btts()
 nth()
 {
 	awk -v column="$2" '{ sub(/^-/, "", $column); print $column }' "$1" | sort -g |
-		awk -v rank="$3" '{ all[NR] = $1 } END { n = NR * rank; print all[n > int(n) ? int(n) + 1 : n] }'
+		awk -v rank="$3" '{ all[NR] = $1 } END { n = NR * rank; print all[int(n) + (n > int(n))] }'
 }
 
 distributions_match_btts_lists()

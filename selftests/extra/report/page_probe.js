@@ -25,7 +25,8 @@ function zoom() {
 	mouse("mouseup", canvas, box.left + 200, y);
 	const zoomed = timeCharts.map(chart => span(chart) / whole);
 
-	mouse("dblclick", canvas, box.left + 150, y);
+	for (const type of ["mousedown", "mouseup", "mousedown", "mouseup", "dblclick"])
+		mouse(type, canvas, box.left + 150, y);
 	return { zoomed, reset: timeCharts.map(chart => span(chart) / whole) };
 }
 

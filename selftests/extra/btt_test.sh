@@ -115,7 +115,7 @@ splits_count_as_their_pieces()
 			.phases.Q2Q.n == 9 and ([.phases | .Q2G, .D2C, .Q2C | .n] == [40, 40, 40])'
 	done
 	# One write at a time, so a piece's Q is the latest.
-	read -r total longest < <(blkparse -i sda -f '%a %T%9t\n' | tr ' ' 0 | awk '
+	read -r total longest < <(blkparse -q -i sda -f '%a %T%9t\n' | tr ' ' 0 | awk '
 		{ time = substr($0, 2) + 0 }
 		/^Q/ { queued = time }
 		/^C/ { total += time - queued; if (time - queued > longest) longest = time - queued }
@@ -126,13 +126,17 @@ splits_count_as_their_pieces()
 
 a_stacked_bio_counts_once()
 {
+	local splits
+
 	cd "$DIR/stacked"
+	splits=$(blkparse -q -f '%a\n' -i dm-0 | grep -c '^X')
 	for trace in "sdb dm-0" own; do
 		# shellcheck disable=SC2086 # a list of words
 		counts_as_the_kernel $trace
 		# shellcheck disable=SC2016 # jq's variables
-		holds '.devices as [$disk, $volume] | $volume.load.beneath == "sdb" and
-			$volume.merges.splits >= 40 and
+		holds --argjson splits "$splits" '.devices as [$disk, $volume] |
+			$volume.load.beneath == "sdb" and
+			$volume.merges.splits == $splits and
 			$volume.phases.Q2C.n == $volume.merges.queued and
 			$disk.phases.Q2C.n == $disk.merges.queued and
 			$volume.requests.write.bytes == $disk.requests.write.bytes and
@@ -175,8 +179,8 @@ btt_on_our_export_agrees()
 # Times aside, blkparse must print the same lines of our export as of blktrace's own capture.
 our_export_reads_as_blktraces()
 {
-	local format=(-q -f '%D %c %a %d %S %N %e %u\n' -F 'A,%D %c %a %d %S %N %p %C %P\n'
-		      -F 'Q,%D %c %a %d %S %N %p %C\n' -F 'X,%D %c %a %d %S %u %p %C\n')
+	local format=(-q -f '%D %c %a %d %S %N %e\n' -F 'U,%D %c %a %U\n' -F 'A,%D %c %a %d %S %N %p %C %P\n'
+		      -F 'Q,%D %c %a %d %S %N %p %C\n' -F 'X,%D %c %a %d %S %U %p %C\n')
 
 	for capture in 'mixed sda -i sdb' 'split sda' 'stacked sdb -i dm-0'; do
 		cd "$DIR/${capture%% *}"

@@ -144,8 +144,9 @@ enum iotrace_op {
 
 /* .flags of FILE */
 #define IOTRACE_FILE_DELETED 0x01
-#define IOTRACE_FILE_NAME_ONLY 0x02 /* the path is too long: this is its last component */
+#define IOTRACE_FILE_PARTIAL 0x02 /* only the end of the path could be had */
 #define IOTRACE_FILE_ON_DISK 0x04 /* its dirty pages go to a block device */
+#define IOTRACE_FILE_CACHED 0x08 /* its writes go through the page cache, unless direct */
 
 /* .flags of calls and of RESULT */
 #define IOTRACE_CALL_INNER 0x001 /* part of the task's current call: overlayfs does this */
@@ -155,13 +156,13 @@ enum iotrace_op {
 #define IOTRACE_CALL_CACHED 0x010 /* what it read came through the page cache, with no DEMAND */
 #define IOTRACE_CALL_APPEND 0x020 /* .offset is the file's size as the call began */
 #define IOTRACE_CALL_NO_OFFSET 0x040
-#define IOTRACE_CALL_RETRY 0x080 /* io_uring may have tried this request before */
+#define IOTRACE_CALL_RETRY 0x080 /* by an io_uring worker, perhaps not the first to try */
 #define IOTRACE_CALL_NO_VALUE 0x100 /* RESULT: the call is over, and its value unknown */
 #define IOTRACE_CALL_LEFT 0x200 /* RESULT: the task has left its asynchronous call to run */
 
-/* .flags of DEMAND and MAP */
+/* .flags of DEMAND, FAULT and MAP */
 #define IOTRACE_PAGES_PRESENT 0x01 /* DEMAND: no FETCH will follow for these pages */
-#define IOTRACE_PAGES_SAME_FAULT 0x02 /* MAP: by the fault of the task's last MAP */
+#define IOTRACE_PAGES_SAME_FAULT 0x02 /* as the task's last FAULT or MAP */
 
 /* .flags of EXTENT */
 #define IOTRACE_EXTENT_DIRECT 0x01
@@ -250,6 +251,7 @@ struct iotrace_record {
 			__u32 dev; /* the disk, or its partition */
 			__u32 from_dev;
 			__s32 error;
+			__u32 queue; /* the hardware queue, for flushes and what waits for them */
 		} block;
 		struct {
 			__u32 dev, disk;
@@ -284,7 +286,7 @@ enum iotrace_command {
 	IOTRACE_CMD_STATUS, /* -> PROTOCOL, VERSION, and OWNER_* while the session is open */
 	IOTRACE_CMD_START, /* PROTOCOL, LAYERS, BUFFER_SIZE, ... -> TIME, HOOK... */
 	IOTRACE_CMD_SYNC, /* -> TIME (the watermark), CHANNELS, LOST, OWN_CALLS */
-	IOTRACE_CMD_STOP, /* -> as SYNC, with the time of the stop, and HOOK... */
+	IOTRACE_CMD_STOP, /* -> as SYNC, with the time of the stop */
 	IOTRACE_CMD_IDENTIFY, /* FD -> RECORD: an OWN_FILE for that descriptor's data */
 };
 
@@ -298,7 +300,7 @@ enum iotrace_attribute {
 	IOTRACE_A_LAYERS, /* u32 */
 	IOTRACE_A_OPTIONS, /* u32 */
 	IOTRACE_A_ATTACH, /* u32 */
-	IOTRACE_A_BUFFER_SIZE, /* u32: bytes for each CPU, a whole number of pages */
+	IOTRACE_A_BUFFER_SIZE, /* u32: bytes for each CPU */
 	IOTRACE_A_PIDS, /* u32[], in the caller's namespace */
 	IOTRACE_A_COMMS, /* char[][IOTRACE_COMM_SIZE], padded with zeros */
 	IOTRACE_A_CGROUPS, /* u64[]: ids in the unified hierarchy */
@@ -319,8 +321,6 @@ struct iotrace_hook_state {
 	__u32 layers; /* that it serves in this run; 0 if it only keeps the books */
 	__u32 attach;
 	__s32 error; /* 0, or a negative errno */
-	__u32 reserved;
-	__u64 calls; /* counted only while the module's count_calls parameter is set */
 };
 
 #endif

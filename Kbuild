@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m := iotrace.o
+
+iotrace-y := $(addprefix module/, main.o netlink.o session.o hook.o channel.o clock.o filter.o \
+	tasks.o names.o syscalls.o call.o classic.o vfs.o fsync.o async.o pagecache.o block.o \
+	extent.o)
+
+ccflags-y := -I$(obj) -DIOTRACE_VERSION='"$(or $(IOTRACE_VERSION),unknown)"'
+# Nothing may trace the tracer: it would run inside our hooks.
+ccflags-remove-y := $(CC_FLAGS_FTRACE)
+
+quiet_cmd_features = PROBE   $@
+      cmd_features = $(CONFIG_SHELL) $< $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) \
+		     $(KBUILD_CFLAGS) -DMODULE >$@
+
+$(obj)/kernel_features.h: $(src)/module/features.sh FORCE
+	$(call if_changed,features)
+
+$(addprefix $(obj)/,$(iotrace-y)): $(obj)/kernel_features.h
+
+targets += kernel_features.h
+clean-files := kernel_features.h

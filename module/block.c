@@ -1,0 +1,409 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The life of bios and requests, for every process: writeback and completions run in other tasks
+ * than their cause, so only the reader can filter them.
+ */
+#include <linux/blk-mq.h>
+#include <linux/blkdev.h>
+#include <trace/events/block.h>
+
+#include "extent.h"
+#include "filter.h"
+#include "hook.h"
+#include "id.h"
+
+/* The record's flags are the kernel's, shifted. */
+#define FLAG_SHIFT __REQ_SYNC
+#define FLAG_IS(ours, kernels) ((ours) << FLAG_SHIFT == (__force u32)(kernels))
+#define KEPT_FLAGS                                                                            \
+	(IOTRACE_BLOCK_SYNC | IOTRACE_BLOCK_META | IOTRACE_BLOCK_PRIO | IOTRACE_BLOCK_IDLE | \
+	 IOTRACE_BLOCK_FUA | IOTRACE_BLOCK_PREFLUSH | IOTRACE_BLOCK_READAHEAD)
+
+static_assert(FLAG_IS(IOTRACE_BLOCK_META, REQ_META) && FLAG_IS(IOTRACE_BLOCK_PRIO, REQ_PRIO) &&
+	      FLAG_IS(IOTRACE_BLOCK_IDLE, REQ_IDLE) && FLAG_IS(IOTRACE_BLOCK_FUA, REQ_FUA) &&
+	      FLAG_IS(IOTRACE_BLOCK_PREFLUSH, REQ_PREFLUSH) &&
+	      FLAG_IS(IOTRACE_BLOCK_READAHEAD, REQ_RAHEAD));
+
+#define OP(name) [(__force u32)REQ_OP_##name] = IOTRACE_OP_##name
+
+static const u8 operations[1 << REQ_OP_BITS] = {
+	OP(READ),	 OP(WRITE),	  OP(FLUSH),	  OP(DISCARD),	      OP(SECURE_ERASE),
+	OP(WRITE_ZEROES), OP(ZONE_OPEN),  OP(ZONE_CLOSE), OP(ZONE_FINISH),    OP(ZONE_APPEND),
+	OP(ZONE_RESET),	 OP(ZONE_RESET_ALL), OP(DRV_IN),  OP(DRV_OUT),
+};
+
+struct step {
+	u8 type;
+	u16 flags;
+	blk_opf_t operation;
+	dev_t disk, dev, from_dev;
+	u32 bytes, queue;
+	int error;
+	u64 id, sector, link;
+};
+
+static __always_inline enum iotrace_counter counter_of(u8 type)
+{
+	if (type == IOTRACE_HOLD || (type != IOTRACE_ISSUE && iotrace_is_classic()))
+		return IOTRACE_COUNT_LINKS;
+	return IOTRACE_COUNT_BLOCK;
+}
+
+/* @task is NULL for a completion, which has nothing to do with the task that it interrupts. */
+static __always_inline void record_step(struct iotrace_cpu *cpu, struct iotrace_task *task,
+					const struct step *step)
+{
+	u8 op = operations[(__force u32)(step->operation & REQ_OP_MASK)];
+	u16 flags = step->flags | ((__force u32)step->operation >> FLAG_SHIFT & KEPT_FLAGS);
+	struct iotrace_record *record;
+
+	record = iotrace_reserve(cpu, counter_of(step->type), step->type, op, flags,
+				 task ? task->slot : 0);
+	if (unlikely(!record))
+		return;
+	iotrace_clear_payload(record);
+	record->block.id = step->id;
+	record->block.sector = step->sector;
+	record->block.link = step->link;
+	record->block.disk = step->disk;
+	record->block.bytes = step->bytes;
+	record->block.dev = step->dev;
+	record->block.from_dev = step->from_dev;
+	record->block.error = step->error;
+	record->block.queue = step->queue;
+	iotrace_commit(cpu, record);
+}
+
+/* The running task, known to the reader; or NULL, with the step counted as lost. */
+static __always_inline struct iotrace_task *running_task(struct iotrace_cpu *cpu, u8 type)
+{
+	struct iotrace_task *task = iotrace_task_current(cpu, counter_of(type));
+
+	if (unlikely(!task))
+		return NULL;
+	if (type == IOTRACE_QUEUE || type == IOTRACE_HOLD || type == IOTRACE_ISSUE)
+		iotrace_task_check_parent(task);
+	if (unlikely(!task->announced) && !iotrace_task_announce(cpu, task, counter_of(type)))
+		return NULL;
+	return task;
+}
+
+static __always_inline void record_task_step(const struct step *step)
+{
+	unsigned long interrupts;
+	struct iotrace_task *task;
+	struct iotrace_cpu *cpu;
+
+	if (!iotrace_wants_disk(step->disk))
+		return;
+	cpu = iotrace_enter(&interrupts);
+	task = running_task(cpu, step->type);
+	if (likely(task))
+		record_step(cpu, task, step);
+	iotrace_leave(interrupts);
+}
+
+static noinline void record_rare_step(const struct step *step)
+{
+	record_task_step(step);
+}
+
+/* NVMe's admin queue, for one, has no disk. */
+static __always_inline dev_t disk_of(const struct request_queue *queue)
+{
+	return likely(queue->disk) ? queue->disk->part0->bd_dev : 0;
+}
+
+static __always_inline struct step bio_step(u8 type, const struct bio *bio)
+{
+	return (struct step){
+		.type = type,
+		.operation = bio->bi_opf,
+		.disk = bdev_whole(bio->bi_bdev)->bd_dev,
+		.dev = bio->bi_bdev->bd_dev,
+		.bytes = bio->bi_iter.bi_size,
+		.id = iotrace_id(bio),
+		.sector = bio->bi_iter.bi_sector,
+	};
+}
+
+static __always_inline struct step request_step(u8 type, struct request *request)
+{
+	const struct bio *bio = request->bio;
+	struct step step = {
+		.type = type,
+		.operation = request->cmd_flags,
+		.disk = disk_of(request->q),
+		.bytes = blk_rq_bytes(request),
+		.id = iotrace_id(request),
+		.sector = blk_rq_pos(request),
+	};
+
+	if (unlikely(request->rq_flags & RQF_FLUSH_SEQ)) {
+		step.flags = IOTRACE_BLOCK_FLUSH_SEQUENCE;
+		step.queue = request->mq_hctx->queue_num;
+	}
+	if (unlikely(step.sector == (sector_t)-1 || blk_rq_is_passthrough(request)))
+		step.sector = 0;
+	step.dev = likely(bio && bio->bi_bdev) ? bio->bi_bdev->bd_dev : step.disk;
+	step.link = likely(bio) ? iotrace_id(bio) : 0;
+	return step;
+}
+
+static __always_inline void record_new_bio(u8 type, struct bio *bio)
+{
+	unsigned long interrupts;
+	struct iotrace_task *task;
+	struct iotrace_cpu *cpu;
+
+	if (!iotrace_wants_disk(bdev_whole(bio->bi_bdev)->bd_dev))
+		return;
+	cpu = iotrace_enter(&interrupts);
+	task = running_task(cpu, type);
+	if (likely(task)) {
+		struct step step;
+
+		iotrace_send_extents(cpu, task, bio);
+		step = bio_step(type, bio);
+		if (bio->bi_bdev->bd_disk->fops->submit_bio)
+			step.flags = IOTRACE_BLOCK_NO_QUEUE;
+		record_step(cpu, task, &step);
+	}
+	iotrace_leave(interrupts);
+}
+
+static void on_queue(void *unused, struct bio *bio)
+{
+	record_new_bio(IOTRACE_QUEUE, bio);
+}
+
+#ifdef CONFIG_BLK_DEV_THROTTLING
+/* Reached only where a cgroup has limits. A bio that waits is queued later, by a worker. */
+static void on_throttle(const struct hooked_call *hooked)
+{
+	record_new_bio(IOTRACE_HOLD, hook_pointer(hooked, 0));
+}
+#endif
+
+static void on_get_request(void *unused, struct bio *bio)
+{
+	struct step step;
+
+	/* A disk's counters take an empty flush for a write, so the audit needs those. */
+	if (unlikely(iotrace_is_classic()) && bio->bi_iter.bi_size && !iotrace_filters_processes())
+		return;
+	step = bio_step(IOTRACE_GET_REQUEST, bio);
+	if (unlikely(bio->bi_opf & REQ_PREFLUSH)) {
+		const struct blk_mq_tag_set *queues = bdev_get_queue(bio->bi_bdev)->tag_set;
+
+		step.queue = queues->map[HCTX_TYPE_DEFAULT].mq_map[raw_smp_processor_id()];
+	}
+	record_task_step(&step);
+}
+
+static void record_bio_step(u8 type, const struct bio *bio)
+{
+	struct step step = bio_step(type, bio);
+
+	record_rare_step(&step);
+}
+
+static void on_back_merge(void *unused, struct bio *bio)
+{
+	record_bio_step(IOTRACE_BACK_MERGE, bio);
+}
+
+static void on_front_merge(void *unused, struct bio *bio)
+{
+	record_bio_step(IOTRACE_FRONT_MERGE, bio);
+}
+
+/* @bio is the new front part, chained to the rest; except that dm names the rest. */
+static void on_split(void *unused, struct bio *bio, unsigned int rest_sector)
+{
+	struct step step = bio_step(IOTRACE_SPLIT, bio);
+
+	if (rest_sector != (unsigned int)step.sector)
+		step.link = iotrace_id(bio->bi_private);
+	record_rare_step(&step);
+}
+
+static void on_remap(void *unused, struct bio *bio, dev_t from_dev, sector_t from_sector)
+{
+	struct step step = bio_step(IOTRACE_REMAP, bio);
+
+	step.from_dev = from_dev;
+	step.link = from_sector;
+	record_rare_step(&step);
+}
+
+static void on_bio_complete(void *unused, struct request_queue *queue, struct bio *bio)
+{
+	struct step step = bio_step(IOTRACE_BIO_COMPLETE, bio);
+	unsigned long interrupts;
+
+	if (!iotrace_wants_disk(step.disk))
+		return;
+	step.error = blk_status_to_errno(bio->bi_status);
+	record_step(iotrace_enter(&interrupts), NULL, &step);
+	iotrace_leave(interrupts);
+}
+
+static void on_insert(void *unused, struct request *request)
+{
+	struct step step = request_step(IOTRACE_INSERT, request);
+
+	record_task_step(&step);
+}
+
+static void on_request_merge(void *unused, struct request *request)
+{
+	struct step step = request_step(IOTRACE_REQUEST_MERGE, request);
+
+	record_rare_step(&step);
+}
+
+static void on_requeue(void *unused, struct request *request)
+{
+	struct step step = request_step(IOTRACE_REQUEUE, request);
+
+	if (!blk_mq_request_started(request))
+		step.flags |= IOTRACE_BLOCK_UNSTARTED;
+	record_rare_step(&step);
+}
+
+static void on_request_remap(void *unused, struct request *request, dev_t from_dev,
+			     sector_t from_sector)
+{
+	struct step step = request_step(IOTRACE_REQUEST_REMAP, request);
+
+	step.from_dev = from_dev;
+	step.link = from_sector;
+	record_rare_step(&step);
+}
+
+/* A merge does not say which request it went into, so list the bios once they are settled. */
+static noinline void send_bios(struct iotrace_cpu *cpu, const struct bio *bio)
+{
+	while (bio) {
+		struct iotrace_record *record;
+
+		record = iotrace_reserve(cpu, IOTRACE_COUNT_LINKS, IOTRACE_BIOS, 0, 0, 0);
+		if (!record)
+			return;
+		iotrace_clear_payload(record);
+		for (; bio && record->kind < IOTRACE_BIOS_PER_RECORD; bio = bio->bi_next)
+			record->bios[record->kind++] = iotrace_id(bio);
+		iotrace_commit(cpu, record);
+	}
+}
+
+static __always_inline void record_issue(struct request *request, bool bios_are_known)
+{
+	unsigned long interrupts;
+	struct iotrace_task *task;
+	struct iotrace_cpu *cpu;
+
+	if (!iotrace_wants_disk(disk_of(request->q)))
+		return;
+	cpu = iotrace_enter(&interrupts);
+	task = running_task(cpu, IOTRACE_ISSUE);
+	if (likely(task)) {
+		struct step step;
+
+		if (bios_are_known && request->bio && request->bio->bi_next)
+			send_bios(cpu, request->bio->bi_next);
+		/* So that the reader can leave out the recorder's own data. */
+		if (!bios_are_known && req_op(request) == REQ_OP_WRITE)
+			iotrace_send_cached_extents(cpu, request->bio, true);
+		step = request_step(IOTRACE_ISSUE, request);
+		record_step(cpu, task, &step);
+	}
+	iotrace_leave(interrupts);
+}
+
+static void on_issue(void *unused, struct request *request)
+{
+	record_issue(request, true);
+}
+
+static void on_start_request(const struct hooked_call *hooked)
+{
+	record_issue(hook_pointer(hooked, 0), iotrace_filters_processes());
+}
+
+static void on_complete(void *unused, struct request *request, blk_status_t status,
+			unsigned int bytes)
+{
+	struct step step = request_step(IOTRACE_COMPLETE, request);
+	unsigned long interrupts;
+	struct iotrace_cpu *cpu;
+
+	if (!iotrace_wants_disk(step.disk))
+		return;
+	if (unlikely(bytes < step.bytes))
+		step.flags |= IOTRACE_BLOCK_PARTIAL;
+	step.bytes = bytes;
+	cpu = iotrace_enter(&interrupts);
+	if (unlikely(status)) {
+		step.error = blk_status_to_errno(status);
+		/* It may have failed before any issue. */
+		if (request->bio)
+			send_bios(cpu, request->bio->bi_next);
+	}
+	record_step(cpu, NULL, &step);
+	iotrace_leave(interrupts);
+}
+
+static __always_inline void record_queue_step(u8 type, const struct request_queue *queue,
+					      unsigned int requests, u16 flags)
+{
+	const struct step step = {
+		.type = type,
+		.flags = flags,
+		.operation = REQ_OP_MASK,
+		.disk = disk_of(queue),
+		.dev = disk_of(queue),
+		.bytes = requests,
+	};
+
+	record_task_step(&step);
+}
+
+static void on_plug(void *unused, struct request_queue *queue)
+{
+	record_queue_step(IOTRACE_PLUG, queue, 0, 0);
+}
+
+static void on_unplug(void *unused, struct request_queue *queue, unsigned int requests,
+		      bool explicit)
+{
+	record_queue_step(IOTRACE_UNPLUG, queue, requests, explicit ? 0 : IOTRACE_BLOCK_FORCED);
+}
+
+#define STEP_HOOK(tracepoint, function, flags) \
+	TRACEPOINT_HOOK(tracepoint, function, IOTRACE_LAYER_BLOCK, HOOK_FULL | HOOK_CLASSIC_BOOKS | (flags))
+
+const struct iotrace_hook iotrace_block_hooks[] = {
+	{ "blk_mq_start_request", IOTRACE_LAYER_BLOCK, HOOK_CLASSIC, on_start_request },
+	STEP_HOOK(block_bio_queue, on_queue, HOOK_CLASSIC_BY_PROCESS),
+	STEP_HOOK(block_getrq, on_get_request, HOOK_CLASSIC),
+	STEP_HOOK(block_bio_backmerge, on_back_merge, 0),
+	STEP_HOOK(block_bio_frontmerge, on_front_merge, 0),
+	STEP_HOOK(block_split, on_split, HOOK_CLASSIC_BY_PROCESS),
+	STEP_HOOK(block_bio_remap, on_remap, HOOK_CLASSIC_BY_PROCESS),
+	STEP_HOOK(block_bio_complete, on_bio_complete, HOOK_CLASSIC_BY_PROCESS),
+	STEP_HOOK(block_rq_insert, on_insert, 0),
+	STEP_HOOK(block_rq_merge, on_request_merge, 0),
+	STEP_HOOK(block_rq_issue, on_issue, 0),
+	STEP_HOOK(block_rq_requeue, on_requeue, HOOK_CLASSIC),
+	STEP_HOOK(block_rq_complete, on_complete, HOOK_CLASSIC_BY_PROCESS),
+	STEP_HOOK(block_rq_remap, on_request_remap, HOOK_CLASSIC_BY_PROCESS),
+	STEP_HOOK(block_plug, on_plug, 0),
+	STEP_HOOK(block_unplug, on_unplug, 0),
+#ifdef CONFIG_BLK_DEV_THROTTLING
+	{ "__blk_throtl_bio", IOTRACE_LAYER_BLOCK, HOOK_FULL | HOOK_CLASSIC_BY_PROCESS | HOOK_BOOKS,
+	  on_throttle },
+#endif
+	{}
+};

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "call.h"
+
+#include <trace/events/syscalls.h>
+
+#include "hook.h"
+
+bool iotrace_record_rare_call(struct iotrace_cpu *cpu, struct iotrace_task *task,
+			      const struct iotrace_call *call)
+{
+	return iotrace_record_call(cpu, task, call);
+}
+
+void iotrace_record_completion(struct iotrace_cpu *cpu, const void *request, long result, u16 flags)
+{
+	struct iotrace_record *record;
+
+	if (!iotrace_filter.results)
+		flags |= IOTRACE_CALL_NO_VALUE;
+	record = iotrace_reserve(cpu, IOTRACE_COUNT_RESULTS, IOTRACE_RESULT, 0, flags, 0);
+	if (!record)
+		return;
+	iotrace_clear_payload(record);
+	record->call.token = iotrace_id(request);
+	record->call.result = flags & IOTRACE_CALL_NO_VALUE ? 0 : result;
+	iotrace_commit(cpu, record);
+}
+
+static noinline void record_return(struct iotrace_cpu *cpu, struct iotrace_task *task, long result)
+{
+	bool left = task->calling == CALLING_ASYNC;
+	struct iotrace_record *record;
+
+	record = iotrace_reserve(cpu, left ? IOTRACE_COUNT_LINKS : IOTRACE_COUNT_RESULTS,
+				 IOTRACE_RESULT, 0, left ? IOTRACE_CALL_LEFT : task->result_flags,
+				 task->slot);
+	if (record) {
+		iotrace_clear_payload(record);
+		record->call.result = left ? 0 : result;
+		iotrace_commit(cpu, record);
+	} else if (!left && (task->result_flags & IOTRACE_CALL_CACHED)) {
+		iotrace_lose(cpu, IOTRACE_COUNT_CACHE);
+	}
+}
+
+/*
+ * Puts the result in the call's own record, if that is still held. A thread that was never switched
+ * out has waited for nothing, so no other CPU's record belongs between the two; except for an
+ * append, whose offset is in doubt if another overlaps it.
+ */
+static __always_inline bool fold_return(struct iotrace_cpu *cpu, struct iotrace_task *task,
+					long result)
+{
+	struct iotrace_record *record = iotrace_held(cpu);
+
+	if (!record || record->task != task->slot || record->type > IOTRACE_FSYNC ||
+	    (record->flags & IOTRACE_CALL_APPEND) || task->switches != iotrace_context_switches())
+		return false;
+	record->flags |= IOTRACE_CALL_ENDED | task->result_flags;
+	record->call.result = result;
+	record->call.latency = max_t(s64, iotrace_clock_now(&cpu->clock) - record->time, 0);
+	iotrace_publish(cpu, record + 1);
+	return true;
+}
+
+static noinline void end_call(long result)
+{
+	unsigned long interrupts;
+	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
+	struct iotrace_task *task = iotrace_task_slot(cpu);
+
+	if (likely(task && task->calling)) {
+		if (unlikely(!fold_return(cpu, task, result)))
+			record_return(cpu, task, result);
+		task->calling = CALLING_NONE;
+		task->file = NULL;
+	}
+	iotrace_leave(interrupts);
+}
+
+/* Every system call on the machine pays for this. */
+static void on_syscall_exit(void *unused, struct pt_regs *regs, long result)
+{
+	const struct iotrace_task *task = this_cpu_read(iotrace_cpus.task);
+
+	if (READ_ONCE(task->owner) != current || task->calling)
+		end_call(result);
+}
+
+const struct iotrace_hook iotrace_call_hooks[] = {
+	TRACEPOINT_HOOK(sys_exit, on_syscall_exit, IOTRACE_LAYER_VFS,
+			HOOK_FULL | HOOK_FOR_RESULTS | HOOK_BOOKS),
+	{}
+};

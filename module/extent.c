@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What ties a disk's sectors to files: the pages in each bio, and who dirtied them. */
+#include "extent.h"
+
+#include <linux/backing-dev.h>
+#include <linux/iomap.h>
+#include <linux/pagemap.h>
+#include <trace/events/writeback.h>
+
+#include "filter.h"
+#include "hook.h"
+#include "names.h"
+#include "syscalls.h"
+
+struct extent {
+	const struct inode *inode; /* or NULL, and then the flags say what it is */
+	u16 flags;
+	u64 offset, bytes;
+};
+
+static void send_extent(struct iotrace_cpu *cpu, u8 type, const struct extent *extent)
+{
+	struct iotrace_record *record;
+
+	record = iotrace_reserve(cpu, IOTRACE_COUNT_LINKS, type, 0, extent->flags, 0);
+	if (!record)
+		return;
+	iotrace_clear_payload(record);
+	record->extent.offset = extent->offset;
+	record->extent.bytes = extent->bytes;
+	if (extent->inode)
+		iotrace_extent_identify(record, extent->inode);
+	iotrace_commit(cpu, record);
+}
+
+/*
+ * A folio's mapping says whose data this is only while the folio itself is being read or written
+ * back. Direct I/O uses the caller's buffer, which may map any other file.
+ */
+static struct extent describe(struct folio *folio, size_t offset, size_t bytes, bool writing)
+{
+	struct extent extent = { .flags = IOTRACE_EXTENT_NO_FILE, .bytes = bytes };
+	bool in_transfer = writing ? folio_test_writeback(folio) :
+				     folio_test_locked(folio) && !folio_test_uptodate(folio);
+	struct address_space *mapping;
+
+	if (in_transfer && folio_test_swapbacked(folio))
+		extent.flags = IOTRACE_EXTENT_SWAP;
+	/* File systems move their own blocks by buffer head, with the folio unlocked. */
+	if (!in_transfer && !folio_test_private(folio))
+		return extent;
+	mapping = iotrace_file_mapping_of(folio);
+	if (!mapping || !mapping->host)
+		return extent;
+	if (S_ISBLK(mapping->host->i_mode) || (in_transfer && S_ISREG(mapping->host->i_mode))) {
+		extent.inode = mapping->host;
+		extent.flags = 0;
+		extent.offset = folio_pos(folio) + offset;
+	}
+	return extent;
+}
+
+static void add_piece(struct iotrace_cpu *cpu, struct extent *pending, const struct extent *piece)
+{
+	if (pending->inode == piece->inode && pending->flags == piece->flags &&
+	    (!piece->inode || pending->offset + pending->bytes == piece->offset)) {
+		pending->bytes += piece->bytes;
+		return;
+	}
+	if (pending->bytes)
+		send_extent(cpu, IOTRACE_EXTENT, pending);
+	*pending = *piece;
+}
+
+/* Returns false on meeting a caller's own memory: the rest will be more of the same. */
+static bool add_vector(struct iotrace_cpu *cpu, struct extent *pending,
+		       const struct bio_vec *vector, bool writing)
+{
+	size_t start = vector->bv_offset, end = start + vector->bv_len;
+
+	while (start < end) {
+		struct page *page = pfn_to_page(page_to_pfn(vector->bv_page) + PFN_DOWN(start));
+		struct folio *folio = page_folio(page);
+		size_t offset = folio_page_idx(folio, page) * PAGE_SIZE + offset_in_page(start);
+		size_t bytes = min(end - start, folio_size(folio) - offset);
+		struct extent piece = describe(folio, offset, bytes, writing);
+
+		if (piece.flags == IOTRACE_EXTENT_NO_FILE && folio_test_swapbacked(folio))
+			return false;
+		add_piece(cpu, pending, &piece);
+		start += bytes;
+	}
+	return true;
+}
+
+static bool add_bio(struct iotrace_cpu *cpu, struct extent *pending, struct bio *bio)
+{
+	struct bvec_iter position;
+	struct bio_vec vector;
+
+	/* Direct and journal writes have REQ_IDLE. A journal carries other blocks' folios. */
+	if (!bio_has_data(bio) || (bio->bi_opf & REQ_IDLE))
+		return false;
+	bio_for_each_bvec(vector, bio, position)
+		if (!add_vector(cpu, pending, &vector, op_is_write(bio_op(bio))))
+			return false;
+	return true;
+}
+
+void iotrace_send_cached_extents(struct iotrace_cpu *cpu, struct bio *bio, bool chain)
+{
+	struct extent pending = { .flags = IOTRACE_EXTENT_NO_FILE };
+
+	while (bio && add_bio(cpu, &pending, bio) && chain)
+		bio = bio->bi_next;
+	if (pending.flags != IOTRACE_EXTENT_NO_FILE)
+		send_extent(cpu, IOTRACE_EXTENT, &pending);
+}
+
+static void send_direct_extent(struct iotrace_cpu *cpu, const struct iotrace_task *task)
+{
+	struct iotrace_record *record;
+
+	record = iotrace_reserve(cpu, IOTRACE_COUNT_LINKS, IOTRACE_EXTENT, 0, IOTRACE_EXTENT_DIRECT,
+				 0);
+	if (!record)
+		return;
+	iotrace_clear_payload(record);
+	record->extent.offset = task->direct.offset;
+	record->extent.bytes = task->direct.bytes;
+	record->extent.ino = task->direct.ino;
+	record->extent.dev = task->direct.dev;
+	record->extent.generation = task->direct.generation;
+	iotrace_commit(cpu, record);
+}
+
+void iotrace_send_extents(struct iotrace_cpu *cpu, struct iotrace_task *task, struct bio *bio)
+{
+	if (task->direct.bio == bio && task->direct.bytes == bio->bi_iter.bi_size) {
+		task->direct.bio = NULL;
+		send_direct_extent(cpu, task);
+	} else {
+		iotrace_send_cached_extents(cpu, bio, false);
+	}
+}
+
+#ifdef CONFIG_FS_IOMAP
+/* The one place that knows both a direct bio and its offset in the file, holes skipped. */
+static void on_direct_bio(const struct hooked_call *hooked)
+{
+	const struct inode *inode = ((const struct iomap_iter *)hook_pointer(hooked, 0))->inode;
+	const struct bio *bio = hook_pointer(hooked, 2);
+	unsigned long interrupts;
+	struct iotrace_task *task = iotrace_task_slot(iotrace_enter(&interrupts));
+
+	if (task) {
+		task->direct.bio = bio;
+		task->direct.bytes = bio->bi_iter.bi_size;
+		task->direct.offset = hooked->argument[3];
+		task->direct.ino = inode->i_ino;
+		task->direct.dev = inode->i_sb->s_dev;
+		task->direct.generation = inode->i_generation;
+	}
+	iotrace_leave(interrupts);
+}
+#endif
+
+static bool holds_file_data(const struct inode *inode)
+{
+	return inode && (S_ISREG(inode->i_mode) || S_ISBLK(inode->i_mode)) &&
+	       inode_to_bdi((struct inode *)inode) != &noop_backing_dev_info;
+}
+
+/* A file system dirties its device's pages all the time, and those are metadata. */
+static bool is_writing_to_device(const struct iotrace_task *task)
+{
+	enum iotrace_syscall syscall = iotrace_syscall(task);
+
+	return syscall == SYSCALL_PWRITEV2 ||
+	       (syscall >= SYSCALL_READ_WRITE && syscall <= SYSCALL_COPY_FILE_RANGE);
+}
+
+/* For every process, whatever the filters: otherwise an earlier writer would be blamed. */
+static void on_dirty_folio(void *unused, struct folio *folio, struct address_space *mapping)
+{
+	const struct inode *inode = mapping ? mapping->host : NULL;
+	struct iotrace_record *record;
+	unsigned long interrupts;
+	struct iotrace_task *task;
+	struct iotrace_cpu *cpu;
+
+	/* Direct reads dirty their buffers from an interrupt, in no task's name. */
+	if (!in_task() || !holds_file_data(inode) || !iotrace_wants_device_of(inode))
+		return;
+	cpu = iotrace_enter(&interrupts);
+	task = iotrace_task_current(cpu, IOTRACE_COUNT_LINKS);
+	if (!task || (task->role & IOTRACE_TASK_RECORDER) ||
+	    (S_ISBLK(inode->i_mode) && !is_writing_to_device(task)))
+		goto out;
+	iotrace_task_check_parent(task);
+	record = iotrace_reserve_for(cpu, task, IOTRACE_COUNT_LINKS, IOTRACE_DIRTY, 0, 0);
+	if (!record)
+		goto out;
+	record->extent.offset = folio_pos(folio);
+	record->extent.bytes = folio_size(folio);
+	iotrace_extent_identify(record, inode);
+	iotrace_commit(cpu, record);
+out:
+	iotrace_leave(interrupts);
+}
+
+/* Lets the reader drop what it knows of pages that will never be used or written. */
+static void on_inode_evicted(const struct hooked_call *hooked)
+{
+	const struct inode *inode = ((const struct address_space *)hook_pointer(hooked, 0))->host;
+	unsigned long interrupts;
+
+	if (!inode || !S_ISREG(inode->i_mode) || !holds_file_data(inode) ||
+	    !iotrace_wants_device_of(inode))
+		return;
+	send_extent(iotrace_enter(&interrupts), IOTRACE_FORGET, &(struct extent){ .inode = inode });
+	iotrace_leave(interrupts);
+}
+
+#define JOINS (HOOK_FULL | HOOK_CLASSIC_BY_PROCESS | HOOK_BOOKS)
+
+const struct iotrace_hook iotrace_extent_hooks[] = {
+	TRACEPOINT_HOOK(writeback_dirty_folio, on_dirty_folio,
+			IOTRACE_LAYER_BLOCK | IOTRACE_LAYER_CACHE, JOINS),
+#ifdef CONFIG_FS_IOMAP
+	{ "iomap_dio_submit_bio", IOTRACE_LAYER_BLOCK, HOOK_FULL | HOOK_BOOKS | HOOK_OPTIONAL,
+	  on_direct_bio },
+#endif
+	{ "truncate_inode_pages_final", IOTRACE_LAYER_BLOCK | IOTRACE_LAYER_CACHE, JOINS,
+	  on_inode_evicted },
+	{}
+};

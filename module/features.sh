@@ -1,0 +1,35 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# Usage: features.sh COMPILER FLAGS...
+#
+# Prints a header that says what the kernel has. Stable kernels carry backports, so their version
+# numbers do not tell.
+set -eu
+
+# compiles HEADER STATEMENT COMPILER FLAGS...
+compiles()
+{
+	source="#include <$1>
+void probe(void); void probe(void) { $2; }"
+	shift 2
+	printf '%s\n' "$source" | "$@" -DKBUILD_MODNAME='"probe"' -DKBUILD_BASENAME='"probe"' \
+		-Werror=incompatible-pointer-types -Werror=int-conversion -fsyntax-only -x c -
+}
+
+# Otherwise a broken compiler would look like a kernel with no features.
+compiles linux/types.h '' "$@"
+
+while read -r feature header statement; do
+	if compiles "$header" "$statement" "$@" 2>/dev/null; then
+		echo "#define HAVE_$feature 1"
+	fi
+done <<'EOF'
+FTRACE_ARGUMENTS linux/ftrace.h (void)ftrace_regs_get_argument((struct ftrace_regs *)8, 0)
+FILE_USER_PATH linux/fs.h (void)file_user_path
+FILEMAP_SPLICE_READ linux/fs.h (void)filemap_splice_read
+SET_PTE_RANGE linux/mm.h (void)set_pte_range
+RMAP_PMD linux/rmap.h (void)folio_add_file_rmap_pmd
+URING_TRACES_CQE trace/events/io_uring.h trace_io_uring_complete(NULL, NULL, NULL)
+WIDE_CLONE_FLAGS trace/events/task.h check_trace_callback_type_task_newtask((void (*)(void *, struct task_struct *, u64))8)
+EOF

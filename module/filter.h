@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What this run records. Set before the first hook is attached, and fixed until the last is gone. */
+#ifndef _IOTRACE_FILTER_H
+#define _IOTRACE_FILTER_H
+
+#include <linux/fs.h>
+
+#include "uapi/iotrace.h"
+
+struct iotrace_set {
+	unsigned int count;
+	u32 values[IOTRACE_FILTER_MAX];
+};
+
+struct iotrace_filter {
+	u32 layers, options;
+	pid_t recorder;
+	bool results;
+	bool by_device;
+	struct iotrace_set disks, file_devices, pids;
+	unsigned int comm_count, cgroup_count;
+	char comms[IOTRACE_FILTER_MAX][IOTRACE_COMM_SIZE];
+	u64 cgroups[IOTRACE_FILTER_MAX];
+};
+
+extern struct iotrace_filter iotrace_filter;
+
+static inline bool iotrace_set_has(const struct iotrace_set *set, u32 value)
+{
+	for (unsigned int i = 0; i < set->count; i++)
+		if (set->values[i] == value)
+			return true;
+	return false;
+}
+
+static inline bool iotrace_is_classic(void)
+{
+	return iotrace_filter.options & IOTRACE_OPTION_CLASSIC;
+}
+
+static inline bool iotrace_filters_processes(void)
+{
+	return iotrace_filter.pids.count || iotrace_filter.comm_count ||
+	       iotrace_filter.cgroup_count;
+}
+
+static __always_inline bool iotrace_wants_disk(dev_t disk)
+{
+	return likely(!iotrace_filter.by_device) || iotrace_set_has(&iotrace_filter.disks, disk);
+}
+
+/* Whether the current task, called @comm, passes the name and cgroup filters. */
+bool iotrace_wants_current(const char *comm);
+bool iotrace_wants_device_of(const struct inode *inode);
+/* Whether @inode is of a kind that is ever recorded. Cheap, unlike the next. */
+bool iotrace_wants_type_of(const struct inode *inode);
+bool iotrace_wants_file(const struct path *path, const struct inode *inode);
+
+#endif

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "hook.h"
+
+#include <linux/kprobes.h>
+#include <linux/moduleparam.h>
+
+#include "filter.h"
+
+#define HOOKS_MAX 64
+/* ftrace calls from the first few instructions of a function. */
+#define ENTRY_BYTES 16
+
+static char fail_hook[sizeof_field(struct iotrace_hook_state, name)];
+module_param_string(fail_hook, fail_hook, sizeof(fail_hook), 0600);
+MODULE_PARM_DESC(fail_hook, "Treat the hook of this name as missing from the kernel, for tests");
+
+struct attachment {
+	const struct iotrace_hook *hook;
+	enum iotrace_attach how;
+	int error;
+	struct tracepoint *tracepoint;
+	/* With ftrace it stays disabled, having served to find the function. */
+	struct kprobe kprobe;
+#ifdef ftrace_argument
+	struct ftrace_ops own_ops;
+	struct ftrace_ops *ops;
+#endif
+};
+
+/* Guarded by the session's lock. */
+static struct attachment attachments[HOOKS_MAX];
+static unsigned int attachment_count;
+
+#define for_each_attachment(a, first) \
+	for (struct attachment *a = first; a < attachments + attachment_count; a++)
+
+#ifdef ftrace_argument
+static struct ftrace_ops shared_ops;
+static struct shared_hook {
+	unsigned long address;
+	void (*handler)(const struct hooked_call *call);
+} shared_hooks[HOOKS_MAX + 1] __read_mostly;
+
+static void dispatch(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
+		     struct ftrace_regs *fregs)
+{
+	const struct hooked_call call = HOOKED_CALL_FROM_FTRACE(fregs, parent);
+
+	for (const struct shared_hook *hook = shared_hooks; hook->handler; hook++) {
+		if (ip - hook->address < ENTRY_BYTES) {
+			hook->handler(&call);
+			return;
+		}
+	}
+}
+
+/* An ops with an empty filter would hook every function, so only those with a->ops are used. */
+static void add_to_ftrace(struct attachment *a)
+{
+	struct ftrace_ops *ops = a->hook->direct ? &a->own_ops : &shared_ops;
+	unsigned long address = (unsigned long)a->kprobe.addr;
+	struct shared_hook *shared = shared_hooks;
+
+	a->error = ftrace_set_filter_ip(ops, address, 0, 0);
+	if (a->error)
+		return;
+	ops->func = a->hook->direct ?: dispatch;
+	ops->flags |= FTRACE_OPS_FL_PERMANENT | FTRACE_ARGUMENT_FLAGS;
+	a->ops = ops;
+	if (a->hook->direct)
+		return;
+	while (shared->handler)
+		shared++;
+	*shared = (struct shared_hook){ address, a->hook->handler };
+}
+
+static void register_with_ftrace(struct attachment *first)
+{
+	for_each_attachment(a, first)
+		if (!a->error && !a->hook->probe)
+			add_to_ftrace(a);
+	for_each_attachment(a, first)
+		if (a->ops && !(a->ops->flags & FTRACE_OPS_FL_ENABLED))
+			a->error = register_ftrace_function(a->ops);
+}
+
+static void release_ops(struct ftrace_ops *ops)
+{
+	if (ops->flags & FTRACE_OPS_FL_ENABLED)
+		unregister_ftrace_function(ops);
+	if (ops->flags & FTRACE_OPS_FL_INITIALIZED)
+		ftrace_free_filter(ops);
+	memset(ops, 0, sizeof(*ops));
+}
+
+static void unregister_from_ftrace(void)
+{
+	for_each_attachment(a, attachments)
+		release_ops(&a->own_ops);
+	release_ops(&shared_ops);
+	memset(shared_hooks, 0, sizeof(shared_hooks));
+}
+#else
+static void register_with_ftrace(struct attachment *first)
+{
+	for_each_attachment(a, first)
+		if (!a->error && !a->hook->probe)
+			a->error = -EOPNOTSUPP;
+}
+
+static void unregister_from_ftrace(void)
+{
+}
+#endif
+
+static int on_kprobe(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	struct hooked_call call = { .caller = kprobe_caller(regs) };
+
+	for (int i = 0; i < HOOK_ARGUMENTS; i++)
+		call.argument[i] = regs_get_kernel_argument(regs, i);
+	container_of(kprobe, struct attachment, kprobe)->hook->handler(&call);
+	return 0;
+}
+
+static const char *name_to_find(const struct iotrace_hook *hook)
+{
+	return sysfs_streq(hook->name, fail_hook) ? "iotrace_no_such_hook" : hook->name;
+}
+
+/*
+ * By exact name, so never a clone such as .isra, whose arguments differ. ftrace could look it up
+ * too, but does so by naming every function in the kernel.
+ */
+static int find_function(struct attachment *a)
+{
+	int error;
+
+	a->kprobe.symbol_name = name_to_find(a->hook);
+	a->kprobe.pre_handler = on_kprobe;
+	a->kprobe.flags = KPROBE_FLAG_DISABLED;
+	error = register_kprobe(&a->kprobe);
+	if (error)
+		a->kprobe.addr = NULL;
+	return error;
+}
+
+static void match_tracepoint(struct tracepoint *tracepoint, void *data)
+{
+	struct attachment *a = data;
+
+	if (!strcmp(tracepoint->name, name_to_find(a->hook)))
+		a->tracepoint = tracepoint;
+}
+
+/* Most of the tracepoints are not exported. */
+static int attach_tracepoint(struct attachment *a)
+{
+	a->how = IOTRACE_ATTACH_TRACEPOINT;
+	for_each_kernel_tracepoint(match_tracepoint, a);
+	if (!a->tracepoint)
+		return -ENOENT;
+	return tracepoint_probe_register(a->tracepoint, a->hook->probe, NULL);
+}
+
+static bool is_needed(const struct iotrace_hook *hook)
+{
+	unsigned int modes = HOOK_FULL;
+
+	if (iotrace_is_classic())
+		modes = HOOK_CLASSIC | (iotrace_filters_processes() ? HOOK_CLASSIC_BY_PROCESS : 0);
+	if ((hook->flags & HOOK_FOR_RESULTS) && !iotrace_filter.results)
+		return false;
+	if ((hook->flags & HOOK_FOR_PIDS) && !iotrace_filter.pids.count)
+		return false;
+	return (hook->flags & modes) && (hook->layers & iotrace_filter.layers);
+}
+
+static int add_attachment(const struct iotrace_hook *hook)
+{
+	struct attachment *a = &attachments[attachment_count];
+
+	if (WARN_ON_ONCE(attachment_count == HOOKS_MAX))
+		return -ENOSPC;
+	memset(a, 0, sizeof(*a));
+	a->hook = hook;
+	a->error = hook->probe ? attach_tracepoint(a) : find_function(a);
+	if (!a->error || !(hook->flags & HOOK_OPTIONAL))
+		attachment_count++;
+	return 0;
+}
+
+int iotrace_hooks_attach(const struct iotrace_hook *const *tables, enum iotrace_attach how)
+{
+	struct attachment *first = attachments + attachment_count;
+	int failures = 0;
+
+	for (; *tables; tables++)
+		for (const struct iotrace_hook *hook = *tables; hook->name; hook++)
+			if (is_needed(hook) && add_attachment(hook))
+				failures++;
+	if (how != IOTRACE_ATTACH_KPROBE)
+		register_with_ftrace(first);
+
+	for_each_attachment(a, first) {
+		bool by_kprobe = how == IOTRACE_ATTACH_KPROBE ||
+				 (how == IOTRACE_ATTACH_AUTO && a->error);
+
+		if (!a->hook->probe)
+			a->how = by_kprobe ? IOTRACE_ATTACH_KPROBE : IOTRACE_ATTACH_FTRACE;
+		if (a->kprobe.addr && by_kprobe)
+			a->error = enable_kprobe(&a->kprobe);
+		failures += !!a->error;
+	}
+	return failures;
+}
+
+void iotrace_hooks_detach(void)
+{
+	struct kprobe *kprobes[HOOKS_MAX];
+	int kprobe_count = 0;
+
+	unregister_from_ftrace();
+	for_each_attachment(a, attachments) {
+		if (a->kprobe.addr)
+			kprobes[kprobe_count++] = &a->kprobe;
+		if (a->tracepoint && !a->error)
+			tracepoint_probe_unregister(a->tracepoint, a->hook->probe, NULL);
+	}
+	unregister_kprobes(kprobes, kprobe_count);
+	tracepoint_synchronize_unregister();
+	attachment_count = 0;
+}
+
+static unsigned int layers_served(const struct iotrace_hook *hook)
+{
+	unsigned int books = HOOK_BOOKS | (iotrace_is_classic() ? HOOK_CLASSIC_BOOKS : 0);
+
+	return hook->flags & books ? 0 : hook->layers & iotrace_filter.layers;
+}
+
+bool iotrace_hook_state(unsigned int index, struct iotrace_hook_state *state)
+{
+	const struct attachment *a = &attachments[index];
+
+	if (index >= attachment_count)
+		return false;
+	memset(state, 0, sizeof(*state));
+	strscpy(state->name, a->hook->name, sizeof(state->name));
+	state->layers = layers_served(a->hook);
+	state->attach = a->how;
+	state->error = a->error;
+	return true;
+}
+
+void iotrace_hooks_missed(u64 missed[IOTRACE_COUNTERS])
+{
+	for_each_attachment(a, attachments) {
+		unsigned int layers = layers_served(a->hook);
+
+		missed[layers ? __ffs(layers) : IOTRACE_COUNT_LINKS] += a->kprobe.nmissed;
+	}
+}

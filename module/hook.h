@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A hook is described once, and attached by ftrace, by a kprobe, or as a tracepoint. */
+#ifndef _IOTRACE_HOOK_H
+#define _IOTRACE_HOOK_H
+
+#include <linux/tracepoint.h>
+
+#include "compat.h"
+#include "uapi/iotrace.h"
+
+#define HOOK_ARGUMENTS 5
+
+struct hooked_call {
+	unsigned long argument[HOOK_ARGUMENTS];
+	unsigned long caller;
+};
+
+#define hook_pointer(call, n) ((void *)(call)->argument[n])
+
+/* In which runs a hook is attached. */
+#define HOOK_CLASSIC BIT(0)
+#define HOOK_FULL BIT(1)
+#define HOOK_CLASSIC_BY_PROCESS BIT(2) /* a process filter needs to know who caused a request */
+#define HOOK_FOR_RESULTS BIT(3) /* and only if results are wanted */
+#define HOOK_FOR_PIDS BIT(4) /* and only with a pid filter */
+/* What it is. */
+#define HOOK_CLASSIC_BOOKS BIT(5) /* gives no event in a classic run */
+#define HOOK_BOOKS BIT(6) /* gives none in any */
+#define HOOK_OPTIONAL BIT(7) /* the compiler may have inlined it, and we can do without */
+
+struct iotrace_hook {
+	const char *name; /* NULL ends a table */
+	unsigned int layers; /* attached if the run has any of these */
+	unsigned int flags;
+	void (*handler)(const struct hooked_call *call);
+	ftrace_func_t direct; /* see DEFINE_DIRECT_HOOK() */
+	void *probe; /* for a tracepoint, in place of the two above */
+};
+
+/* The sizeof has the compiler check the probe's prototype against the tracepoint's. */
+#define TRACEPOINT_HOOK(tracepoint, function, hook_layers, hook_flags)                          \
+	{                                                                                       \
+		.name = #tracepoint, .layers = hook_layers, .probe = function,                  \
+		.flags = (hook_flags) +                                                         \
+			 0 * sizeof((check_trace_callback_type_##tracepoint(function), 0)),     \
+	}
+
+#ifdef ftrace_argument
+#define HOOKED_CALL_FROM_FTRACE(fregs, parent)                                                \
+	{                                                                                     \
+		{ ftrace_argument(fregs, 0), ftrace_argument(fregs, 1), ftrace_argument(fregs, 2), \
+		  ftrace_argument(fregs, 3), ftrace_argument(fregs, 4) },                     \
+			parent                                                                \
+	}
+
+/*
+ * Gives a hot hook an ftrace callback, and so a trampoline, of its own, with @handler inlined. The
+ * rest share one, because each takes RCU-tasks grace periods to remove.
+ */
+#define DEFINE_DIRECT_HOOK(handler)                                                         \
+	static void handler##_direct(unsigned long ip, unsigned long parent,                \
+				     struct ftrace_ops *ops, struct ftrace_regs *fregs)     \
+	{                                                                                   \
+		const struct hooked_call call = HOOKED_CALL_FROM_FTRACE(fregs, parent);     \
+											    \
+		handler(&call);                                                             \
+	}
+#define DIRECT_HOOK(handler) handler##_direct
+#else
+#define DEFINE_DIRECT_HOOK(handler)
+#define DIRECT_HOOK(handler) NULL
+#endif
+
+extern const struct iotrace_hook iotrace_task_hooks[], iotrace_call_hooks[];
+extern const struct iotrace_hook iotrace_classic_hooks[], iotrace_vfs_hooks[];
+extern const struct iotrace_hook iotrace_fsync_hooks[], iotrace_async_hooks[];
+extern const struct iotrace_hook iotrace_pagecache_hooks[], iotrace_block_hooks[];
+extern const struct iotrace_hook iotrace_extent_hooks[];
+
+/*
+ * Attaches those hooks of @tables, a list that ends in NULL, which the run needs. Returns how many
+ * failed; iotrace_hook_state() says which, and why.
+ */
+int iotrace_hooks_attach(const struct iotrace_hook *const *tables, enum iotrace_attach how);
+/* Returns once no hook is running. */
+void iotrace_hooks_detach(void);
+/* False once @index is past the run's last hook. */
+bool iotrace_hook_state(unsigned int index, struct iotrace_hook_state *state);
+/* A kprobe does not fire inside another's handler. Adds up how often that happened. */
+void iotrace_hooks_missed(u64 missed[IOTRACE_COUNTERS]);
+
+#endif

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which pages are asked for, and which are fetched. The reader works out from the two what was a
+ * hit, a miss or wasted readahead.
+ */
+#include <linux/mm.h>
+#include <linux/pagemap.h>
+#include <linux/pipe_fs_i.h>
+#include <linux/uio.h>
+
+#include "filter.h"
+#include "hook.h"
+#include "names.h"
+#include "tasks.h"
+
+/* How many folios to look up before leaving it to the reader to see what was fetched. */
+#define PRESENCE_LOOKUPS 64
+
+struct page_run {
+	u8 type;
+	u16 flags;
+	const struct file *file;
+	pgoff_t first, count;
+};
+
+/* Adds @run to the record before it, if that is held and ends where @run begins. */
+static bool extend_held(struct iotrace_cpu *cpu, const struct iotrace_task *task, u32 file,
+			const struct page_run *run)
+{
+	struct iotrace_record *held = iotrace_held(cpu);
+
+	if (!held || held->type != run->type || held->task != task->slot ||
+	    held->pages.file != file || held->pages.first + held->pages.count != run->first)
+		return false;
+	held->pages.count += run->count;
+	return true;
+}
+
+static void record_run(struct iotrace_cpu *cpu, struct iotrace_task *task,
+		       const struct page_run *run)
+{
+	enum iotrace_counter counter =
+		run->type == IOTRACE_FAULT ? IOTRACE_COUNT_LINKS : IOTRACE_COUNT_CACHE;
+	const struct file *file = run->file;
+	int slot = iotrace_file_slot(cpu, file, &file->f_path, file_inode(file), counter);
+	struct iotrace_record *record;
+
+	if (slot < 0)
+		return;
+	if ((run->flags & IOTRACE_PAGES_SAME_FAULT) && extend_held(cpu, task, slot, run))
+		return;
+	record = iotrace_reserve_for(cpu, task, counter, run->type, 0, run->flags);
+	if (!record)
+		return;
+	record->pages.first = run->first;
+	record->pages.count = run->count;
+	record->pages.file = slot;
+	/* One fault maps many pages, one call at a time. */
+	if (run->type == IOTRACE_MAP)
+		iotrace_hold(cpu, record);
+	else
+		iotrace_commit(cpu, record);
+}
+
+static void record_for_current(const struct page_run *run)
+{
+	unsigned long interrupts;
+	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
+	struct iotrace_task *task = iotrace_task_selected(cpu, IOTRACE_COUNT_CACHE);
+
+	if (task)
+		record_run(cpu, task, run);
+	iotrace_leave(interrupts);
+}
+
+/* Holds no reference, so a folio may go meanwhile; the answer is a hint of that instant. */
+static bool all_present(struct address_space *mapping, pgoff_t index, pgoff_t end)
+{
+	for (int i = 0; i < PRESENCE_LOOKUPS && index < end; i++, index++) {
+		struct folio *folio = xa_load(&mapping->i_pages, index);
+
+		if (!folio || xa_is_value(folio) || !folio_test_uptodate(folio))
+			return false;
+	}
+	return index >= end;
+}
+
+static noinline void record_demand(const struct file *file, loff_t offset, size_t bytes)
+{
+	struct address_space *mapping = file->f_mapping;
+	struct page_run run = { .type = IOTRACE_DEMAND, .file = file };
+	unsigned long interrupts;
+	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
+	struct iotrace_task *task = iotrace_task_selected(cpu, IOTRACE_COUNT_CACHE);
+	loff_t size = i_size_read(mapping->host);
+
+	if (!task || !bytes || offset < 0 || offset >= size || !iotrace_mapping_is_cache(mapping))
+		goto out;
+	bytes = min_t(u64, bytes, size - offset);
+	run.first = offset >> PAGE_SHIFT;
+	run.count = ((offset + bytes - 1) >> PAGE_SHIFT) - run.first + 1;
+	/* With no result to come, the reader could not tell when to stop waiting for a fetch. */
+	if (!task->calling && all_present(mapping, run.first, run.first + run.count))
+		run.flags = IOTRACE_PAGES_PRESENT;
+	record_run(cpu, task, &run);
+out:
+	iotrace_leave(interrupts);
+}
+
+static __always_inline void on_read(const struct hooked_call *hooked)
+{
+	const struct kiocb *kiocb = hook_pointer(hooked, 0);
+	struct iotrace_task *task = this_cpu_read(iotrace_cpus.task);
+
+	/*
+	 * When it is the whole of a recorded call, the result says which pages it read. Only this
+	 * thread touches these fields, so interrupts may stay on.
+	 */
+	if (likely(READ_ONCE(task->owner) == current)) {
+		if (likely(task->file == kiocb->ki_filp && task->offset == kiocb->ki_pos)) {
+			task->result_flags = IOTRACE_CALL_CACHED;
+			return;
+		}
+		if (!(task->role & IOTRACE_TASK_SELECTED) && iotrace_task_is_unchanged(task))
+			return;
+	}
+	record_demand(kiocb->ki_filp, kiocb->ki_pos, iov_iter_count(hook_pointer(hooked, 1)));
+}
+
+DEFINE_DIRECT_HOOK(on_read)
+
+#ifdef HAVE_FILEMAP_SPLICE_READ
+static void on_splice_read(const struct hooked_call *hooked)
+{
+	const struct pipe_inode_info *pipe = hook_pointer(hooked, 2);
+	loff_t offset = *(const loff_t *)hook_pointer(hooked, 1);
+	unsigned int used = pipe_occupancy(pipe->head, pipe->tail);
+
+	/* It takes one page for each free slot of the pipe. */
+	if (used < pipe->max_usage)
+		record_demand(hook_pointer(hooked, 0), offset,
+			      min_t(size_t, hooked->argument[3],
+				    (pipe->max_usage - used) * PAGE_SIZE - offset_in_page(offset)));
+}
+#endif
+
+/* A file system reads its metadata in the same ways, but not through the file's own mapping. */
+static void record_fetch(const struct file *file, const struct address_space *mapping,
+			 pgoff_t first, pgoff_t count)
+{
+	pgoff_t end;
+
+	if (!file || file->f_mapping != mapping || !iotrace_mapping_is_cache(mapping))
+		return;
+	/* A large folio may reach past the end of the file. */
+	end = DIV_ROUND_UP(i_size_read(mapping->host), PAGE_SIZE);
+	if (count && first < end)
+		record_for_current(&(struct page_run){ IOTRACE_FETCH, 0, file, first,
+						       min(count, end - first) });
+}
+
+/* Once for each batch of folios that readahead has added, however large they are. */
+static void on_read_pages(const struct hooked_call *hooked)
+{
+	struct readahead_control *batch = hook_pointer(hooked, 0);
+
+	record_fetch(batch->file, batch->mapping, readahead_index(batch), readahead_count(batch));
+}
+
+static void on_read_folio(const struct hooked_call *hooked)
+{
+	struct folio *folio = hook_pointer(hooked, 2);
+
+	record_fetch(hook_pointer(hooked, 0), folio->mapping, folio->index, folio_nr_pages(folio));
+}
+
+static void record_fault(u8 type, const struct vm_area_struct *area, unsigned long fault_address,
+		       pgoff_t first, pgoff_t count)
+{
+	struct page_run run = { type, 0, area->vm_file, first, count };
+	unsigned long interrupts;
+	struct iotrace_task *task;
+	struct iotrace_cpu *cpu;
+
+	if (!run.file || !iotrace_mapping_is_cache(run.file->f_mapping))
+		return;
+	cpu = iotrace_enter(&interrupts);
+	task = iotrace_task_selected(cpu, IOTRACE_COUNT_CACHE);
+	if (task) {
+		/* The count goes up as each fault ends. */
+		unsigned long fault = fault_address + current->min_flt + current->maj_flt;
+
+		run.flags = task->last_fault == fault ? IOTRACE_PAGES_SAME_FAULT : 0;
+		task->last_fault = fault;
+		record_run(cpu, task, &run);
+	}
+	iotrace_leave(interrupts);
+}
+
+static void on_fault(const struct hooked_call *hooked)
+{
+	const struct vm_fault *fault = hook_pointer(hooked, 0);
+
+	record_fault(IOTRACE_FAULT, fault->vma, fault->address, fault->pgoff, 1);
+}
+
+static void on_map_pages(const struct hooked_call *hooked)
+{
+	const struct vm_fault *fault = hook_pointer(hooked, 0);
+
+	record_fault(IOTRACE_MAP, fault->vma, fault->address,
+		   linear_page_index(fault->vma, map_pages_address(hooked->argument)),
+		   map_pages_count(hooked->argument));
+}
+
+#if defined(CONFIG_TRANSPARENT_HUGEPAGE) && defined(HAVE_RMAP_PMD)
+#define MAP_HUGE_FUNCTION "folio_add_file_rmap_pmd"
+
+static void on_map_huge(const struct hooked_call *hooked)
+{
+	const struct vm_area_struct *area = hook_pointer(hooked, 2);
+	const struct folio *folio = hook_pointer(hooked, 0);
+
+	/* Migration maps folios too, in other processes. */
+	if (area->vm_mm == current->mm)
+		record_fault(IOTRACE_MAP, area, folio->index, folio->index, HPAGE_PMD_NR);
+}
+#elif defined(CONFIG_TRANSPARENT_HUGEPAGE)
+#define MAP_HUGE_FUNCTION "do_set_pmd"
+
+/* It has yet to decide, so make its tests: otherwise it falls back to small pages. */
+static void on_map_huge(const struct hooked_call *hooked)
+{
+	const struct vm_fault *fault = hook_pointer(hooked, 0);
+	struct folio *folio = page_folio((struct page *)hook_pointer(hooked, 1));
+	struct vm_area_struct *area = fault->vma;
+
+	if (folio_order(folio) == HPAGE_PMD_ORDER && !(area->vm_flags & VM_NOHUGEPAGE) &&
+	    !test_bit(MMF_DISABLE_THP, &area->vm_mm->flags) &&
+	    transhuge_vma_suitable(area, fault->address & HPAGE_PMD_MASK))
+		record_fault(IOTRACE_MAP, area, fault->address, folio->index, HPAGE_PMD_NR);
+}
+#endif
+
+const struct iotrace_hook iotrace_pagecache_hooks[] = {
+	{ "filemap_read", IOTRACE_LAYER_CACHE, HOOK_FULL, on_read, DIRECT_HOOK(on_read) },
+	{ MAP_PAGES_FUNCTION, IOTRACE_LAYER_CACHE, HOOK_FULL, on_map_pages },
+	{ "read_pages", IOTRACE_LAYER_CACHE, HOOK_FULL, on_read_pages },
+	{ "filemap_fault", IOTRACE_LAYER_CACHE, HOOK_FULL | HOOK_BOOKS, on_fault },
+#ifdef HAVE_FILEMAP_SPLICE_READ
+	{ "filemap_splice_read", IOTRACE_LAYER_CACHE, HOOK_FULL, on_splice_read },
+#endif
+	{ "filemap_read_folio", IOTRACE_LAYER_CACHE, HOOK_FULL, on_read_folio },
+#ifdef MAP_HUGE_FUNCTION
+	{ MAP_HUGE_FUNCTION, IOTRACE_LAYER_CACHE, HOOK_FULL, on_map_huge },
+#endif
+	{}
+};

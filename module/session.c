@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "session.h"
+
+#include <linux/debugfs.h>
+#include <linux/module.h>
+#include <linux/random.h>
+#include <linux/security.h>
+
+#include "filter.h"
+#include "hook.h"
+#include "id.h"
+#include "tasks.h"
+
+u64 iotrace_id_keys[3] __read_mostly;
+
+static DEFINE_MUTEX(session_lock);
+static enum iotrace_session_state state;
+static struct pid *owner;
+static char owner_comm[TASK_COMM_LEN];
+static struct dentry *directory;
+
+void iotrace_session_lock(void)
+{
+	mutex_lock(&session_lock);
+}
+
+void iotrace_session_unlock(void)
+{
+	mutex_unlock(&session_lock);
+}
+
+enum iotrace_session_state iotrace_session_state(void)
+{
+	return state;
+}
+
+struct pid *iotrace_session_owner(const char **comm)
+{
+	*comm = owner_comm;
+	return owner;
+}
+
+static int attach_hooks(enum iotrace_attach how, struct netlink_ext_ack *extack)
+{
+	static const struct iotrace_hook *const tasks[] = { iotrace_task_hooks, NULL };
+	static const struct iotrace_hook *const returns[] = { iotrace_call_hooks, NULL };
+	/* The busier come first, for the hooks that share one ftrace callback. */
+	static const struct iotrace_hook *const events[] = {
+		iotrace_classic_hooks, iotrace_pagecache_hooks, iotrace_vfs_hooks,
+		iotrace_async_hooks,   iotrace_extent_hooks,	iotrace_block_hooks,
+		iotrace_fsync_hooks,   NULL,
+	};
+
+	/* Without these, a new thread could be taken for a dead one. */
+	if (iotrace_hooks_attach(tasks, how)) {
+		NL_SET_ERR_MSG(extack, "the sched_process_free or task_newtask tracepoint is missing");
+		return -EOPNOTSUPP;
+	}
+	if (iotrace_tasks_follow()) {
+		NL_SET_ERR_MSG(extack, "too many threads to follow: raise the module's task_slots");
+		return -ENOSPC;
+	}
+	if (iotrace_hooks_attach(returns, how))
+		iotrace_filter.results = false;
+	/* The reader is told of each failure, and the rest still record. */
+	iotrace_hooks_attach(events, how);
+	return 0;
+}
+
+static void tear_down(void)
+{
+	iotrace_hooks_detach();
+	iotrace_channel_destroy();
+	iotrace_tasks_destroy();
+}
+
+int iotrace_session_start(u32 buffer_size, enum iotrace_attach how, u64 *time,
+			  struct netlink_ext_ack *extack)
+{
+	int error;
+
+	get_random_bytes(iotrace_id_keys, sizeof(iotrace_id_keys));
+	for (int i = 0; i < ARRAY_SIZE(iotrace_id_keys); i++)
+		iotrace_id_keys[i] |= 1;
+	iotrace_filter.recorder = current->tgid;
+
+	error = iotrace_channel_create(directory, buffer_size);
+	if (error)
+		return error;
+	error = iotrace_tasks_create() ?: attach_hooks(how, extack);
+	if (error) {
+		tear_down();
+		return error;
+	}
+	*time = iotrace_channel_start();
+	state = SESSION_RUNNING;
+	return 0;
+}
+
+void iotrace_session_stop(struct iotrace_progress *progress)
+{
+	u64 missed[IOTRACE_COUNTERS] = {};
+
+	iotrace_hooks_missed(missed);
+	iotrace_channel_stop(missed, progress);
+	state = SESSION_STOPPED;
+}
+
+static int session_open(struct inode *inode, struct file *file)
+{
+	int error = -EBUSY;
+
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	/* Lockdown does not stop a loaded module from hooking, so it must stop itself. */
+	if (security_locked_down(LOCKDOWN_TRACEFS))
+		return -EKEYREJECTED;
+	if (mutex_lock_killable(&session_lock))
+		return -EINTR;
+	if (state == SESSION_CLOSED) {
+		state = SESSION_OPEN;
+		owner = get_pid(task_tgid(current));
+		get_task_comm(owner_comm, current);
+		error = 0;
+	}
+	mutex_unlock(&session_lock);
+	return error;
+}
+
+static int session_release(struct inode *inode, struct file *file)
+{
+	struct iotrace_progress progress = {};
+
+	mutex_lock(&session_lock);
+	if (state == SESSION_RUNNING)
+		iotrace_session_stop(&progress);
+	if (state == SESSION_STOPPED)
+		tear_down();
+	put_pid(owner);
+	owner = NULL;
+	state = SESSION_CLOSED;
+	mutex_unlock(&session_lock);
+	return 0;
+}
+
+/* While it is open, .owner keeps the module loaded. */
+static const struct file_operations session_operations = {
+	.owner = THIS_MODULE,
+	.open = session_open,
+	.release = session_release,
+};
+
+int iotrace_session_init(void)
+{
+	struct dentry *file;
+
+	directory = debugfs_create_dir(IOTRACE_FAMILY, NULL);
+	if (IS_ERR(directory))
+		return PTR_ERR(directory);
+	file = debugfs_create_file("session", 0400, directory, NULL, &session_operations);
+	if (IS_ERR(file))
+		debugfs_remove(directory);
+	return PTR_ERR_OR_ZERO(file);
+}
+
+void iotrace_session_exit(void)
+{
+	debugfs_remove(directory);
+}

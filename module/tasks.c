@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "tasks.h"
+
+#include <linux/cgroup.h>
+#include <linux/hash.h>
+#include <linux/moduleparam.h>
+#include <linux/sched/signal.h>
+#include <linux/vmalloc.h>
+#include <trace/events/sched.h>
+#include <trace/events/task.h>
+
+#include "filter.h"
+#include "hook.h"
+#include "names.h"
+
+/* A thread's slot lies within this many of its hash. */
+#define PROBES 32
+
+static unsigned int task_slots = 32768;
+module_param(task_slots, uint, 0644);
+MODULE_PARM_DESC(task_slots, "Size of the thread table, raised to four times the threads alive");
+
+/* The owners are apart from the slots, so that a search reads no line that events write. */
+static struct task_struct **owners __read_mostly;
+static struct iotrace_task *slots __read_mostly;
+static unsigned int hash_bits __read_mostly;
+
+/* Slot 0 means none. */
+static unsigned int first_slot_for(const struct task_struct *thread)
+{
+	return 1 + hash_ptr(thread, hash_bits);
+}
+
+static struct iotrace_task *find(const struct task_struct *thread)
+{
+	unsigned int first = first_slot_for(thread);
+
+	for (unsigned int i = first; i < first + PROBES; i++)
+		if (READ_ONCE(owners[i]) == thread)
+			return &slots[i];
+	return NULL;
+}
+
+static struct iotrace_task *find_or_claim(struct task_struct *thread)
+{
+	unsigned int first = first_slot_for(thread);
+	struct iotrace_task *task = find(thread);
+
+	for (unsigned int i = first; !task && i < first + PROBES; i++) {
+		/* iotrace_tasks_follow() may be claiming for the same new thread. */
+		struct task_struct *owner = READ_ONCE(owners[i]) ?: cmpxchg(&owners[i], NULL, thread);
+
+		if (owner && owner != thread)
+			continue;
+		task = &slots[i];
+		task->slot = i;
+		task->tid = -1;
+		WRITE_ONCE(task->owner, thread);
+	}
+	return task;
+}
+
+struct iotrace_task *iotrace_task_find_current(struct iotrace_cpu *cpu)
+{
+	struct iotrace_task *task = find_or_claim(current);
+
+	if (task)
+		cpu->task = task;
+	return task;
+}
+
+/* io_uring's threads work for their process, and go by its name. */
+static void read_comm(char comm[IOTRACE_COMM_SIZE], const struct task_struct *thread)
+{
+	if (thread->flags & PF_IO_WORKER)
+		thread = thread->group_leader;
+	memset(comm, 0, IOTRACE_COMM_SIZE);
+	memcpy(comm, thread->comm, strnlen(thread->comm, IOTRACE_COMM_SIZE - 1));
+}
+
+void iotrace_task_refresh(struct iotrace_task *task)
+{
+	char comm[IOTRACE_COMM_SIZE];
+
+	memcpy(&task->comm, current->comm, sizeof(task->comm));
+	task->cgroups = rcu_access_pointer(current->cgroups);
+	task->tid = current->pid;
+	task->has_syscalls = !(current->flags & (PF_KTHREAD | PF_IO_WORKER));
+	task->announced = false;
+	task->role = current->flags & PF_KTHREAD ? IOTRACE_TASK_KTHREAD : 0;
+
+	read_comm(comm, current);
+	rcu_read_lock();
+	if (current->tgid == iotrace_filter.recorder)
+		task->role |= IOTRACE_TASK_RECORDER;
+	else if ((task->followed || !iotrace_filter.pids.count) && iotrace_wants_current(comm))
+		task->role |= IOTRACE_TASK_SELECTED;
+	rcu_read_unlock();
+}
+
+static bool send_cgroup(struct iotrace_cpu *cpu, enum iotrace_counter counter)
+{
+	char *path = cpu->names->scratch;
+	int length;
+
+	rcu_read_lock();
+	length = cgroup_path(task_dfl_cgroup(current), path, IOTRACE_TEXT_MAX);
+	rcu_read_unlock();
+	/* A cut path would name some other cgroup. */
+	if (length < 0 || length >= IOTRACE_TEXT_MAX)
+		length = 0;
+	return iotrace_send_text(cpu, counter, path, length);
+}
+
+bool iotrace_task_announce(struct iotrace_cpu *cpu, struct iotrace_task *task,
+			   enum iotrace_counter counter)
+{
+	const struct task_struct *parent = rcu_dereference_sched(current->real_parent);
+	u16 flags = task->role | (task->ever_announced ? 0 : IOTRACE_TASK_NEW);
+	struct iotrace_record *record;
+
+	if (!send_cgroup(cpu, counter))
+		return false;
+	record = iotrace_reserve(cpu, counter, IOTRACE_TASK, 0, flags, task->slot);
+	if (!record)
+		return false;
+	task->ppid = parent->tgid;
+	memcpy(&task->parent_comm, parent->comm, sizeof(task->parent_comm));
+
+	iotrace_clear_payload(record);
+	record->name.pid = current->tgid;
+	record->name.tid = current->pid;
+	record->name.ppid = task->ppid;
+	read_comm(record->name.comm, current);
+	read_comm(record->name.parent_comm, parent);
+	iotrace_commit(cpu, record);
+	task->announced = true;
+	task->ever_announced = true;
+	return true;
+}
+
+static bool follow(struct task_struct *thread)
+{
+	struct iotrace_task *task = find_or_claim(thread);
+
+	if (task)
+		WRITE_ONCE(task->followed, true);
+	return task;
+}
+
+/* Runs in the parent, before the child does. */
+static void on_new_task(void *unused, struct task_struct *child, CLONE_FLAGS_TYPE clone_flags)
+{
+	unsigned long interrupts;
+	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
+	struct iotrace_task *parent = find(current);
+
+	if (parent && READ_ONCE(parent->followed) && !follow(child))
+		iotrace_lose(cpu, IOTRACE_COUNT_LINKS);
+	iotrace_leave(interrupts);
+}
+
+/* Later than exit, which is followed by the closing of the thread's files. */
+static void on_task_freed(void *unused, struct task_struct *thread)
+{
+	unsigned long interrupts;
+	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
+	struct iotrace_task *task;
+
+	while ((task = find(thread))) {
+		struct iotrace_record *record = NULL;
+
+		if (task->ever_announced)
+			record = iotrace_reserve(cpu, IOTRACE_COUNT_LINKS, IOTRACE_EXIT, 0, 0,
+						 task->slot);
+		if (record) {
+			iotrace_clear_payload(record);
+			iotrace_commit(cpu, record);
+		}
+		memset(task, 0, sizeof(*task));
+		/* Pairs with the cmpxchg() in find_or_claim(), which expects a zeroed slot. */
+		smp_store_release(&owners[task - slots], NULL);
+	}
+	iotrace_leave(interrupts);
+}
+
+static bool descends_from_filter(struct task_struct *thread)
+{
+	for (; thread->pid; thread = rcu_dereference(thread->real_parent))
+		if (iotrace_set_has(&iotrace_filter.pids, thread->tgid))
+			return true;
+	return false;
+}
+
+int iotrace_tasks_follow(void)
+{
+	struct task_struct *process, *thread;
+	int error = 0;
+
+	if (!iotrace_filter.pids.count)
+		return 0;
+	rcu_read_lock();
+	for_each_process_thread(process, thread)
+		if (descends_from_filter(thread) && !follow(thread))
+			error = -ENOSPC;
+	rcu_read_unlock();
+	return error;
+}
+
+static unsigned int count_threads(void)
+{
+	struct task_struct *process;
+	unsigned int count = 0;
+
+	rcu_read_lock();
+	for_each_process(process)
+		count += get_nr_threads(process);
+	rcu_read_unlock();
+	return count;
+}
+
+int iotrace_tasks_create(void)
+{
+	unsigned int wanted = max(READ_ONCE(task_slots), 4 * count_threads());
+	unsigned int count, cpu;
+
+	hash_bits = order_base_2(min_t(unsigned int, wanted, IOTRACE_TASK_SLOTS_MAX / 2));
+	count = 1 + BIT(hash_bits) + PROBES;
+	owners = __vmalloc(count * sizeof(*owners), GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL);
+	slots = __vmalloc(count * sizeof(*slots), GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL);
+	if (!owners || !slots) {
+		iotrace_tasks_destroy();
+		return -ENOMEM;
+	}
+	for_each_possible_cpu(cpu)
+		per_cpu(iotrace_cpus, cpu).task = &slots[0];
+	return 0;
+}
+
+void iotrace_tasks_destroy(void)
+{
+	vfree(owners);
+	vfree(slots);
+	owners = NULL;
+	slots = NULL;
+}
+
+const struct iotrace_hook iotrace_task_hooks[] = {
+	TRACEPOINT_HOOK(sched_process_free, on_task_freed, IOTRACE_LAYERS_ALL,
+			HOOK_CLASSIC | HOOK_FULL | HOOK_BOOKS),
+	TRACEPOINT_HOOK(task_newtask, on_new_task, IOTRACE_LAYERS_ALL,
+			HOOK_CLASSIC | HOOK_FULL | HOOK_BOOKS | HOOK_FOR_PIDS),
+	{}
+};

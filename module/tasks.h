@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the hooks remember about each thread. The table is allocated once for a run. A thread takes
+ * a slot when it is first seen, and from then on only it writes there, with interrupts off.
+ */
+#ifndef _IOTRACE_TASKS_H
+#define _IOTRACE_TASKS_H
+
+#include <linux/rcupdate.h>
+#include <linux/sched.h>
+
+#include "channel.h"
+
+enum iotrace_calling { CALLING_NONE, CALLING_SYNC, CALLING_ASYNC };
+
+struct iotrace_comm {
+	u64 words[IOTRACE_COMM_SIZE / sizeof(u64)];
+};
+
+struct iotrace_task {
+	struct task_struct *owner;
+	/* Who it was when .role was worked out. */
+	struct iotrace_comm comm;
+	const void *cgroups;
+	pid_t tid;
+
+	u32 slot;
+	u8 role; /* IOTRACE_TASK_* */
+	bool announced; /* the reader has its present name */
+	bool ever_announced;
+	bool followed; /* named by the pid filter, or descended from such */
+	bool has_syscalls; /* unlike kernel threads and io_uring's */
+
+	/* The recorded call that the system call's return will end. */
+	u8 calling;
+	u16 result_flags;
+	const struct file *file; /* if its result will say which pages it read */
+	loff_t offset;
+	unsigned long switches;
+
+	/* Passed from one hook to another. */
+	const void *uring_request;
+	u8 uring_work; /* enum iotrace_uring_work */
+	bool uring_skips_completion;
+	u8 copy_directions; /* BIT(READ) and BIT(WRITE), until each is recorded */
+	bool copy_is_paired; /* one end is recorded */
+	bool in_aio_fsync;
+	pid_t ppid;
+	u64 copy_size;
+	const struct cred *borrowed_cred;
+	unsigned long fsync_caller;
+	unsigned long last_fault;
+	struct iotrace_comm parent_comm;
+	struct {
+		const struct bio *bio;
+		u64 offset, ino;
+		u32 dev, generation, bytes;
+	} direct;
+} ____cacheline_aligned;
+
+int iotrace_tasks_create(void);
+/* Marks the threads that the pid filter names. The task hooks must be attached, and no others. */
+int iotrace_tasks_follow(void);
+void iotrace_tasks_destroy(void);
+
+struct iotrace_task *iotrace_task_find_current(struct iotrace_cpu *cpu);
+void iotrace_task_refresh(struct iotrace_task *task);
+bool iotrace_task_announce(struct iotrace_cpu *cpu, struct iotrace_task *task,
+			   enum iotrace_counter counter);
+
+static __always_inline bool iotrace_comm_is(const struct iotrace_comm *known,
+					    const struct task_struct *task)
+{
+	struct iotrace_comm now;
+
+	__builtin_memcpy(&now, task->comm, sizeof(now));
+	return known->words[0] == now.words[0] && known->words[1] == now.words[1];
+}
+
+static __always_inline bool iotrace_task_is_unchanged(const struct iotrace_task *task)
+{
+	return iotrace_comm_is(&task->comm, current) && task->tid == current->pid &&
+	       task->cgroups == rcu_access_pointer(current->cgroups);
+}
+
+/* The current thread's slot; NULL if the table is full. Its role may be out of date. */
+static __always_inline struct iotrace_task *iotrace_task_slot(struct iotrace_cpu *cpu)
+{
+	struct iotrace_task *task = cpu->task;
+
+	return likely(READ_ONCE(task->owner) == current) ? task : iotrace_task_find_current(cpu);
+}
+
+/* The current thread; or NULL, having added one to @counter's losses. */
+static __always_inline struct iotrace_task *iotrace_task_current(struct iotrace_cpu *cpu,
+								 enum iotrace_counter counter)
+{
+	struct iotrace_task *task = cpu->task;
+
+	if (unlikely(READ_ONCE(task->owner) != current)) {
+		task = iotrace_task_find_current(cpu);
+		if (!task) {
+			iotrace_lose(cpu, counter);
+			return NULL;
+		}
+	}
+	if (unlikely(!iotrace_task_is_unchanged(task)))
+		iotrace_task_refresh(task);
+	return task;
+}
+
+/* The same, if the process filters keep it. */
+static __always_inline struct iotrace_task *iotrace_task_selected(struct iotrace_cpu *cpu,
+								  enum iotrace_counter counter)
+{
+	struct iotrace_task *task = iotrace_task_current(cpu, counter);
+
+	if (unlikely(!task))
+		return NULL;
+	if (likely(task->role & IOTRACE_TASK_SELECTED))
+		return task;
+	if (counter == IOTRACE_COUNT_VFS && (task->role & IOTRACE_TASK_RECORDER))
+		WRITE_ONCE(cpu->own_calls, cpu->own_calls + 1);
+	return NULL;
+}
+
+/* As iotrace_reserve(), for an event of @task's, with the payload zeroed. */
+static __always_inline struct iotrace_record *
+iotrace_reserve_for(struct iotrace_cpu *cpu, struct iotrace_task *task,
+		    enum iotrace_counter counter, u8 type, u8 kind, u16 flags)
+{
+	struct iotrace_record *record;
+
+	if (unlikely(!task->announced) && !iotrace_task_announce(cpu, task, counter))
+		return NULL;
+	record = iotrace_reserve(cpu, counter, type, kind, flags, task->slot);
+	if (likely(record))
+		iotrace_clear_payload(record);
+	return record;
+}
+
+/* A block line names the parent too, so the hooks that lead to one check that it is current. */
+static __always_inline void iotrace_task_check_parent(struct iotrace_task *task)
+{
+	const struct task_struct *parent = rcu_dereference_sched(current->real_parent);
+
+	if (unlikely(task->ppid != parent->tgid || !iotrace_comm_is(&task->parent_comm, parent)))
+		task->announced = false;
+}
+
+#endif

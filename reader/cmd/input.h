@@ -6,6 +6,7 @@
 #include "cmd/command.h"
 #include "model/observer.h"
 #include "model/selection.h"
+#include "util/buffer.h"
 
 /* Starts zeroed. */
 struct input {
@@ -18,6 +19,7 @@ struct input {
 	 */
 	int (*idle)(void *context);
 	void *idle_context;
+	struct buffer *manifest; /* if set, gets the archive's manifest.json, unless it is cut */
 };
 
 /* An option group whose settings are a struct input. */
@@ -30,6 +32,13 @@ extern const struct option_spec input_options[];
  */
 int input_replay(const struct input *input, char *const *paths, unsigned int path_count,
 		 const struct observer *observers, unsigned int observer_count);
+
+/* Returns whether a trace with these totals is whole, and unless @quiet warns of what it lacks. */
+bool warn_unless_whole(const struct model_totals *totals, const struct trace_info *info, bool quiet);
+
+/* Add to a filter of at most IOTRACE_FILTER_MAX, and report their errors. Pids may be a list. */
+int parse_pids(const char *text, uint32_t *pids, unsigned int *count);
+int add_filter_word(const char *word, const char **words, unsigned int *count);
 
 /* The same trace as bare records, unfiltered. */
 int input_records(const struct input *input, char *const *paths, unsigned int path_count,

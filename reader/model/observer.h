@@ -11,6 +11,12 @@
 
 #include "trace/record.h"
 
+/* Fields of a log line, escaped, and kept ready since line after line repeats them. */
+struct field {
+	const char *text;
+	size_t length;
+};
+
 /* A thread as it was at one time: exec or a new cgroup makes a new one. */
 struct task {
 	uint32_t pid, tid, ppid;
@@ -18,6 +24,7 @@ struct task {
 	char comm[IOTRACE_COMM_SIZE + 1];
 	char parent_comm[IOTRACE_COMM_SIZE + 1];
 	const char *cgroup; /* "" if unknown */
+	struct field pid_and_comm; /* "412 sqlite3" */
 };
 
 /* The data that a file holds. A block device's own is inode 0 of that device. */
@@ -30,7 +37,8 @@ struct file {
 	struct file_key key;
 	uint64_t ino; /* as stat gives it, which differs from the key's for a device node */
 	uint32_t mode; /* 0 if unknown */
-	const char *path; /* NULL if unknown */
+	const char *path; /* NULL if unknown; without a leading / if only its end is known */
+	struct field name_and_ino; /* "shop.db 1837"; only in an operation's file */
 };
 
 struct device {

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/sysmacros.h>
 
 #include <iotrace.h>
 
@@ -16,6 +17,8 @@
 #define DEV_MAJOR(dev) ((unsigned int)(dev) >> 20)
 #define DEV_MINOR(dev) ((unsigned int)(dev) & 0xfffff)
 #define DEV_MAKE(major, minor) ((uint32_t)(major) << 20 | (uint32_t)(minor))
+/* From the C library's dev_t. */
+#define DEV_OF(device) DEV_MAKE(major(device), minor(device))
 
 /* Each callback returns 0, or a negative errno that it has reported and that stops the source. */
 struct record_sink {

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/capture.h"
+
+#include <string.h>
+#include <sys/resource.h>
+
+#include "capture/drain.h"
+#include "capture/host.h"
+#include "util/files.h"
+#include "util/message.h"
+
+/* What may wait between the kernel's buffers and the sink, while the output is slow. */
+#define BACKLOG_BYTES (256U << 20)
+#define PUMP_WAIT_NS (20 * NSEC_PER_MSEC)
+#define PUMP_RECORDS 32768
+#define RECORDER_NICE (-15)
+
+int capture_open(struct capture *capture, const struct capture_options *options)
+{
+	const char *disabled = host_hooks_disabled(options->attach == IOTRACE_ATTACH_KPROBE);
+	struct rlimit files;
+	int error;
+
+	*capture = (struct capture){ .options = *options };
+	if (!options->buffer_size)
+		capture->options.buffer_size = host_default_buffer_size();
+	error = device_filter_build(&capture->devices, &options->devices);
+	for (unsigned int i = 0; !error && i < options->cgroups.count; i++)
+		error = host_cgroup_id(options->cgroups.words[i], &(uint64_t){ 0 });
+	error = error ?: control_open(&capture->control);
+	if (error)
+		return error;
+	if (disabled)
+		return fail(EPERM, "no hook would fire: %s", disabled);
+	/* There is a descriptor for each CPU. */
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	return 0;
+}
+
+static int report_failed_hooks(struct capture *capture)
+{
+	unsigned int working = 0;
+
+	for (unsigned int i = 0; i < capture->hooks.count; i++) {
+		const struct iotrace_hook_state *hook = &capture->hooks.hooks[i];
+
+		working += !hook->error && hook->layers;
+		if (!hook->error)
+			continue;
+		capture->info.failed_hooks++;
+		warning("cannot hook %s: %s; the trace will lack what it sees", hook->name,
+			hook->error == -ENOENT ? "this kernel does not have it, or has inlined it" :
+						 strerror(-hook->error));
+	}
+	if (working)
+		return 0;
+	return fail(EOPNOTSUPP, "no hook could be attached; try another --attach");
+}
+
+int capture_start(struct capture *capture)
+{
+	const struct capture_options *options = &capture->options;
+	struct trace_info *info = &capture->info;
+	unsigned int cpu_limit = host_cpu_limit();
+	uint64_t start;
+	int error;
+
+	capture->merge = merge_new(cpu_limit, BACKLOG_BYTES);
+	if (!capture->merge)
+		return out_of_memory();
+	error = control_start(capture->control, options, &capture->devices, &capture->hooks, &start);
+	if (error)
+		return error;
+	/* One reader must keep up with writers on every CPU. */
+	setpriority(PRIO_PROCESS, 0, RECORDER_NICE);
+	error = drain_start(&capture->drain, capture->control, capture->merge, cpu_limit,
+			    options->buffer_size);
+	host_describe(info);
+	host_date_run(info, start);
+	info->layers = options->layers;
+	info->options = options->options;
+	info->process_filter = filters_processes(options);
+	info->device_filter = !!options->devices.count;
+	capture->reached = start;
+	return error ?: report_failed_hooks(capture);
+}
+
+/* Tells the sink about @dev, the first time that it comes up. */
+static int describe_device(struct capture *capture, uint32_t dev, unsigned int cpu, uint64_t time)
+{
+	struct iotrace_record record;
+
+	if (!DEV_MAJOR(dev) || map_get(&capture->described_devices, dev))
+		return 0;
+	if (map_put(&capture->described_devices, dev, capture))
+		return -ENOMEM;
+	if (!device_describe(dev, &capture->devices, &record))
+		return 0;
+	record.time = time;
+	return capture->sink->record(capture->sink->context, cpu, &record);
+}
+
+static int describe_at_start(uint32_t dev, void *context)
+{
+	struct capture *capture = context;
+
+	return describe_device(capture, dev, 0, capture->info.start_ns);
+}
+
+static int pass_record(void *context, unsigned int cpu, const struct iotrace_record *record)
+{
+	struct capture *capture = context;
+	int error = 0;
+
+	if (record->type >= IOTRACE_HOLD) {
+		uint64_t devices = (uint64_t)record->block.disk << 32 | record->block.dev;
+
+		if (unlikely(devices != capture->last_devices))
+			error = describe_device(capture, record->block.disk, cpu, record->time) ?:
+					describe_device(capture, record->block.dev, cpu, record->time);
+		capture->last_devices = devices;
+	} else if (unlikely(record->type == IOTRACE_FILE)) {
+		error = describe_device(capture, record->file.dev, cpu, record->time);
+	}
+	return error ?: capture->sink->record(capture->sink->context, cpu, record);
+}
+
+/* ftrace keeps its promise to our own callbacks, but kprobes can be switched off under us. */
+static int check_kprobes(struct capture *capture)
+{
+	bool uses_kprobes = false;
+	const char *disabled;
+
+	for (unsigned int i = 0; i < capture->hooks.count; i++)
+		uses_kprobes |= capture->hooks.hooks[i].attach == IOTRACE_ATTACH_KPROBE;
+	if (!uses_kprobes || (!capture->finished && monotonic_ns() < capture->next_hook_check))
+		return 0;
+	capture->next_hook_check = monotonic_ns() + NSEC_PER_SEC;
+	disabled = host_hooks_disabled(true);
+	return disabled ? fail(EPERM, "the hooks have stopped firing: %s", disabled) : 0;
+}
+
+int capture_pump(struct capture *capture, const struct record_sink *sink)
+{
+	const struct record_sink passing = { .context = capture, .record = pass_record };
+	bool first = !capture->sink;
+	uint64_t reached;
+	int error;
+
+	capture->sink = sink;
+	if (first) {
+		merge_skip_to(capture->merge, capture->info.start_ns);
+		error = devices_each(describe_at_start, capture);
+		if (error)
+			return error;
+	}
+	error = merge_consume(capture->merge, &passing, PUMP_WAIT_NS, PUMP_RECORDS, &reached) ?:
+			drain_progress(capture->drain, &capture->progress);
+	capture->finished = reached == DRAIN_FINISHED;
+	capture->reached = MAX(capture->reached, capture->finished ? capture->progress.time : reached);
+	return error ?: check_kprobes(capture);
+}
+
+int capture_stop(struct capture *capture)
+{
+	return drain_stop(capture->drain);
+}
+
+void capture_close(struct capture *capture)
+{
+	drain_free(capture->drain);
+	merge_free(capture->merge);
+	control_close(capture->control);
+	map_free(&capture->described_devices, NULL);
+	capture->drain = NULL;
+	capture->merge = NULL;
+	capture->control = NULL;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Talking to the module. Errors are reported, with their remedy. Any thread may call. */
+#ifndef CAPTURE_CONTROL_H
+#define CAPTURE_CONTROL_H
+
+#include "capture/devices.h"
+#include "trace/facts.h"
+
+struct control;
+
+struct progress {
+	uint64_t time, lost, own_calls;
+	uint32_t channels;
+};
+
+/* Finds the module, loading it if it is installed, and takes its one session. */
+int control_open(struct control **control);
+/* Returns once every hook is detached. */
+void control_close(struct control *control);
+
+int control_start(struct control *control, const struct capture_options *options,
+		  const struct device_filter *devices, struct hook_states *hooks, uint64_t *time);
+int control_sync(struct control *control, struct progress *progress);
+int control_stop(struct control *control, struct progress *progress);
+/* An OWN_FILE record for @fd. */
+int control_identify(struct control *control, int fd, struct iotrace_record *record);
+/* A descriptor; or a negative errno, not reported: -ENOENT if that CPU has not been online. */
+int control_open_channel(struct control *control, unsigned int cpu);
+
+#endif

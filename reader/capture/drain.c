@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/drain.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "util/message.h"
+
+/* The module never wakes us, which would cost its hooks: we look more often as the buffers fill. */
+#define PAUSE_MIN_NS (NSEC_PER_MSEC / 4)
+#define PAUSE_MAX_NS (20 * NSEC_PER_MSEC)
+/* A burst from idle at this many records a second on one CPU should fit between two looks. */
+#define BURST_RATE 2000000
+#define DRAIN_NICE (-20)
+
+struct drain {
+	struct control *control;
+	struct merge *merge;
+	size_t ring_records;
+	pthread_t thread;
+
+	pthread_mutex_t lock; /* also keeps a sync from following the stop */
+	struct progress progress;
+	bool stopped, abandoned;
+	int error;
+
+	unsigned int cpu_limit, open_count;
+	int channels[]; /* by CPU; negative if it has none yet */
+};
+
+static int open_new_channels(struct drain *drain, unsigned int count)
+{
+	for (unsigned int cpu = 0; cpu < drain->cpu_limit && drain->open_count < count; cpu++) {
+		if (drain->channels[cpu] >= 0)
+			continue;
+		drain->channels[cpu] = control_open_channel(drain->control, cpu);
+		if (drain->channels[cpu] >= 0)
+			drain->open_count++;
+		else if (drain->channels[cpu] != -ENOENT)
+			return fail(-drain->channels[cpu],
+				    "cannot open the channel of CPU %u: %m; is 'ulimit -n' too low?",
+				    cpu);
+	}
+	return 0;
+}
+
+/* Returns how many records it took. One ring's worth includes all that were there at the sync. */
+static ssize_t drain_channel(struct drain *drain, unsigned int cpu, bool *behind)
+{
+	size_t total = 0, wanted = 0, count = 0;
+
+	while (count == wanted && total < drain->ring_records) {
+		struct iotrace_record *room = merge_room(drain->merge, cpu, &wanted);
+		ssize_t length;
+
+		if (!room) {
+			merge_behind(drain->merge, cpu);
+			*behind = true;
+			break;
+		}
+		length = read(drain->channels[cpu], room, wanted * sizeof(*room));
+		if (length < 0)
+			return fail(errno, "cannot read the channel of CPU %u: %m; see dmesg", cpu);
+		count = length / sizeof(*room);
+		merge_filled(drain->merge, cpu, count);
+		total += count;
+	}
+	return total;
+}
+
+/* Returns 0 to go on, 1 when all is done, or an error. *@fullest is the most that a CPU gave. */
+static int drain_round(struct drain *drain, size_t *fullest)
+{
+	struct progress progress;
+	bool stopped, behind = false;
+	int status;
+
+	pthread_mutex_lock(&drain->lock);
+	stopped = drain->stopped;
+	status = drain->abandoned;
+	if (!status && !stopped)
+		status = control_sync(drain->control, &drain->progress);
+	progress = drain->progress;
+	pthread_mutex_unlock(&drain->lock);
+
+	status = status ?: open_new_channels(drain, progress.channels);
+	for (unsigned int cpu = 0; !status && cpu < drain->cpu_limit; cpu++) {
+		ssize_t count = drain->channels[cpu] < 0 ? 0 : drain_channel(drain, cpu, &behind);
+
+		if (count < 0)
+			return count;
+		*fullest = MAX(*fullest, (size_t)count);
+	}
+	if (status)
+		return status;
+	merge_publish(drain->merge, stopped ? DRAIN_FINISHED : progress.time);
+	return stopped && !behind;
+}
+
+static void *drain_thread(void *context)
+{
+	struct drain *drain = context;
+	uint64_t longest = drain->ring_records * (NSEC_PER_SEC / BURST_RATE), pause;
+	int status = 0;
+
+	longest = MAX(MIN(longest, PAUSE_MAX_NS), NSEC_PER_MSEC);
+	pause = longest;
+	/* Without CAP_SYS_NICE it just runs as it is. */
+	setpriority(PRIO_PROCESS, gettid(), DRAIN_NICE);
+	while (!status) {
+		size_t fullest = 0;
+
+		status = drain_round(drain, &fullest);
+		if (fullest > drain->ring_records / 8)
+			pause = MAX(pause / 4, PAUSE_MIN_NS);
+		else if (fullest < drain->ring_records / 32)
+			pause = MIN(pause * 2, longest);
+		if (!status && fullest < drain->ring_records / 2)
+			nanosleep(&(struct timespec){ .tv_nsec = pause }, NULL);
+	}
+	pthread_mutex_lock(&drain->lock);
+	drain->error = MIN(status, 0);
+	pthread_mutex_unlock(&drain->lock);
+	return NULL;
+}
+
+int drain_start(struct drain **result, struct control *control, struct merge *merge,
+		unsigned int cpu_limit, uint64_t buffer_size)
+{
+	struct drain *drain = calloc(1, sizeof(*drain) + cpu_limit * sizeof(drain->channels[0]));
+	sigset_t all, before;
+	int error;
+
+	if (!drain)
+		return out_of_memory();
+	drain->control = control;
+	drain->merge = merge;
+	drain->ring_records = buffer_size / sizeof(struct iotrace_record);
+	drain->cpu_limit = cpu_limit;
+	for (unsigned int cpu = 0; cpu < cpu_limit; cpu++)
+		drain->channels[cpu] = -ENOENT;
+	pthread_mutex_init(&drain->lock, NULL);
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	error = pthread_create(&drain->thread, NULL, drain_thread, drain);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (error) {
+		free(drain);
+		return fail(error, "cannot start a thread: %m; is a limit on tasks too low?");
+	}
+	*result = drain;
+	return 0;
+}
+
+int drain_stop(struct drain *drain)
+{
+	int error = 0;
+
+	pthread_mutex_lock(&drain->lock);
+	if (!drain->stopped)
+		error = control_stop(drain->control, &drain->progress);
+	drain->stopped = true;
+	pthread_mutex_unlock(&drain->lock);
+	return error;
+}
+
+int drain_progress(struct drain *drain, struct progress *progress)
+{
+	int error;
+
+	pthread_mutex_lock(&drain->lock);
+	*progress = drain->progress;
+	error = drain->error;
+	pthread_mutex_unlock(&drain->lock);
+	return error;
+}
+
+void drain_free(struct drain *drain)
+{
+	if (!drain)
+		return;
+	pthread_mutex_lock(&drain->lock);
+	drain->abandoned = true;
+	pthread_mutex_unlock(&drain->lock);
+	pthread_join(drain->thread, NULL);
+	for (unsigned int cpu = 0; cpu < drain->cpu_limit; cpu++)
+		if (drain->channels[cpu] >= 0)
+			close(drain->channels[cpu]);
+	free(drain);
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A thread that moves records from the kernel to a merge, and does nothing that could block it. */
+#ifndef CAPTURE_DRAIN_H
+#define CAPTURE_DRAIN_H
+
+#include "capture/control.h"
+#include "trace/merge.h"
+
+/* The last watermark: nothing more will come. */
+#define DRAIN_FINISHED UINT64_MAX
+
+struct drain;
+
+/* Errors are reported. */
+int drain_start(struct drain **drain, struct control *control, struct merge *merge,
+		unsigned int cpu_limit, uint64_t buffer_size);
+/* Stops the recording. The thread goes on until the channels are empty. */
+int drain_stop(struct drain *drain);
+/* The module's latest figures. Returns the error that ended the thread, if one did. */
+int drain_progress(struct drain *drain, struct progress *progress);
+void drain_free(struct drain *drain);
+
+#endif

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/input.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "capture/devices.h"
+#include "model/model.h"
+#include "output/directory.h"
+#include "trace/archive.h"
+#include "trace/blktrace.h"
+#include "util/files.h"
+#include "util/units.h"
+
+#define PROGRESS_NS (NSEC_PER_SEC / 4)
+
+struct reading {
+	const struct input *input;
+	uint64_t size, next_progress;
+	bool finished_following;
+};
+
+/* Appends to @path its last entry by name that has @prefix and @suffix. Returns how many had. */
+static int append_last(char path[PATH_MAX], const char *prefix, const char *suffix)
+{
+	DIR *directory = opendir(path);
+	char last[NAME_MAX + 1] = "";
+	size_t used = strlen(path);
+	const struct dirent *entry;
+	int count = 0;
+
+	if (!directory)
+		return fail(errno, "cannot read %s: %m; only its owner can read a run directory", path);
+	while ((entry = readdir(directory))) {
+		const char *name = entry->d_name;
+
+		if (strlen(name) != strlen(prefix) + TRACE_STAMP_SIZE - 1 + strlen(suffix) ||
+		    strncmp(name, prefix, strlen(prefix)) ||
+		    strcmp(name + strlen(name) - strlen(suffix), suffix))
+			continue;
+		count++;
+		if (strcmp(name, last) > 0)
+			snprintf(last, sizeof(last), "%s", name);
+	}
+	closedir(directory);
+	if (count)
+		snprintf(path + used, PATH_MAX - used, "%s%s", path[used - 1] == '/' ? "" : "/", last);
+	return count;
+}
+
+static int find_archive_in(char path[PATH_MAX], bool quiet)
+{
+	int count = append_last(path, ARCHIVE_PREFIX, ARCHIVE_SUFFIX);
+
+	if (!count) {
+		count = append_last(path, RUN_DIRECTORY_PREFIX, "");
+		if (count > 0 && !quiet)
+			notice("Reading the newest run, %s", path);
+		if (count > 0)
+			count = append_last(path, ARCHIVE_PREFIX, ARCHIVE_SUFFIX);
+	}
+	if (count)
+		return MIN(count, 0);
+	return fail(ENOENT,
+		    "there is no trace in %s; name a run directory, its archive, or blktrace data", path);
+}
+
+static bool wait_for_more(void *context)
+{
+	struct reading *reading = context;
+	const struct input *input = reading->input;
+
+	reading->finished_following = input->idle(input->idle_context);
+	return !reading->finished_following;
+}
+
+static void show_progress(void *context, uint64_t position)
+{
+	struct reading *reading = context;
+
+	if (monotonic_ns() < reading->next_progress || position >= reading->size)
+		return;
+	reading->next_progress = monotonic_ns() + PROGRESS_NS;
+	status_line("Reading: %u%%", (unsigned int)(100.0 * position / reading->size));
+}
+
+static int replay_archive(const struct input *input, const char *name, const struct record_sink *sink)
+{
+	struct reading reading = { .input = input, .next_progress = monotonic_ns() + PROGRESS_NS };
+	char path[PATH_MAX];
+	struct archive_source source = {
+		.path = path,
+		.quiet = input->quiet,
+		.wait = input->idle ? wait_for_more : NULL,
+		.progress = input->quiet || input->idle ? NULL : show_progress,
+		.context = &reading,
+		.manifest = input->manifest,
+	};
+	struct stat status;
+	int result;
+
+	snprintf(path, sizeof(path), "%s", name);
+	if (!stat(path, &status) && S_ISDIR(status.st_mode) && find_archive_in(path, input->quiet))
+		return -ENOENT;
+	source.fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (source.fd < 0)
+		return fail(errno,
+			    "cannot read %s: %m; name a run directory, its archive, or blktrace data",
+			    path);
+	reading.size = fstat(source.fd, &status) ? 0 : status.st_size;
+	result = archive_replay(&source, sink);
+	status_clear();
+	close(source.fd);
+	/* A run that is still growing is not cut. */
+	return reading.finished_following ? MIN(result, 0) : result;
+}
+
+int input_records(const struct input *input, char *const *paths, unsigned int path_count,
+		  const struct record_sink *sink)
+{
+	int result;
+
+	if (!path_count) {
+		error_line("no trace was named; give a run directory, an archive, or blktrace data");
+		return STATUS_USAGE;
+	}
+	if (blktrace_recognize(paths[0])) {
+		result = blktrace_replay(paths, path_count, sink);
+	} else if (path_count > 1) {
+		error_line("unexpected '%s'; give one trace, unless it is blktrace's files", paths[1]);
+		return STATUS_USAGE;
+	} else {
+		result = replay_archive(input, paths[0], sink);
+	}
+	return result < 0 ? STATUS_ERROR : result ? STATUS_NOT_WHOLE : STATUS_OK;
+}
+
+bool warn_unless_whole(const struct model_totals *totals, const struct trace_info *info, bool quiet)
+{
+	const uint64_t *lost = totals->lost;
+
+	if (totals->gaps && !quiet)
+		warning("the trace is not whole: %s events, %s results and %s links were lost, in %s gap%s",
+			format_count(lost[IOTRACE_COUNT_VFS] + lost[IOTRACE_COUNT_BLOCK] +
+				     lost[IOTRACE_COUNT_CACHE])
+				.text,
+			format_count(lost[IOTRACE_COUNT_RESULTS]).text,
+			format_count(lost[IOTRACE_COUNT_LINKS]).text, format_count(totals->gaps).text,
+			totals->gaps == 1 ? "" : "s");
+	if (info->failed_hooks && !quiet)
+		warning("the trace is not whole: %s of its hooks failed; the manifest names them",
+			format_count(info->failed_hooks).text);
+	if (totals->forgotten && !quiet)
+		warning("the join reached its memory limit, and the origin of %s ranges or requests is unknown; record with a larger --join-limit",
+			format_count(totals->forgotten).text);
+	return !totals->gaps && !info->failed_hooks;
+}
+
+struct replay {
+	struct selection selection;
+	char device_numbers[IOTRACE_FILTER_MAX][24];
+	const struct observer *observers;
+	unsigned int observer_count;
+	struct trace_info info;
+	struct model *model;
+};
+
+/* A trace knows devices by name and number. Other paths mean what they do on this machine. */
+static void resolve_devices(struct replay *replay)
+{
+	for (unsigned int i = 0; i < replay->selection.device_count; i++) {
+		const char **name = &replay->selection.devices[i];
+		bool in_dev = !strncmp(*name, "/dev/", strlen("/dev/"));
+		uint32_t dev;
+
+		if (in_dev && !strchr(*name + strlen("/dev/"), '/') && !replay->info.imported) {
+			*name += strlen("/dev/");
+		} else if (strchr(*name, '/') && !device_by_name(*name, &dev)) {
+			snprintf(replay->device_numbers[i], sizeof(replay->device_numbers[i]), "%u:%u",
+				 DEV_MAJOR(dev), DEV_MINOR(dev));
+			*name = replay->device_numbers[i];
+		} else if (in_dev) {
+			*name += strlen("/dev/");
+		}
+	}
+}
+
+static int begin_model(void *context, const struct trace_info *info)
+{
+	struct replay *replay = context;
+
+	replay->info = *info;
+	resolve_devices(replay);
+	return model_new(&replay->model, info, &replay->selection, replay->observers,
+			 replay->observer_count);
+}
+
+static int feed_model(void *context, unsigned int cpu, const struct iotrace_record *record)
+{
+	return model_record(((struct replay *)context)->model, cpu, record);
+}
+
+static int finish_model(struct replay *replay, bool quiet, int status)
+{
+	const char *unknown = model_unknown_device(replay->model);
+
+	if (unknown) {
+		error_line("the trace has no device '%s'; 'iotrace-reader report' lists those it has",
+			   unknown);
+		return STATUS_ERROR;
+	}
+	if (model_finish(replay->model))
+		return STATUS_ERROR;
+	return warn_unless_whole(model_totals(replay->model), &replay->info, quiet) ? status :
+										      STATUS_NOT_WHOLE;
+}
+
+int input_replay(const struct input *input, char *const *paths, unsigned int path_count,
+		 const struct observer *observers, unsigned int observer_count)
+{
+	struct replay replay = {
+		.selection = input->selection,
+		.observers = observers,
+		.observer_count = observer_count,
+	};
+	const struct record_sink sink = { &replay, begin_model, feed_model };
+	const struct time_bound *from = &input->selection.from, *to = &input->selection.to;
+	int status;
+
+	if (from->kind && from->kind == to->kind && from->ns > to->ns) {
+		error_line("--from is later than --to; swap them");
+		return STATUS_USAGE;
+	}
+	status = input_records(input, paths, path_count, &sink);
+	if (status == STATUS_OK || status == STATUS_NOT_WHOLE)
+		status = finish_model(&replay, input->quiet, status);
+	model_free(replay.model);
+	return status;
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cmd/input.h"
+#include "output/directory.h"
+#include "output/logs.h"
+
+struct remaking {
+	const char *directory;
+	struct logs *logs;
+	/* The first opens the files, once their names are known, and fills in the second. */
+	struct observer observers[2];
+};
+
+static int open_logs(void *context, const struct trace_info *info)
+{
+	struct remaking *remaking = context;
+	int directory, error;
+
+	if (!strcmp(remaking->directory, "-")) {
+		error = logs_stream(&remaking->logs, STDOUT_FILENO);
+	} else {
+		directory = directory_open(remaking->directory);
+		if (directory < 0)
+			return directory;
+		error = logs_create(&remaking->logs, directory, remaking->directory, info);
+		close(directory);
+	}
+	if (!error)
+		remaking->observers[1] = logs_observer(remaking->logs);
+	return error;
+}
+
+int cmd_logs(int argc, char **argv)
+{
+	static const struct option_spec specs[] = {
+		{ 'o', "output", "DIR", "Write DIR/vfs/log and so on; - prints the events",
+		  option_string, offsetof(struct remaking, directory) },
+		{ 0 },
+	};
+	struct remaking remaking = { .observers = { { &remaking, open_logs } } };
+	struct input input = { 0 };
+	const struct option_group groups[] = { { specs, &remaking }, { input_options, &input }, { 0 } };
+	struct command_line line = {
+		.usage = "logs TRACE -o DIR [OPTIONS]",
+		.about = "Makes the three text logs from a trace's archive, as the recording wrote them.",
+		.groups = groups,
+	};
+	int status;
+
+	if (!command_parse(&line, argc, argv, &status))
+		return status;
+	if (!remaking.directory) {
+		error_line("logs needs somewhere to write; give -o DIR, or -o - to print them");
+		return STATUS_USAGE;
+	}
+	status = input_replay(&input, line.operands, line.operand_count, remaking.observers,
+			      ARRAY_SIZE(remaking.observers));
+	logs_free(remaking.logs);
+	return status;
+}

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "capture/child.h"
+#include "capture/signals.h"
+#include "cmd/input.h"
+#include "cmd/record_options.h"
+#include "cmd/recorder.h"
+#include "output/directory.h"
+#include "util/files.h"
+#include "util/units.h"
+
+#define STATUS_LINE_NS (NSEC_PER_SEC / 2)
+
+struct recording {
+	struct record_options options;
+	struct child child;
+	struct capture capture;
+	struct recorder recorder;
+	int directory;
+	const char *stop_reason;
+	uint64_t started_ns; /* when the user was told so */
+	uint64_t shown_ns, shown_events;
+	bool warned_of_loss;
+};
+
+static void warn_if_output_is_traced(const struct recording *recording)
+{
+	const struct capture *capture = &recording->capture;
+	uint32_t dev = device_under(recording->directory < 0 ? STDOUT_FILENO : recording->directory);
+	struct iotrace_record device;
+
+	if (!dev || !(capture->options.layers & IOTRACE_LAYER_BLOCK) ||
+	    (capture->options.devices.count && !device_set_has(&capture->devices.files, dev)) ||
+	    !device_describe(dev, &capture->devices, &device))
+		return;
+	warning("the output is on %s, which is being traced: its data is left out, but loads the disk; use -o to put it elsewhere",
+		device.device.name);
+}
+
+static void announce(const struct recording *recording)
+{
+	const struct record_options *options = &recording->options;
+	char layers[32] = "", *end = layers, until[64] = "Ctrl-C";
+
+	for (unsigned int layer = 0; layer < LOG_COUNT; layer++)
+		if (options->capture.layers & (1U << layer))
+			end = stpcpy(stpcpy(end, end == layers ? "" : ", "), layer_name(layer));
+	if (options->output.duration_ns)
+		snprintf(until, sizeof(until), "%s have passed",
+			 format_duration(options->output.duration_ns).text);
+	else if (options->output.command)
+		snprintf(until, sizeof(until), "the command ends");
+	notice("Tracing %s until %s%s%s", layers, until, recording->directory < 0 ? "" : ", into ",
+	       recording->recorder.last_path);
+}
+
+static void show_status(struct recording *recording, uint64_t now)
+{
+	uint64_t events = recorder_events(&recording->recorder);
+	uint64_t lost = recording->capture.progress.lost, elapsed = now - recording->shown_ns;
+	uint64_t seconds = (now - recording->started_ns) / NSEC_PER_SEC;
+
+	if (lost && !recording->warned_of_loss) {
+		warning("events are being lost; use a larger -b, fewer layers, or a filter");
+		recording->warned_of_loss = true;
+	}
+	/* The line would be mixed into the events. */
+	if (elapsed < STATUS_LINE_NS || (recording->directory < 0 && isatty(STDOUT_FILENO)))
+		return;
+	status_line("%" PRIu64 ":%02u  %s events/s  %s lost  %s written", seconds / 60,
+		    (unsigned int)(seconds % 60),
+		    format_count((events - recording->shown_events) * 1e9 / elapsed).text,
+		    format_count(lost).text, format_size(recorder_bytes(&recording->recorder)).text);
+	recording->shown_ns = now;
+	recording->shown_events = events;
+}
+
+/* A signal comes first: Ctrl-C reaches the command too, which has then not failed. */
+static const char *reason_to_stop(struct recording *recording, uint64_t now)
+{
+	uint64_t duration = recording->options.output.duration_ns;
+	bool ended = child_has_ended(&recording->child);
+	const char *signal = signals_take();
+
+	if (signal) {
+		recording->child.status = 0;
+		return signal;
+	}
+	if (ended)
+		return "command_exit";
+	if (duration && now - recording->started_ns >= duration)
+		return "duration";
+	return recording->recorder.full ? "max_size" : NULL;
+}
+
+static int record(struct recording *recording)
+{
+	struct recorder *recorder = &recording->recorder;
+	const struct record_sink sink = recorder_sink(recorder);
+	struct capture *capture = &recording->capture;
+	int error = 0;
+
+	warn_if_output_is_traced(recording);
+	announce(recording);
+	recording->started_ns = monotonic_ns();
+	recording->shown_ns = recording->started_ns;
+	child_release(&recording->child);
+	while (!error && !capture->finished) {
+		uint64_t now = monotonic_ns();
+
+		show_status(recording, now);
+		if (!recording->stop_reason) {
+			recording->stop_reason = reason_to_stop(recording, now);
+			if (recording->stop_reason)
+				error = capture_stop(capture) ?: recorder_note_stop(recorder);
+		}
+		error = error ?: capture_pump(capture, &sink) ?: recorder_tick(recorder);
+	}
+	status_clear();
+	return error;
+}
+
+static void print_tally(const char *name, const struct cpu_tally *tally)
+{
+	notice("%5s %14s %12s %14s", name, format_count(tally->events).text,
+	       format_size(tally->records * sizeof(struct iotrace_record)).text,
+	       format_count(tally->lost).text);
+}
+
+static void print_summary(const struct recording *recording)
+{
+	const struct recorder *recorder = &recording->recorder;
+	struct cpu_tally total = { 0 };
+
+	notice("%5s %14s %12s %14s", "CPU", "events", "bytes", "dropped");
+	for (size_t cpu = 0; cpu < recorder->tally_capacity; cpu++) {
+		const struct cpu_tally *tally = &recorder->tallies[cpu];
+		char name[24];
+
+		if (!tally->records)
+			continue;
+		snprintf(name, sizeof(name), "%zu", cpu);
+		print_tally(name, tally);
+		total.records += tally->records;
+		total.events += tally->events;
+		total.lost += tally->lost;
+	}
+	print_tally("Total", &total);
+	if (recorder->full)
+		notice("Stopped at the size limit.");
+	if (recording->directory < 0)
+		return;
+	if (recorder->run_count > 1)
+		notice("Wrote %s in %" PRIu64 " runs, the last to %s",
+		       format_size(recorder->finished_bytes).text, recorder->run_count,
+		       recorder->last_path);
+	else
+		notice("Wrote %s to %s", format_size(recorder->finished_bytes).text,
+		       recorder->last_path);
+}
+
+/* What is likeliest to be wrong is tried first, and nothing is made until it is right. */
+static int prepare(struct recording *recording)
+{
+	struct record_options *options = &recording->options;
+	struct capture_options *capture = &options->capture;
+	int error = 0;
+
+	if (options->output.command)
+		error = child_fork(&recording->child, options->output.command, options->as_root);
+	if (recording->child.pid && !options->whole_machine)
+		capture->pids[capture->pid_count++] = recording->child.pid;
+	signals_hold();
+	error = error ?: capture_open(&recording->capture, capture);
+	if (!error && strcmp(options->directory, "-")) {
+		recording->directory = directory_open(options->directory);
+		error = MIN(recording->directory, 0);
+	}
+	return error ?: capture_start(&recording->capture);
+}
+
+static int run(struct recording *recording)
+{
+	struct recorder *recorder = &recording->recorder;
+	int error = recorder_open(recorder, &recording->capture, &recording->options.output,
+				  recording->directory, recording->options.directory);
+	int status = STATUS_ERROR;
+
+	error = error ?: record(recording);
+	error = recorder_finish(recorder, error, recording->stop_reason);
+	if (!error) {
+		bool whole = warn_unless_whole(&recorder->totals, &recorder->info, false);
+
+		print_summary(recording);
+		status = whole ? STATUS_OK : STATUS_NOT_WHOLE;
+	} else if (error == -EPIPE && recording->directory < 0) {
+		/* Whoever was reading the events has seen enough. */
+		status = recording->capture.progress.lost ? STATUS_NOT_WHOLE : STATUS_OK;
+	}
+	recorder_free(recorder);
+	return status;
+}
+
+int cmd_record(int argc, char **argv)
+{
+	struct recording *recording = calloc(1, sizeof(*recording));
+	int status = STATUS_ERROR;
+
+	if (!recording) {
+		out_of_memory();
+		return status;
+	}
+	recording->directory = -1;
+	if (record_options_parse(&recording->options, argc, argv, &status))
+		status = prepare(recording) ? STATUS_ERROR : run(recording);
+	child_dismiss(&recording->child);
+	capture_close(&recording->capture);
+	if (recording->directory >= 0)
+		close(recording->directory);
+	status = recording->child.status ?: status;
+	free(recording);
+	return status;
+}

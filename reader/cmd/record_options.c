@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/record_options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/input.h"
+#include "output/logs.h"
+#include "util/units.h"
+
+/* Less would not hold an empty run. */
+#define OUTPUT_SIZE_MIN (64U << 10)
+#define SPLIT_NS_MIN NSEC_PER_SEC
+
+static int set_duration(void *target, const char *value)
+{
+	uint64_t *ns = target;
+
+	if (parse_duration(value, ns) || !*ns || *ns > INT64_MAX)
+		return fail(EINVAL, "'%s' is not a time; give seconds above 0, or such as 500ms or 10min",
+			    value);
+	return 0;
+}
+
+static int set_output_size(void *target, const char *value)
+{
+	uint64_t *bytes = target;
+
+	if (parse_size(value, bytes) || *bytes < OUTPUT_SIZE_MIN)
+		return fail(EINVAL, "'%s' is not a size of 64K or more; give such as 100M or 2G", value);
+	return 0;
+}
+
+static int set_buffer_size(void *target, const char *value)
+{
+	uint64_t *bytes = target;
+
+	if (parse_size(value, bytes) || *bytes < IOTRACE_BUFFER_MIN || *bytes > IOTRACE_BUFFER_MAX)
+		return fail(EINVAL, "'%s' is not a buffer size from 4K to 1G; give such as 64K or 16M",
+			    value);
+	return 0;
+}
+
+/* A bare number is seconds, 10m is minutes, and 10M is mebibytes. */
+static int set_split(void *target, const char *value)
+{
+	struct output_options *output = target;
+	uint64_t ns;
+
+	if (!parse_duration(value, &ns)) {
+		output->split_ns = ns;
+		return ns >= SPLIT_NS_MIN ?
+			       0 :
+			       fail(EINVAL, "--split %s is too short; give a second or more", value);
+	}
+	if (parse_size(value, &output->split_bytes))
+		return fail(EINVAL, "'%s' is neither a time nor a size; give --split such as 10min or 1G",
+			    value);
+	return set_output_size(&output->split_bytes, value);
+}
+
+static int set_join_limit(void *target, const char *value)
+{
+	uint64_t *limit = target;
+
+	if (parse_count(value, limit) || *limit < JOIN_LIMIT_MIN || *limit > JOIN_LIMIT_MAX)
+		return fail(EINVAL, "'%s' is not a join limit; give a number from %u to %u", value,
+			    JOIN_LIMIT_MIN, JOIN_LIMIT_MAX);
+	return 0;
+}
+
+static int add_pid(void *target, const char *value)
+{
+	struct capture_options *capture = target;
+
+	return parse_pids(value, capture->pids, &capture->pid_count);
+}
+
+static int add_word(void *target, const char *value)
+{
+	struct word_list *list = target;
+
+	return add_filter_word(value, list->words, &list->count);
+}
+
+static int add_layers(void *target, const char *value)
+{
+	uint32_t *layers = target;
+
+	for (const char *name = value;; name++) {
+		size_t length = strcspn(name, ",");
+		unsigned int layer = 0;
+
+		while (layer < LOG_COUNT && (strlen(layer_name(layer)) != length ||
+					     strncasecmp(name, layer_name(layer), length)))
+			layer++;
+		if (layer == LOG_COUNT)
+			return fail(EINVAL, "unknown layer '%.*s'; give -l some of vfs,block,cache",
+				    (int)length, name);
+		*layers |= 1U << layer;
+		name += length;
+		if (!*name)
+			return 0;
+	}
+}
+
+static int set_probes(void *target, const char *value)
+{
+	uint32_t *options = target;
+
+	if (!strcmp(value, "classic"))
+		*options |= IOTRACE_OPTION_CLASSIC;
+	else if (!strcmp(value, "full"))
+		*options &= ~IOTRACE_OPTION_CLASSIC;
+	else
+		return fail(EINVAL, "unknown probes '%s'; give --probes full or classic", value);
+	return 0;
+}
+
+int option_attach(void *target, const char *value)
+{
+	static const char *const names[] = { "auto", "ftrace", "kprobe" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strcmp(value, names[i])) {
+			*(enum iotrace_attach *)target = i;
+			return 0;
+		}
+	}
+	return fail(EINVAL, "unknown way to attach '%s'; give --attach auto, ftrace or kprobe", value);
+}
+
+static int set_no_results(void *options, const char *value)
+{
+	*(uint32_t *)options |= IOTRACE_OPTION_NO_RESULTS;
+	return 0;
+}
+
+static int set_all_files(void *options, const char *value)
+{
+	*(uint32_t *)options |= IOTRACE_OPTION_ALL_FILES;
+	return 0;
+}
+
+#define AT(member) offsetof(struct record_options, member)
+
+static const struct option_spec specs[] = {
+	{ 'o', "output", "DIR", "Make the run directory here (result); - prints the events",
+	  option_string, AT(directory) },
+	{ 'w', "duration", "SECONDS", "Stop after this long", set_duration, AT(output.duration_ns) },
+	{ 'a', "all", NULL, "With COMMAND: trace the whole machine while it runs", option_flag,
+	  AT(whole_machine) },
+	{ 0, "as-root", NULL, "Under sudo: run COMMAND as root, not as you", option_flag, AT(as_root) },
+	{ 'p', "pid", "PID", "Only this process, its threads and descendants", add_pid, AT(capture) },
+	{ 0, "comm", "NAME", "Only threads of this name", add_word, AT(capture.comms) },
+	{ 0, "cgroup", "PATH", "Only this cgroup and those below it", add_word, AT(capture.cgroups) },
+	{ 'd', "device", "DEVICE", "Only this disk, partition or mount point", add_word,
+	  AT(capture.devices) },
+	{ 'l', "layers", "LIST", "Some of vfs,block,cache (all)", add_layers, AT(capture.layers) },
+	{ 0, "probes", "SET", "full (default), or the nine classic functions", set_probes,
+	  AT(capture.options) },
+	{ 0, "attach", "HOW", "auto (default), ftrace or kprobe", option_attach, AT(capture.attach) },
+	{ 0, "no-results", NULL, "Leave out return values and call latency", set_no_results,
+	  AT(capture.options) },
+	{ 0, "all-files", NULL, "Also pipes, sockets, terminals and pseudo file systems",
+	  set_all_files, AT(capture.options) },
+	{ 'b', "buffer", "SIZE", "Kernel buffer for each CPU (up to 16M)", set_buffer_size,
+	  AT(capture.buffer_size) },
+	{ 0, "no-logs", NULL, "Write the archive alone", option_flag, AT(output.no_logs) },
+	{ 0, "split", "TIME|SIZE", "Begin a new run directory each 10min, or each 1G", set_split,
+	  AT(output) },
+	{ 0, "keep", "SIZE", "With --split: delete the oldest runs past this total", set_output_size,
+	  AT(output.keep_bytes) },
+	{ 0, "max-size", "SIZE", "Stop at this total", set_output_size, AT(output.max_bytes) },
+	{ 0, "sync", "SECONDS", "fsync the output this often", set_duration, AT(output.sync_ns) },
+	{ 0, "join-limit", "N", "Ranges of dirty or read-ahead pages to remember (1048576)",
+	  set_join_limit, AT(output.join_limit) },
+	{ 0 },
+};
+
+static int check_together(const struct record_options *options, const struct command_line *line)
+{
+	const struct output_options *output = &options->output;
+	bool splits = output->split_ns || output->split_bytes;
+
+	if (line->before_dashes)
+		return fail(EINVAL, "unexpected '%s'; put -- before a command to trace",
+			    line->operands[0]);
+	if (output->keep_bytes && !splits)
+		return fail(EINVAL, "--keep deletes old runs, so needs --split; or use --max-size");
+	if (output->keep_bytes && output->keep_bytes < output->split_bytes)
+		return fail(EINVAL, "--keep is less than one run of --split; give it more");
+	if (!strcmp(options->directory, "-") && (splits || output->no_logs || output->sync_ns))
+		return fail(EINVAL,
+			    "--split, --no-logs and --sync need a run directory; give -o one in place of -");
+	if (output->command && options->capture.pid_count == IOTRACE_FILTER_MAX)
+		return fail(EINVAL, "with a command, -p takes at most %d processes",
+			    IOTRACE_FILTER_MAX - 1);
+	return 0;
+}
+
+bool record_options_parse(struct record_options *options, int argc, char **argv, int *status)
+{
+	const struct option_group groups[] = { { specs, options }, { 0 } };
+	struct command_line line = {
+		.usage = "[record] [OPTIONS] [-- COMMAND...]",
+		.about = "Records I/O until Ctrl-C, or until COMMAND ends. Repeats of one filter add up;\n"
+			 "different filters must all match.",
+		.groups = groups,
+	};
+
+	*options = (struct record_options){ .directory = "result" };
+	if (!command_parse(&line, argc, argv, status))
+		return false;
+	options->capture.layers = options->capture.layers ?: IOTRACE_LAYERS_ALL;
+	options->output.command = line.operand_count ? line.operands : NULL;
+	*status = STATUS_USAGE;
+	return !check_together(options, &line);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CMD_RECORD_OPTIONS_H
+#define CMD_RECORD_OPTIONS_H
+
+#include "cmd/command.h"
+#include "output/manifest.h"
+
+struct record_options {
+	const char *directory; /* "-" for standard output */
+	bool whole_machine, as_root;
+	struct capture_options capture;
+	struct output_options output;
+};
+
+/* As command_parse(). */
+bool record_options_parse(struct record_options *options, int argc, char **argv, int *status);
+
+/* For an option table: the target is an enum iotrace_attach. */
+int option_attach(void *target, const char *value);
+
+#endif

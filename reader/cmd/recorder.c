@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/recorder.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "output/directory.h"
+#include "util/files.h"
+#include "util/message.h"
+
+#define LOG_FLUSH_NS (100 * NSEC_PER_MSEC)
+/* The most that a crash can cost, with the merge's delay. Shorter segments compress worse. */
+#define ARCHIVE_FLUSH_NS NSEC_PER_SEC
+#define SIZE_CHECK_RECORDS 32
+#define NO_SPLIT UINT64_MAX
+
+static int note_own_file(void *context, int fd)
+{
+	struct recorder *recorder = context;
+
+	return control_identify(recorder->capture->control, fd,
+				&recorder->own_files[recorder->own_file_count++ % OWN_FILES_MAX]);
+}
+
+static int send_own_files(struct recorder *recorder)
+{
+	size_t count = recorder->own_file_count;
+	int error = 0;
+
+	for (size_t i = count - MIN(count, OWN_FILES_MAX); !error && i < count; i++) {
+		struct iotrace_record record = recorder->own_files[i % OWN_FILES_MAX];
+
+		record.time = recorder->run.time;
+		error = run_add(&recorder->run, 0, &record);
+	}
+	return error;
+}
+
+static int add_to_run(void *run, unsigned int cpu, const struct iotrace_record *record)
+{
+	return run_add(run, cpu, record);
+}
+
+static int open_run(struct recorder *recorder)
+{
+	const struct record_sink sink = { .context = &recorder->run, .record = add_to_run };
+	const struct manifest manifest = {
+		.boot_id = recorder->boot_id,
+		.previous_run_id = recorder->run_count ? recorder->previous_run_id : NULL,
+		.capture = &recorder->capture->options,
+		.output = recorder->options,
+		.hooks = &recorder->capture->hooks,
+		.before = recorder->before.count ? &recorder->before : NULL,
+	};
+	int error = run_open(&recorder->run, &recorder->setup, &recorder->info, &manifest);
+
+	recorder->split_ns = NO_SPLIT;
+	if (error)
+		return error;
+	memcpy(recorder->last_path, recorder->run.path, sizeof(recorder->last_path));
+	return send_own_files(recorder) ?:
+		       glossary_replay(&recorder->glossary, recorder->info.start_ns, &sink);
+}
+
+int recorder_open(struct recorder *recorder, struct capture *capture,
+		  const struct output_options *options, int directory, const char *directory_name)
+{
+	int error;
+
+	*recorder = (struct recorder){
+		.capture = capture,
+		.options = options,
+		.setup = { directory, directory_name, note_own_file, recorder },
+		.info = capture->info,
+		.run = { .directory = -1, .archive_fd = -1 },
+		.splits = options->split_ns || options->split_bytes,
+		.until_size_check = 1,
+	};
+	recorder->info.join_limit = options->join_limit;
+	error = disk_snapshot_take(&recorder->before);
+	host_boot_id(recorder->boot_id);
+	/* A COMMAND would share these, and then their data is not ours alone. */
+	for (int fd = STDOUT_FILENO; !error && fd <= STDERR_FILENO; fd++) {
+		struct stat status;
+
+		if ((!options->command || (directory < 0 && fd == STDOUT_FILENO)) &&
+		    !fstat(fd, &status) && S_ISREG(status.st_mode))
+			error = note_own_file(recorder, fd);
+	}
+	return error ?: open_run(recorder);
+}
+
+static int add_totals(struct recorder *recorder)
+{
+	const struct model *model = recorder->run.model;
+	const struct model_totals *totals = model_totals(model);
+
+	for (int counter = 0; counter < IOTRACE_COUNTERS; counter++) {
+		recorder->totals.events[counter] += totals->events[counter];
+		recorder->totals.lost[counter] += totals->lost[counter];
+	}
+	recorder->totals.gaps += totals->gaps;
+	recorder->totals.forgotten += totals->forgotten;
+	for (size_t cpu = 0; cpu < TRACE_CPUS_MAX; cpu++) {
+		const struct cpu_tally *tally = model_cpu_tally(model, cpu);
+
+		if (!tally)
+			continue;
+		if (ARRAY_RESERVE(recorder->tallies, recorder->tally_capacity, cpu + 1))
+			return -ENOMEM;
+		recorder->tallies[cpu].records += tally->records;
+		recorder->tallies[cpu].events += tally->events;
+		recorder->tallies[cpu].lost += tally->lost;
+	}
+	return 0;
+}
+
+/* The newest finished run is spared if it is the last: a recording must leave something. */
+static void remove_old_runs(struct recorder *recorder)
+{
+	bool has_current = recorder->run.model;
+	uint64_t current = has_current ? run_size(&recorder->run) : 0;
+
+	while (recorder->kept_count - recorder->kept_first > !has_current &&
+	       recorder->kept_bytes + current > recorder->options->keep_bytes) {
+		const struct finished_run *oldest = &recorder->kept[recorder->kept_first++];
+
+		directory_remove_run(recorder->setup.parent, recorder->setup.parent_name,
+				     &oldest->info);
+		recorder->kept_bytes -= oldest->size;
+	}
+}
+
+static int remember_run(struct recorder *recorder, uint64_t size)
+{
+	size_t alive = recorder->kept_count - recorder->kept_first;
+
+	if (recorder->kept_first > alive) {
+		memcpy(recorder->kept, recorder->kept + recorder->kept_first,
+		       alive * sizeof(*recorder->kept));
+		recorder->kept_first = 0;
+		recorder->kept_count = alive;
+	}
+	if (ARRAY_RESERVE(recorder->kept, recorder->kept_capacity, recorder->kept_count + 1))
+		return -ENOMEM;
+	recorder->kept[recorder->kept_count++] = (struct finished_run){ recorder->run.info, size };
+	recorder->kept_bytes += size;
+	return 0;
+}
+
+static int close_run(struct recorder *recorder, uint64_t end_ns, const char *stop_reason)
+{
+	uint64_t own_calls = recorder->capture->progress.own_calls, size;
+	struct run *run = &recorder->run;
+	int error;
+
+	run->manifest.own_calls = own_calls - recorder->own_calls_before;
+	run->manifest.after = recorder->after.count ? &recorder->after : NULL;
+	recorder->own_calls_before = own_calls;
+	error = run_finish(run, end_ns, stop_reason) ?: add_totals(recorder);
+	if (error)
+		return error;
+	size = run_size(run);
+	recorder->finished_bytes += size;
+	recorder->run_count++;
+	memcpy(recorder->previous_run_id, run->info.run_id, sizeof(recorder->previous_run_id));
+	if (recorder->options->keep_bytes)
+		error = remember_run(recorder, size);
+	run_close(run);
+	return error;
+}
+
+/* The disks' counters go with @time only if they were read then. */
+static int split(struct recorder *recorder, uint64_t time)
+{
+	struct disk_snapshot spare = recorder->before;
+	int error;
+
+	if (time != recorder->split_ns)
+		recorder->after.count = 0;
+	error = close_run(recorder, time, "split");
+	if (error)
+		return error;
+	recorder->before = recorder->after;
+	recorder->after = spare;
+	recorder->after.count = 0;
+	host_date_run(&recorder->info, time);
+	return open_run(recorder);
+}
+
+uint64_t recorder_bytes(const struct recorder *recorder)
+{
+	return recorder->finished_bytes + (recorder->run.model ? run_size(&recorder->run) : 0);
+}
+
+/* Until a segment is compressed its size is only bounded, so do that before deciding. */
+static int reaches(struct recorder *recorder, uint64_t before_run, uint64_t limit)
+{
+	struct run *run = &recorder->run;
+	int error;
+
+	if (!limit || before_run + run_size(run) < limit)
+		return 0;
+	error = run->archive ? archive_flush(run->archive, true) : 0;
+	return error ?: before_run + run_size(run) >= limit - limit / 64;
+}
+
+static int check_size(struct recorder *recorder, uint64_t time)
+{
+	const struct output_options *options = recorder->options;
+	int status = reaches(recorder, recorder->finished_bytes, options->max_bytes);
+
+	recorder->until_size_check = options->max_bytes || options->split_bytes ? SIZE_CHECK_RECORDS :
+										  UINT_MAX;
+	recorder->full = status > 0;
+	if (!status)
+		status = reaches(recorder, 0, options->split_bytes);
+	return status > 0 && !recorder->full ? split(recorder, time) : MIN(status, 0);
+}
+
+static int on_record(void *context, unsigned int cpu, const struct iotrace_record *record)
+{
+	struct recorder *recorder = context;
+	int error = 0;
+
+	if (unlikely(!--recorder->until_size_check) && !recorder->full)
+		error = check_size(recorder, record->time);
+	if (unlikely(error || recorder->full))
+		return error;
+	if (unlikely(recorder->splits)) {
+		if (record->time >= recorder->split_ns)
+			error = split(recorder, recorder->split_ns);
+		error = error ?: glossary_note(&recorder->glossary, cpu, record);
+	}
+	return error ?: run_add(&recorder->run, cpu, record);
+}
+
+struct record_sink recorder_sink(struct recorder *recorder)
+{
+	return (struct record_sink){ .context = recorder, .record = on_record };
+}
+
+/* The stream runs behind the clock: read the counters now, and split when it gets here. */
+static int plan_split(struct recorder *recorder, uint64_t now)
+{
+	uint64_t every = recorder->options->split_ns;
+
+	if (recorder->split_ns != NO_SPLIT)
+		return recorder->capture->reached >= recorder->split_ns ?
+			       split(recorder, recorder->split_ns) :
+			       0;
+	if (!every || now - recorder->info.start_ns < every || recorder->stopping)
+		return 0;
+	recorder->split_ns = now;
+	return disk_snapshot_take(&recorder->after);
+}
+
+static bool is_due(uint64_t *next, uint64_t now, uint64_t interval)
+{
+	if (now < *next)
+		return false;
+	*next = now + interval;
+	return true;
+}
+
+int recorder_tick(struct recorder *recorder)
+{
+	uint64_t now = monotonic_ns(), sync_ns = recorder->options->sync_ns;
+	struct run *run = &recorder->run;
+	int error = recorder->full ? 0 : plan_split(recorder, now);
+
+	if (!error && run->logs && is_due(&recorder->next_log_flush, now, LOG_FLUSH_NS))
+		error = logs_flush(run->logs);
+	if (!error && sync_ns && is_due(&recorder->next_sync, now, sync_ns))
+		error = run_sync(run);
+	if (!error && run->archive && is_due(&recorder->next_archive_flush, now, ARCHIVE_FLUSH_NS))
+		error = archive_flush(run->archive, false);
+	if (!error)
+		remove_old_runs(recorder);
+	return error;
+}
+
+int recorder_note_stop(struct recorder *recorder)
+{
+	/* A split that the stream has yet to reach would leave a run of a few milliseconds. */
+	recorder->split_ns = NO_SPLIT;
+	recorder->stopping = true;
+	return disk_snapshot_take(&recorder->at_stop);
+}
+
+int recorder_finish(struct recorder *recorder, int error, const char *stop_reason)
+{
+	struct disk_snapshot spare = recorder->after;
+
+	recorder->after = recorder->at_stop;
+	recorder->at_stop = spare;
+	/* Records were turned away before the counters were read. */
+	if (recorder->full)
+		recorder->after.count = 0;
+	if (!error)
+		error = close_run(recorder, recorder->full ? 0 : recorder->capture->reached,
+				  recorder->full ? "max_size" : stop_reason);
+	if (error)
+		run_abandon(&recorder->run, error);
+	else
+		remove_old_runs(recorder);
+	return error;
+}
+
+uint64_t recorder_events(const struct recorder *recorder)
+{
+	const struct model *model = recorder->run.model;
+	uint64_t events = 0;
+
+	for (unsigned int layer = 0; layer < LOG_COUNT; layer++)
+		events += recorder->totals.events[layer] +
+			  (model ? model_totals(model)->events[layer] : 0);
+	return events;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	run_close(&recorder->run);
+	glossary_free(&recorder->glossary);
+	free(recorder->before.disks);
+	free(recorder->after.disks);
+	free(recorder->at_stop.disks);
+	free(recorder->kept);
+	free(recorder->tallies);
+}

@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/attribution.h"
+
+#include "model/memory.h"
+#include "model/operations.h"
+
+struct attribution {
+	struct model *model;
+	const struct iotrace_record *record;
+	struct thread *thread;
+	struct open_operation *operation; /* that the submitter may be in */
+	bool writing;
+	struct piece base; /* all that the pieces have in common */
+	struct pieces *pieces;
+};
+
+/* CLASS_OTHER where the flags do not tell. */
+static enum request_class class_by_flags(const struct iotrace_record *record)
+{
+	const unsigned int journal = IOTRACE_BLOCK_META | IOTRACE_BLOCK_IDLE;
+
+	switch (record->kind) {
+	case IOTRACE_OP_FLUSH:
+		return CLASS_FLUSH;
+	case IOTRACE_OP_DISCARD:
+	case IOTRACE_OP_SECURE_ERASE:
+		return CLASS_DISCARD;
+	case IOTRACE_OP_WRITE:
+		if (!record->block.bytes)
+			return CLASS_FLUSH;
+		/* jbd2 and XFS both mark their logs so. */
+		if ((record->flags & journal) == journal)
+			return CLASS_JOURNAL;
+		break;
+	default:
+		break;
+	}
+	return record->flags & IOTRACE_BLOCK_META ? CLASS_METADATA : CLASS_OTHER;
+}
+
+struct piece unattributed_piece(struct model *model, const struct iotrace_record *record,
+				uint32_t bytes)
+{
+	const struct known_device *device = device_of(model, record->block.dev ?: record->block.disk);
+	struct piece piece = {
+		.bytes = bytes,
+		.class = class_by_flags(record),
+		.top_dev = record->block.dev ?: record->block.disk,
+	};
+
+	if (!device)
+		return piece;
+	piece.passes = device->passes;
+	/* It was not seen to come from any device above, so it may be from the one wanted. */
+	if (device->flags & IOTRACE_DEVICE_BENEATH)
+		piece.passes |= PASSES_RECORDING;
+	/* A flush is for the whole disk, and the recording has only disks that it wants. */
+	if (record->kind == IOTRACE_OP_FLUSH)
+		piece.passes |= PASSES_RECORDING | (device->holds_selected ? PASSES_SELECTION : 0);
+	return piece;
+}
+
+static void blame_submitter(const struct attribution *at, struct piece *piece, bool in_operation)
+{
+	piece->origin = in_operation ? at->operation->task : at->base.submitter;
+	piece->op_id = in_operation ? at->operation->view.id : 0;
+}
+
+static bool is_awaited(const struct attribution *at)
+{
+	return at->base.waiter_id;
+}
+
+/* Adds the part of @piece's file that lies in bytes @from to @to, as @class. */
+static void add_stretch(const struct attribution *at, struct piece piece, uint64_t from,
+			uint64_t to, enum request_class class)
+{
+	if (from >= to)
+		return;
+	piece.file_offset = from;
+	piece.bytes = to - from;
+	piece.class = class;
+	pieces_add(at->model, at->pieces, &piece);
+}
+
+/* The pages of @inode that the submitter needs; false if it is not known to be reading it. */
+static bool find_asked(const struct attribution *at, const struct inode *inode, struct span *asked)
+{
+	const struct open_operation *operation = at->operation;
+	const struct demand *demand = operation ? &operation->demand : &at->thread->demand;
+
+	if (operation && operation->data == inode && !span_is_empty(operation->asked))
+		*asked = operation->asked;
+	else if (demand->file && demand->file->inode == inode)
+		*asked = demand->pending;
+	else
+		return false;
+	return true;
+}
+
+/* The kernel flags all of a batch as readahead, even the pages that were asked for. */
+static void add_cache_read(const struct attribution *at, struct piece piece)
+{
+	uint64_t start = piece.file_offset, end = start + piece.bytes, from, to;
+	unsigned int shift = at->model->page_shift;
+	struct span asked;
+
+	if (!at->thread || !find_asked(at, piece.inode, &asked)) {
+		blame_submitter(at, &piece, is_awaited(at));
+		add_stretch(at, piece, start, end,
+			    at->record->flags & IOTRACE_BLOCK_READAHEAD ? CLASS_READAHEAD :
+									  CLASS_DATA);
+		return;
+	}
+	blame_submitter(at, &piece, at->operation);
+	from = MIN(MAX(asked.first << shift, start), end);
+	to = MIN(MAX(asked.end << shift, from), end);
+	add_stretch(at, piece, start, from, CLASS_READAHEAD);
+	add_stretch(at, piece, from, to, CLASS_DATA);
+	add_stretch(at, piece, to, end, CLASS_READAHEAD);
+}
+
+static void add_writeback(const struct attribution *at, struct piece piece)
+{
+	uint64_t start = piece.file_offset, end = start + piece.bytes, done = start;
+	struct model *model = at->model;
+	unsigned int shift = model->page_shift;
+	struct span pages = pages_of(model, start, piece.bytes);
+	struct inode *inode = piece.inode;
+	const struct range *range;
+
+	for (; (range = ranges_find(&inode->dirty, pages)); pages.first = range->span.end) {
+		uint64_t from = MAX(range->span.first << shift, start);
+		uint64_t to = MIN(range->span.end << shift, end);
+		struct piece owned = piece;
+
+		owned.origin = range->cause.task;
+		owned.op_id = range->cause.op_id;
+		owned.incomplete = lost_since(model, range->cause.time);
+		add_stretch(at, piece, done, from, CLASS_WRITEBACK);
+		add_stretch(at, owned, from, to, CLASS_WRITEBACK);
+		done = to;
+	}
+	add_stretch(at, piece, done, end, CLASS_WRITEBACK);
+	/* With small blocks, more of the last page may follow in another bio. */
+	forget_pages(model, inode, &inode->dirty, (struct span){ start >> shift, end >> shift });
+}
+
+/* The call, if it is direct I/O that this bio could belong to. */
+static bool is_in_direct_call(const struct attribution *at)
+{
+	const struct open_operation *operation = at->operation;
+
+	return operation && operation_is_direct(operation) &&
+	       operation->view.type == (at->writing ? OP_WRITE : OP_READ);
+}
+
+/* Direct I/O that came with no extent: to a block device, or on a file system without iomap. */
+static void describe_direct(const struct attribution *at, struct piece *piece)
+{
+	struct open_operation *operation = at->operation;
+
+	blame_submitter(at, piece, true);
+	piece->class = CLASS_DATA;
+	piece->inode = operation->data;
+	piece->file_offset = operation->direct_offset;
+	/* A device has no holes for the bios to skip. */
+	piece->has_file_offset = operation->view.has_offset &&
+				 (!operation->data->file.key.ino ||
+				  piece->bytes == operation->view.size);
+	operation->direct_offset += piece->bytes;
+}
+
+static void add_fileless(const struct attribution *at, struct piece piece)
+{
+	const struct model *model = at->model;
+	const struct known_task *submitter = piece.submitter;
+	bool by_process = submitter && !submitter->task.kernel_thread;
+	bool moves_data = at->record->kind == IOTRACE_OP_READ || at->writing;
+	bool sees_calls = (model->info.layers & IOTRACE_LAYER_VFS) && !model->classic;
+
+	if (at->writing && piece.bytes && submitter && submitter->journal)
+		piece.class = CLASS_JOURNAL;
+	if (piece.class == CLASS_OTHER && moves_data && is_in_direct_call(at)) {
+		describe_direct(at, &piece);
+		pieces_add(at->model, at->pieces, &piece);
+		return;
+	}
+	/* With no calls to go by, or none for this process: nothing else has no cache pages. */
+	if (piece.class == CLASS_OTHER && moves_data && by_process &&
+	    (!sees_calls || !submitter->selected))
+		piece.class = at->record->flags & IOTRACE_BLOCK_READAHEAD ? CLASS_READAHEAD :
+									    CLASS_DATA;
+	/* Whoever writes these out is flushing everyone's changes. */
+	if (by_process && piece.class != CLASS_JOURNAL &&
+	    !(at->writing && (piece.class == CLASS_METADATA || piece.class == CLASS_SWAP)))
+		blame_submitter(at, &piece, is_awaited(at));
+	pieces_add(at->model, at->pieces, &piece);
+}
+
+/* A device's pages are a file's data only if someone is using the device as a file. */
+static bool is_metadata(const struct attribution *at, struct inode *inode,
+			const struct piece *piece)
+{
+	struct span asked;
+
+	if (inode->file.key.ino)
+		return false;
+	if (at->record->flags & IOTRACE_BLOCK_META)
+		return true;
+	if (at->writing)
+		return !ranges_find(&inode->dirty,
+				    pages_of(at->model, piece->file_offset, piece->bytes));
+	return !(at->thread && find_asked(at, inode, &asked)) &&
+	       !(at->record->flags & IOTRACE_BLOCK_READAHEAD);
+}
+
+static void add_extent(const struct attribution *at, const struct iotrace_record *extent,
+		       uint32_t bytes)
+{
+	struct file_key key = extent_key(extent);
+	struct piece piece = at->base;
+	struct inode *inode;
+
+	piece.bytes = bytes;
+	if (extent->flags & (IOTRACE_EXTENT_SWAP | IOTRACE_EXTENT_NO_FILE)) {
+		if (extent->flags & IOTRACE_EXTENT_SWAP)
+			piece.class = CLASS_SWAP;
+		add_fileless(at, piece);
+		return;
+	}
+	inode = inode_find_or_add(at->model, &key);
+	if (!inode)
+		return;
+	piece.file_offset = MIN(extent->extent.offset, OFFSET_MAX);
+	if (is_metadata(at, inode, &piece)) {
+		piece.class = CLASS_METADATA;
+		add_fileless(at, piece);
+		goto out;
+	}
+	piece.inode = inode;
+	piece.has_file_offset = true;
+	if (extent->flags & IOTRACE_EXTENT_DIRECT) {
+		piece.class = CLASS_DATA;
+		blame_submitter(at, &piece, is_in_direct_call(at));
+		pieces_add(at->model, at->pieces, &piece);
+	} else if (at->writing) {
+		add_writeback(at, piece);
+	} else {
+		add_cache_read(at, piece);
+	}
+out:
+	inode_put(at->model, inode);
+}
+
+void attribute_bio(struct model *model, struct cpu_state *cpu, const struct iotrace_record *record,
+		   struct pieces *pieces)
+{
+	const struct iotrace_record *extent = (const void *)cpu->extents.data;
+	size_t extent_count = cpu->extents.length / sizeof(*extent);
+	struct attribution at = {
+		.model = model,
+		.record = record,
+		.thread = thread_of(model, record),
+		.writing = record->kind == IOTRACE_OP_WRITE || record->kind == IOTRACE_OP_ZONE_APPEND,
+		.base = unattributed_piece(model, record, record->block.bytes),
+		.pieces = pieces,
+	};
+
+	at.base.queued_ns = model->now;
+	if (at.thread) {
+		at.base.submitter = at.thread->task;
+		at.operation = thread_activity(at.thread, at.writing);
+	}
+	if (at.operation && at.operation->awaits && model->has_results)
+		at.base.waiter_id = operation_index(model, at.operation);
+
+	for (; extent_count && at.base.bytes; extent_count--, extent++) {
+		uint32_t bytes = MIN(extent->extent.bytes, at.base.bytes);
+
+		add_extent(&at, extent, bytes);
+		at.base.bytes -= bytes;
+	}
+	if (at.base.bytes || !pieces->count)
+		add_fileless(&at, at.base);
+}

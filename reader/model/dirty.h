@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Who dirtied each page, so that writeback can be charged to them. A page belongs to its last
+ * writer. The kernel says only who first dirtied a folio, so where there is a write's own range,
+ * that is used, and the rest of a large folio belongs to nobody.
+ */
+#ifndef MODEL_DIRTY_H
+#define MODEL_DIRTY_H
+
+#include "model/operations.h"
+
+void dirty_begin_write(struct model *model, struct open_operation *write);
+void dirty_end_write(struct model *model, struct open_operation *write);
+void dirty_on_folio(struct model *model, const struct iotrace_record *record);
+/* Drops all that is known of @inode's pages. */
+void dirty_forget(struct model *model, struct inode *inode);
+
+#endif

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/flushes.h"
+
+/* Only a damaged trace has more waiting than a disk can have requests. */
+#define WAITERS_MAX 4096
+#define QUEUES_MAX 1024
+
+struct flush_queue {
+	struct list on_disk;
+	uint32_t number;
+	struct pieces waiters;
+};
+
+static struct flush_queue *find_queue(struct known_device *disk, uint32_t number)
+{
+	list_for_each(node, &disk->flush_waiters) {
+		struct flush_queue *queue = container_of(node, struct flush_queue, on_disk);
+
+		if (queue->number == number % QUEUES_MAX)
+			return queue;
+	}
+	return NULL;
+}
+
+static void free_queue(struct model *model, struct flush_queue *queue)
+{
+	list_remove(&queue->on_disk);
+	pieces_free(model, &queue->waiters);
+	free(queue);
+}
+
+void flush_add_waiter(struct model *model, struct known_device *disk, uint32_t number,
+		      const struct piece *piece)
+{
+	struct flush_queue *queue = find_queue(disk, number);
+	struct piece waiter = *piece;
+
+	if (!queue) {
+		queue = model_allocate(model, sizeof(*queue));
+		if (!queue)
+			return;
+		queue->number = number % QUEUES_MAX;
+		list_append(&disk->flush_waiters, &queue->on_disk);
+	}
+	waiter.class = CLASS_FLUSH;
+	waiter.bytes = 0;
+	waiter.inode = NULL;
+	waiter.has_file_offset = false;
+	if (queue->waiters.count < WAITERS_MAX)
+		pieces_add(model, &queue->waiters, &waiter);
+}
+
+void flush_take_waiters(struct model *model, struct known_device *disk, uint32_t number,
+			struct pieces *pieces)
+{
+	struct flush_queue *queue = find_queue(disk, number);
+
+	if (!queue)
+		return;
+	pieces_for_each(waiter, &queue->waiters)
+		pieces_add(model, pieces, waiter);
+	free_queue(model, queue);
+}
+
+void flushes_free(struct model *model)
+{
+	struct known_device *disk;
+	size_t cursor = 0;
+
+	while ((disk = map_next(&model->devices, &cursor)))
+		while (!list_is_empty(&disk->flush_waiters))
+			free_queue(model,
+				   container_of(disk->flush_waiters.next, struct flush_queue, on_disk));
+}

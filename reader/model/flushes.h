@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A flush request has no bio. It serves all who were waiting on its hardware queue. */
+#ifndef MODEL_FLUSHES_H
+#define MODEL_FLUSHES_H
+
+#include "model/state.h"
+
+void flush_add_waiter(struct model *model, struct known_device *disk, uint32_t queue,
+		      const struct piece *piece);
+/* Moves @queue's waiters to @pieces, oldest first. */
+void flush_take_waiters(struct model *model, struct known_device *disk, uint32_t queue,
+			struct pieces *pieces);
+void flushes_free(struct model *model);
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a bio or request is made of: stretches with one file and one cause, in order. */
+#ifndef MODEL_PIECES_H
+#define MODEL_PIECES_H
+
+#include "model/names.h"
+
+struct piece {
+	uint64_t sector; /* once it is in a request */
+	uint32_t bytes;
+	enum request_class class;
+	uint64_t op_id;
+	uint64_t waiter_id; /* the operation that submitted it, if its end will be seen */
+	struct known_task *origin, *submitter; /* these and the inode hold references */
+	struct inode *inode;
+	uint64_t file_offset;
+	uint64_t queued_ns;
+	uint32_t top_dev;
+	uint8_t passes; /* PASSES_* of the devices that it has come through */
+	bool has_file_offset;
+	bool incomplete;
+};
+
+/* Starts zeroed. */
+struct pieces {
+	struct piece *items;
+	size_t count, capacity;
+};
+
+#define pieces_for_each(each, pieces) \
+	for (struct piece *each = (pieces)->items; each && each < (pieces)->items + (pieces)->count; each++)
+
+/* Adds a copy, taking references. */
+void pieces_add(struct model *model, struct pieces *pieces, const struct piece *piece);
+/* Adds a copy of @bytes of @source from byte @start; for 0 bytes, of its first piece emptied. */
+void pieces_add_slice(struct model *model, struct pieces *pieces, const struct pieces *source,
+		      uint64_t start, uint32_t bytes);
+void pieces_free(struct model *model, struct pieces *pieces);
+
+/* Whether the filters keep @piece. */
+bool piece_is_kept(const struct model *model, const struct piece *piece);
+bool pieces_any_kept(const struct model *model, const struct pieces *pieces);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The three text logs. Errors are reported. */
+#ifndef OUTPUT_LOGS_H
+#define OUTPUT_LOGS_H
+
+#include "model/observer.h"
+
+#define LOG_COUNT 3
+#define LOG_PATH_SIZE 64
+
+struct logs;
+
+/* "vfs", "block" or "cache", in the order of enum iotrace_counter. */
+const char *layer_name(unsigned int layer);
+/* Where that layer's log is within a run directory. */
+void log_path(char path[LOG_PATH_SIZE], unsigned int layer, const struct trace_info *info);
+
+/* Makes the files under @directory, whose name is @name. It replaces any that are there. */
+int logs_create(struct logs **logs, int directory, const char *name, const struct trace_info *info);
+/* All three on one stream, each line led by its layer. A closed pipe gives -EPIPE, unreported. */
+int logs_stream(struct logs **logs, int fd);
+void logs_free(struct logs *logs);
+
+struct observer logs_observer(struct logs *logs);
+int logs_flush(struct logs *logs);
+int logs_descriptor(const struct logs *logs, unsigned int layer);
+/* Counting what is still to be flushed. */
+uint64_t logs_size(const struct logs *logs);
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* manifest.json: what a run was, and whether it is whole. */
+#ifndef OUTPUT_MANIFEST_H
+#define OUTPUT_MANIFEST_H
+
+#include "model/model.h"
+#include "trace/facts.h"
+#include "util/buffer.h"
+
+/* Gaps past this many are counted, and are in the archive, but are not listed. */
+#define MANIFEST_GAPS_MAX 10000
+
+/* The options that do not concern the module. Sizes and times are 0 when not given. */
+struct output_options {
+	bool no_logs;
+	uint64_t duration_ns, split_ns, split_bytes, keep_bytes, max_bytes, sync_ns, join_limit;
+	char *const *command; /* or NULL */
+};
+
+struct manifest {
+	const struct trace_info *info;
+	const char *boot_id;
+	const char *previous_run_id; /* of the run that this one continues, or NULL */
+	const struct capture_options *capture;
+	const struct output_options *output;
+	const struct hook_states *hooks;
+	const struct model *model;
+	const struct gap *gaps;
+	size_t gap_count;
+	bool complete;
+	const char *stop_reason; /* NULL while it runs */
+	uint64_t own_calls;
+	/* The disks' counters at both ends of the run; NULL where they were not read then. */
+	const struct disk_snapshot *before, *after;
+};
+
+/* Returns 0, or -ENOMEM having reported it. */
+int manifest_format(const struct manifest *manifest, struct buffer *text);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A tar.gz that is only ever appended to, a whole gzip member at a time, so that it reads up to
+ * wherever it was cut. docs/archive.md gives the format. Errors are reported.
+ */
+#ifndef TRACE_ARCHIVE_H
+#define TRACE_ARCHIVE_H
+
+#include "trace/record.h"
+#include "util/buffer.h"
+
+#define ARCHIVE_INFO_NAME "trace.info"
+#define ARCHIVE_MANIFEST_NAME "manifest.json"
+#define ARCHIVE_SEGMENT_FORMAT "records/%08u"
+/* The most that a reader takes as one file of an archive. */
+#define ARCHIVE_ENTRY_MAX (64U << 20)
+
+struct archive_writer;
+
+/* @path, which is for messages, and @fd stay the caller's. */
+int archive_create(struct archive_writer **writer, int fd, const char *path,
+		   const struct trace_info *info);
+int archive_add(struct archive_writer *writer, unsigned int cpu,
+		const struct iotrace_record *record);
+/* Ends the segment. With @wait, it is in the file on return. */
+int archive_flush(struct archive_writer *writer, bool wait);
+/* The bytes written, plus an upper bound for those to come from the records so far. */
+uint64_t archive_size(const struct archive_writer *writer);
+int archive_finish(struct archive_writer *writer, const struct buffer *manifest);
+void archive_free(struct archive_writer *writer);
+
+struct archive_source {
+	int fd;
+	const char *path;
+	bool quiet;
+	/* Either may be NULL. At the end of the file, .wait says whether to look again. */
+	bool (*wait)(void *context);
+	void (*progress)(void *context, uint64_t position);
+	void *context;
+	struct buffer *manifest; /* gets the archive's own, unless NULL */
+};
+
+/* Returns 0; 1 if the archive is cut or damaged, having given what it could; or an error. */
+int archive_replay(const struct archive_source *source, const struct record_sink *sink);
+
+#endif

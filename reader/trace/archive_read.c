@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "trace/archive.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "trace/codec.h"
+#include "trace/gzip.h"
+#include "trace/tar.h"
+#include "util/message.h"
+#include "util/units.h"
+
+struct replay {
+	const struct archive_source *source;
+	const struct record_sink *sink;
+	struct gzip_reader *gzip;
+	struct trace_info info;
+	char name[TAR_NAME_SIZE + 1];
+	struct buffer entry;
+	uint64_t entry_position, time;
+	unsigned int segment_count;
+	int sink_error;
+	struct codec codec;
+};
+
+/* Returns 0, 1 at the archive's end, or an error that has not been reported. */
+static int read_entry(struct replay *replay)
+{
+	char header[TAR_BLOCK], *data;
+	uint64_t size = 0;
+	int status;
+
+	replay->entry_position = gzip_position(replay->gzip);
+	status = gzip_read(replay->gzip, header, sizeof(header));
+	if (!status)
+		status = tar_header_parse(header, replay->name, &size);
+	if (status)
+		return status;
+	if (size > ARCHIVE_ENTRY_MAX)
+		return -EBADMSG;
+	replay->entry.length = 0;
+	data = buffer_room(&replay->entry, size + TAR_BLOCK + CODEC_RECORD_MAX);
+	if (!data)
+		return -ENOMEM;
+	status = gzip_read(replay->gzip, data, size + tar_padding(size));
+	memset(data + size, 0, CODEC_RECORD_MAX);
+	replay->entry.length = size;
+	return status ?: gzip_verify(replay->gzip);
+}
+
+static int replay_segment(struct replay *replay)
+{
+	const uint8_t *in = (const uint8_t *)replay->entry.data, *end = in + replay->entry.length;
+	const struct record_sink *sink = replay->sink;
+	char expected[TAR_NAME_SIZE];
+
+	/* One that is missing may hold names that the rest need. */
+	snprintf(expected, sizeof(expected), ARCHIVE_SEGMENT_FORMAT, ++replay->segment_count);
+	if (strcmp(replay->name, expected))
+		return -EBADMSG;
+	memset(&replay->codec, 0, sizeof(replay->codec));
+	while (in < end && !replay->sink_error) {
+		struct iotrace_record record;
+		unsigned int cpu;
+
+		in = codec_decode(&replay->codec, in, &cpu, &record);
+		if (!in || in > end || record.time < replay->time)
+			return -EBADMSG;
+		replay->time = record.time;
+		replay->sink_error = sink->record(sink->context, cpu, &record);
+	}
+	return 0;
+}
+
+static int replay_entries(struct replay *replay)
+{
+	const struct archive_source *source = replay->source;
+	bool has_manifest = false;
+	int status = 0;
+
+	while (!status && !replay->sink_error && !(status = read_entry(replay))) {
+		if (!strcmp(replay->name, ARCHIVE_MANIFEST_NAME)) {
+			has_manifest = true;
+			if (source->manifest)
+				buffer_add(source->manifest, replay->entry.data, replay->entry.length);
+		} else if (replay->entry.length && !strncmp(replay->name, "records/", 8)) {
+			status = replay_segment(replay);
+		}
+		if (source->progress)
+			source->progress(source->context, gzip_position(replay->gzip));
+	}
+	/* The manifest comes last. */
+	return status > 0 ? (has_manifest ? 0 : -ENODATA) : status;
+}
+
+static int begin(struct replay *replay)
+{
+	const char *path = replay->source->path;
+	int status = read_entry(replay);
+
+	if (status == -ENODATA)
+		return fail(ENODATA, "%s is cut before its first record; there is nothing to read",
+			    path);
+	if (status < 0 && status != -EBADMSG)
+		return fail(-status, "cannot read %s: %m", path);
+	if (status || strcmp(replay->name, ARCHIVE_INFO_NAME))
+		return fail(EBADMSG,
+			    "%s is not an iotrace archive; name a run directory, its raw_trace_*.tar.gz, or blktrace data",
+			    path);
+	status = trace_info_parse(&replay->info, replay->entry.data, replay->entry.length, path);
+	if (status || !replay->sink->begin)
+		return status;
+	return replay->sink->begin(replay->sink->context, &replay->info);
+}
+
+static int explain_stop(const struct replay *replay, int error)
+{
+	uint64_t covered = replay->time - MIN(replay->time, replay->info.start_ns);
+
+	if (error != -ENODATA && error != -EBADMSG)
+		return fail(-error, "cannot read %s: %m", replay->source->path);
+	if (!replay->source->quiet)
+		warning("%s is %s at byte %" PRIu64 ": it holds the first %s of the trace%s",
+			replay->source->path, error == -ENODATA ? "cut" : "damaged",
+			replay->entry_position, format_duration(covered).text,
+			error == -ENODATA ? " (the recording was interrupted, or is still running)" :
+					    "");
+	return 1;
+}
+
+int archive_replay(const struct archive_source *source, const struct record_sink *sink)
+{
+	struct replay *replay = calloc(1, sizeof(*replay));
+	int status;
+
+	if (!replay)
+		return out_of_memory();
+	replay->source = source;
+	replay->sink = sink;
+	replay->gzip = gzip_open(source->fd, source->wait, source->context);
+	status = replay->gzip ? begin(replay) : out_of_memory();
+	if (!status) {
+		status = replay_entries(replay);
+		if (replay->sink_error)
+			status = replay->sink_error;
+		else if (status)
+			status = explain_stop(replay, status);
+	}
+	gzip_close(replay->gzip);
+	buffer_free(&replay->entry);
+	free(replay);
+	return status;
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Records as their differences from a prediction. docs/archive.md gives the format. */
+#ifndef TRACE_CODEC_H
+#define TRACE_CODEC_H
+
+#include "trace/record.h"
+
+#define CODEC_WORDS 7 /* all but the time */
+#define CODEC_CPUS 16
+#define CODEC_ID_BITS 12
+/* A lead byte, a CPU, a time, a mask and the words, at their longest even if malformed. */
+#define CODEC_RECORD_MAX (1 + 10 + 10 + 1 + CODEC_WORDS * 18)
+
+/* What one segment's records have shown so far. Zeroed at the start of each. */
+struct codec {
+	uint64_t time;
+	unsigned int cpu;
+	struct codec_cpu {
+		uint64_t last[IOTRACE_TYPES][CODEC_WORDS];
+		uint64_t bio, request;
+	} cpus[CODEC_CPUS];
+	struct codec_id {
+		uint64_t id;
+		uint64_t first_bio; /* of a request that has not completed */
+		uint64_t head, sector, size, device; /* of a bio */
+	} ids[1 << CODEC_ID_BITS];
+};
+
+/* Writes at most CODEC_RECORD_MAX bytes, and returns their end. */
+uint8_t *codec_encode(struct codec *codec, uint8_t *out, unsigned int cpu,
+		      const struct iotrace_record *record);
+
+/*
+ * Returns the end of the record at @in, or NULL if it is malformed. CODEC_RECORD_MAX bytes must be
+ * readable there: the caller pads its data, and checks the end against the real one.
+ */
+const uint8_t *codec_decode(struct codec *codec, const uint8_t *in, unsigned int *cpu,
+			    struct iotrace_record *record);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a recording was asked to do, and what it found out about the machine. */
+#ifndef TRACE_FACTS_H
+#define TRACE_FACTS_H
+
+#include "trace/record.h"
+
+#define HOOKS_MAX 64
+
+struct word_list {
+	const char *words[IOTRACE_FILTER_MAX];
+	unsigned int count;
+};
+
+struct capture_options {
+	uint32_t layers, options; /* IOTRACE_LAYER_* and IOTRACE_OPTION_* */
+	enum iotrace_attach attach;
+	uint64_t buffer_size; /* for each CPU; 0 to choose */
+	uint32_t pids[IOTRACE_FILTER_MAX];
+	unsigned int pid_count;
+	struct word_list comms, cgroups, devices;
+};
+
+static inline bool filters_processes(const struct capture_options *options)
+{
+	return options->pid_count || options->comms.count || options->cgroups.count;
+}
+
+struct hook_states {
+	struct iotrace_hook_state hooks[HOOKS_MAX];
+	unsigned int count;
+};
+
+/* From a disk's stat file. Requests and sectors add up reads, writes and discards. */
+struct disk_counters {
+	uint32_t dev;
+	bool enabled; /* queue/iostats */
+	uint64_t requests, sectors, flushes, in_flight;
+};
+
+struct disk_snapshot {
+	struct disk_counters *disks;
+	size_t count, capacity;
+};
+
+#endif

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "trace/gzip.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zlib.h>
+
+/* zlib's way to ask for a gzip header and trailer. */
+#define GZIP_WINDOW_BITS (16 + MAX_WBITS)
+#define MEMORY_LEVEL 8
+
+struct gzip_reader {
+	z_stream stream;
+	int fd;
+	bool (*wait)(void *context);
+	void *context;
+	uint64_t bytes_read;
+	unsigned char input[1 << 16];
+};
+
+int gzip_member(struct buffer *out, const struct iovec *pieces, unsigned int count, bool text)
+{
+	z_stream stream = { 0 };
+	int status = Z_MEM_ERROR;
+	size_t length = 0;
+
+	if (deflateInit2(&stream, text ? Z_DEFAULT_COMPRESSION : Z_BEST_SPEED, Z_DEFLATED,
+			 GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+		return -ENOMEM;
+	for (unsigned int i = 0; i < count; i++)
+		length += pieces[i].iov_len;
+	stream.avail_out = deflateBound(&stream, length);
+	stream.next_out = (Bytef *)buffer_room(out, stream.avail_out);
+	for (unsigned int i = 0; stream.next_out && i < count; i++) {
+		stream.next_in = pieces[i].iov_base;
+		stream.avail_in = pieces[i].iov_len;
+		status = deflate(&stream, i + 1 < count ? Z_NO_FLUSH : Z_FINISH);
+	}
+	out->length += stream.total_out;
+	deflateEnd(&stream);
+	return status == Z_STREAM_END ? 0 : -ENOMEM;
+}
+
+struct gzip_reader *gzip_open(int fd, bool (*wait)(void *context), void *context)
+{
+	struct gzip_reader *reader = calloc(1, sizeof(*reader));
+
+	if (!reader || inflateInit2(&reader->stream, GZIP_WINDOW_BITS) != Z_OK) {
+		free(reader);
+		return NULL;
+	}
+	reader->fd = fd;
+	reader->wait = wait;
+	reader->context = context;
+	return reader;
+}
+
+void gzip_close(struct gzip_reader *reader)
+{
+	if (reader)
+		inflateEnd(&reader->stream);
+	free(reader);
+}
+
+static int refill(struct gzip_reader *reader)
+{
+	ssize_t length;
+
+	do
+		length = read(reader->fd, reader->input, sizeof(reader->input));
+	while (length < 0 ? errno == EINTR :
+			    !length && reader->wait && reader->wait(reader->context));
+	if (length <= 0)
+		return length ? -errno : -ENODATA;
+	reader->stream.next_in = reader->input;
+	reader->stream.avail_in = length;
+	reader->bytes_read += length;
+	return 0;
+}
+
+/* Inflates until the output is full, and with @to_end on to the member's end if that is next. */
+static int inflate_into(struct gzip_reader *reader, void *data, size_t length, bool to_end)
+{
+	z_stream *stream = &reader->stream;
+
+	stream->next_out = data;
+	stream->avail_out = length;
+	for (;;) {
+		int status = inflate(stream, Z_NO_FLUSH), error;
+
+		if (status == Z_STREAM_END)
+			inflateReset(stream);
+		else if (status != Z_OK && status != Z_BUF_ERROR)
+			return status == Z_MEM_ERROR ? -ENOMEM : -EBADMSG;
+		/* A total of 0 means that a member has just ended. */
+		if (!stream->avail_out && (!to_end || !stream->total_in || stream->avail_in))
+			return 0;
+		error = stream->avail_in ? 0 : refill(reader);
+		if (error)
+			return error;
+	}
+}
+
+int gzip_read(struct gzip_reader *reader, void *data, size_t length)
+{
+	return length ? inflate_into(reader, data, length, false) : 0;
+}
+
+int gzip_verify(struct gzip_reader *reader)
+{
+	char nothing;
+
+	return reader->stream.total_in ? inflate_into(reader, &nothing, 0, true) : 0;
+}
+
+uint64_t gzip_position(const struct gzip_reader *reader)
+{
+	return reader->bytes_read - reader->stream.avail_in;
+}

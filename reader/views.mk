@@ -2,13 +2,6 @@
 #
 # What plot, top and anonymize leave out when a library is missing.
 
-ifeq ($(wildcard reader/cmd/input.c),)
-READER_OMIT += reader/cmd/slow.c reader/cmd/export.c reader/cmd/plot.c
-endif
-ifeq ($(wildcard reader/cmd/live.c),)
-READER_OMIT += reader/cmd/top.c
-endif
-
 ifndef HAVE_CAIRO
 READER_OMIT += reader/cmd/plot.c reader/output/plot.c reader/output/plot_offsets.c \
 	reader/output/canvas.c

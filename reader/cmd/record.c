@@ -21,6 +21,8 @@ struct recording {
 	struct child child;
 	struct capture capture;
 	struct recorder recorder;
+	struct pseudonym_key key;
+	struct anonymizer *anonymizer; /* in front of the recorder, or NULL */
 	int directory;
 	const char *stop_reason;
 	uint64_t started_ns; /* when the user was told so */
@@ -101,7 +103,7 @@ static const char *reason_to_stop(struct recording *recording, uint64_t now)
 static int record(struct recording *recording)
 {
 	struct recorder *recorder = &recording->recorder;
-	const struct record_sink sink = recorder_sink(recorder);
+	const struct record_sink sink = recording->anonymizer ? anonymizer_sink(recording->anonymizer) : recorder_sink(recorder);
 	struct capture *capture = &recording->capture;
 	int error = 0;
 
@@ -164,14 +166,26 @@ static void print_summary(const struct recording *recording)
 		       recorder->last_path);
 }
 
+static int prepare_anonymizer(struct recording *recording)
+{
+	const struct record_sink recorder = recorder_sink(&recording->recorder);
+	int error = pseudonym_key_load(&recording->key, recording->options.key_file);
+
+	if (error)
+		return error;
+	recording->options.output.key = &recording->key;
+	recording->anonymizer = anonymizer_create(&recording->key, &recorder);
+	return recording->anonymizer ? 0 : -ENOMEM;
+}
+
 /* What is likeliest to be wrong is tried first, and nothing is made until it is right. */
 static int prepare(struct recording *recording)
 {
 	struct record_options *options = &recording->options;
 	struct capture_options *capture = &options->capture;
-	int error = 0;
+	int error = options->anonymize ? prepare_anonymizer(recording) : 0;
 
-	if (options->output.command)
+	if (!error && options->output.command)
 		error = child_fork(&recording->child, options->output.command, options->as_root);
 	if (recording->child.pid && !options->whole_machine)
 		capture->pids[capture->pid_count++] = recording->child.pid;
@@ -220,6 +234,7 @@ int cmd_record(int argc, char **argv)
 		status = prepare(recording) ? STATUS_ERROR : run(recording);
 	child_dismiss(&recording->child);
 	capture_close(&recording->capture);
+	anonymizer_destroy(recording->anonymizer);
 	if (recording->directory >= 0)
 		close(recording->directory);
 	status = recording->child.status ?: status;

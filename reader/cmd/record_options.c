@@ -173,6 +173,8 @@ static const struct option_spec specs[] = {
 	  AT(output.keep_bytes) },
 	{ 0, "max-size", "SIZE", "Stop at this total", set_output_size, AT(output.max_bytes) },
 	{ 0, "sync", "SECONDS", "fsync the output this often", set_duration, AT(output.sync_ns) },
+	{ 0, "anonymize", NULL, "Replace every name by a keyed hash before it is written", option_flag, AT(anonymize) },
+	{ 0, "key-file", "FILE", "With --anonymize: the key, so that names match across traces", option_string, AT(key_file) },
 	{ 0, "join-limit", "N", "Ranges of dirty or read-ahead pages to remember (1048576)",
 	  set_join_limit, AT(output.join_limit) },
 	{ 0 },
@@ -186,6 +188,8 @@ static int check_together(const struct record_options *options, const struct com
 	if (line->before_dashes)
 		return fail(EINVAL, "unexpected '%s'; put -- before a command to trace",
 			    line->operands[0]);
+	if (options->key_file && !options->anonymize)
+		return fail(EINVAL, "--key-file alone would hide nothing; add --anonymize");
 	if (output->keep_bytes && !splits)
 		return fail(EINVAL, "--keep deletes old runs, so needs --split; or use --max-size");
 	if (output->keep_bytes && output->keep_bytes < output->split_bytes)

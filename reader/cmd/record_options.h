@@ -7,7 +7,8 @@
 
 struct record_options {
 	const char *directory; /* "-" for standard output */
-	bool whole_machine, as_root;
+	const char *key_file;
+	bool whole_machine, as_root, anonymize;
 	struct capture_options capture;
 	struct output_options output;
 };

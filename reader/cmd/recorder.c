@@ -80,6 +80,9 @@ int recorder_open(struct recorder *recorder, struct capture *capture,
 		.until_size_check = 1,
 	};
 	recorder->info.join_limit = options->join_limit;
+	recorder->setup.key = options->key;
+	if (options->key)
+		anonymize_info(options->key, &recorder->info);
 	error = disk_snapshot_take(&recorder->before);
 	host_boot_id(recorder->boot_id);
 	/* A COMMAND would share these, and then their data is not ours alone. */

@@ -5,6 +5,7 @@
 
 #include "model/model.h"
 #include "trace/facts.h"
+#include "trace/pseudonym.h"
 #include "util/buffer.h"
 
 /* Gaps past this many are counted, and are in the archive, but are not listed. */
@@ -15,6 +16,7 @@ struct output_options {
 	bool no_logs;
 	uint64_t duration_ns, split_ns, split_bytes, keep_bytes, max_bytes, sync_ns, join_limit;
 	char *const *command; /* or NULL */
+	const struct pseudonym_key *key; /* NULL unless names are to be hidden */
 };
 
 struct manifest {

@@ -67,10 +67,28 @@ static int write_manifest(struct run *run, const struct buffer *text, bool quiet
 			      write_remedy(-error));
 }
 
+static int format_manifest(const struct run *run, struct buffer *text)
+{
+	const struct buffer *original = run->setup.original_manifest;
+	struct buffer own = { 0 };
+	int error;
+
+	if (!run->setup.key)
+		return manifest_format(&run->manifest, text);
+	if (original && original->failed)
+		return out_of_memory();
+	if (original && original->length)
+		return anonymize_manifest(run->setup.key, original->data, false, text);
+	error = manifest_format(&run->manifest, &own) ?:
+			anonymize_manifest(run->setup.key, own.data, true, text);
+	buffer_free(&own);
+	return error;
+}
+
 static int update_manifest(struct run *run, bool quietly)
 {
 	struct buffer text = { 0 };
-	int error = manifest_format(&run->manifest, &text) ?: write_manifest(run, &text, quietly);
+	int error = format_manifest(run, &text) ?: write_manifest(run, &text, quietly);
 
 	buffer_free(&text);
 	return error;
@@ -176,12 +194,19 @@ int run_finish(struct run *run, uint64_t end_ns, const char *stop_reason)
 	run->manifest.complete = true;
 	run->manifest.stop_reason = stop_reason;
 	/* The manifest says that all is there, so it goes last. */
-	error = manifest_format(&run->manifest, &text) ?: archive_finish(run->archive, &text);
+	error = format_manifest(run, &text) ?: archive_finish(run->archive, &text);
 	if (!error && syncs(run))
 		error = sync_descriptors(run);
 	error = error ?: write_manifest(run, &text, false);
 	buffer_free(&text);
 	return error;
+}
+
+int run_leave_cut(struct run *run, const char *stop_reason)
+{
+	run->manifest.stop_reason = stop_reason;
+	run->setup.original_manifest = NULL;
+	return archive_flush(run->archive, true) ?: model_finish(run->model) ?: update_manifest(run, false);
 }
 
 void run_abandon(struct run *run, int error)

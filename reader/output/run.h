@@ -7,6 +7,7 @@
 
 #include "output/logs.h"
 #include "output/manifest.h"
+#include "trace/anonymize.h"
 #include "trace/archive.h"
 
 struct run_setup {
@@ -15,6 +16,10 @@ struct run_setup {
 	/* Told of each file that is made, so that its data can be left out of the trace. */
 	int (*on_file)(void *context, int fd);
 	void *context;
+	/* Set if the info and records are anonymized: the manifest then is too. */
+	const struct pseudonym_key *key;
+	/* With a key: once this holds another run's manifest, it takes the place of the run's own. */
+	const struct buffer *original_manifest;
 };
 
 struct run {
@@ -43,6 +48,8 @@ int run_sync(struct run *run);
 /* Including what it will take to finish it, at most. */
 uint64_t run_size(const struct run *run);
 int run_finish(struct run *run, uint64_t end_ns, const char *stop_reason);
+/* For a copy of a trace that was cut: ends it so that it reads as cut too. */
+int run_leave_cut(struct run *run, const char *stop_reason);
 /* After an error: keeps what can be kept, and says in the manifest why it is incomplete. */
 void run_abandon(struct run *run, int error);
 void run_close(struct run *run);

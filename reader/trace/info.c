@@ -10,6 +10,7 @@
 #include "util/units.h"
 
 #define VERSION_KEY "format_version"
+#define IMPORTED_KEY "imported"
 
 #define TEXT_KEY(name) \
 	{ #name, offsetof(struct trace_info, name), sizeof(((struct trace_info *)0)->name) }
@@ -29,6 +30,8 @@ static const struct key {
 void trace_info_format(const struct trace_info *info, struct buffer *text)
 {
 	buffer_printf(text, VERSION_KEY "=%d\n", TRACE_FORMAT_VERSION);
+	if (info->imported)
+		buffer_printf(text, IMPORTED_KEY "=1\n");
 	for (const struct key *key = keys; key < keys + ARRAY_SIZE(keys); key++) {
 		const void *value = (const char *)info + key->offset;
 
@@ -44,6 +47,8 @@ static int set_key(struct trace_info *info, const char *name, const char *value,
 {
 	if (!strcmp(name, VERSION_KEY))
 		return parse_count(value, version);
+	if (!strcmp(name, IMPORTED_KEY))
+		info->imported = !strcmp(value, "1");
 	for (const struct key *key = keys; key < keys + ARRAY_SIZE(keys); key++) {
 		void *target = (char *)info + key->offset;
 

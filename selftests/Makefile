@@ -92,8 +92,10 @@ link_sanitized = $(call step,LD,$@)$(CC) $(SANITIZE) -o $@ $^
 link_unit = $(link_sanitized) -Wl,--wrap=_exit
 link_guest = $(call step,LD,$@)$(CC) -o $@ $^ -ljson-c -luring -laio -lmnl -lz -lm -pthread
 
+# main.c names its commands weakly, which takes nothing out of an archive.
 $(TEST_OUT)/iotrace-reader: $(call sanitized,reader/main.c) $(TEST_OUT)/reader.a
-	$(link_sanitized) $(READER_LIBS)
+	$(call step,LD,$@)$(CC) $(SANITIZE) -o $@ -Wl,--whole-archive $^ -Wl,--no-whole-archive \
+		$(READER_LIBS)
 
 $(TEST_OUT)/cps_tracer: $(call sanitized,cps/injector/main.c) $(TEST_OUT)/injector.a
 	$(link_sanitized)

@@ -25,7 +25,11 @@ disk()
 # shellcheck disable=SC2016 # for fio's shell
 job()
 {
-	printf '%s\n' "[$1]" stonewall 'exec_prerun=echo $PPID' "filename=/dev/$1" direct=1 \
+	local file=filename=/dev/$1
+
+	# A second file name would add to the first, and not replace it.
+	[[ $* != *filename=* ]] || file=
+	printf '%s\n' "[$1]" stonewall 'exec_prerun=echo $PPID' "$file" direct=1 \
 		rw=randread bs=4k ioengine=libaio "${@:2}"
 }
 

@@ -2,10 +2,6 @@
 #
 # What report leaves out when a library is missing, and the files that its page embeds.
 
-ifeq ($(wildcard reader/cmd/input.c),)
-READER_OMIT += reader/cmd/report.c
-endif
-
 ifndef HAVE_SMARTCOLS
 READER_OMIT += reader/cmd/report.c reader/output/report_text.c
 LEFT_OUT += report (libsmartcols-dev)

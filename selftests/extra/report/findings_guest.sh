@@ -97,7 +97,7 @@ mount /dev/ext4 /mnt
 	job healthy number_ios=4000 ioengine=psync
 	job copy filename=/mnt/copy direct=0 ioengine=psync rw=write bs=64k size=4M end_fsync=1
 	job scan filename=/mnt/big direct=0 ioengine=psync rw=read bs=64k fadvise_hint=0
-	job lookup filename=/mnt/big ioengine=psync number_ios=3000
+	job lookup filename=/mnt/big ioengine=psync io_size=12M
 	job hot filename=/mnt/hot direct=0 ioengine=psync random_distribution=zipf:0.8 io_size=20M
 } | run_jobs healthy -d /dev/healthy -d /mnt
 

@@ -5,7 +5,13 @@
 
 #include "call.h"
 
-enum iotrace_uring_work { URING_NONE, URING_TRANSFER, URING_SPLICE, URING_FSYNC, URING_OPEN };
+enum iotrace_uring_work {
+	URING_NONE,
+	URING_TRANSFER,
+	URING_SPLICE,
+	URING_FSYNC,
+	URING_OPEN
+};
 
 /* If the thread is issuing an io_uring request for @work, makes @call that request's. */
 bool iotrace_uring_claim(struct iotrace_task *task, enum iotrace_uring_work work,

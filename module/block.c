@@ -15,7 +15,7 @@
 /* The record's flags are the kernel's, shifted. */
 #define FLAG_SHIFT __REQ_SYNC
 #define FLAG_IS(ours, kernels) ((ours) << FLAG_SHIFT == (__force u32)(kernels))
-#define KEPT_FLAGS                                                                            \
+#define KEPT_FLAGS                                                                           \
 	(IOTRACE_BLOCK_SYNC | IOTRACE_BLOCK_META | IOTRACE_BLOCK_PRIO | IOTRACE_BLOCK_IDLE | \
 	 IOTRACE_BLOCK_FUA | IOTRACE_BLOCK_PREFLUSH | IOTRACE_BLOCK_READAHEAD)
 
@@ -27,9 +27,9 @@ static_assert(FLAG_IS(IOTRACE_BLOCK_META, REQ_META) && FLAG_IS(IOTRACE_BLOCK_PRI
 #define OP(name) [(__force u32)REQ_OP_##name] = IOTRACE_OP_##name
 
 static const u8 operations[1 << REQ_OP_BITS] = {
-	OP(READ),	 OP(WRITE),	  OP(FLUSH),	  OP(DISCARD),	      OP(SECURE_ERASE),
-	OP(WRITE_ZEROES), OP(ZONE_OPEN),  OP(ZONE_CLOSE), OP(ZONE_FINISH),    OP(ZONE_APPEND),
-	OP(ZONE_RESET),	 OP(ZONE_RESET_ALL), OP(DRV_IN),  OP(DRV_OUT),
+	OP(READ),	  OP(WRITE),	      OP(FLUSH),      OP(DISCARD),     OP(SECURE_ERASE),
+	OP(WRITE_ZEROES), OP(ZONE_OPEN),      OP(ZONE_CLOSE), OP(ZONE_FINISH), OP(ZONE_APPEND),
+	OP(ZONE_RESET),	  OP(ZONE_RESET_ALL), OP(DRV_IN),     OP(DRV_OUT),
 };
 
 struct step {
@@ -381,8 +381,9 @@ static void on_unplug(void *unused, struct request_queue *queue, unsigned int re
 	record_queue_step(IOTRACE_UNPLUG, queue, requests, explicit ? 0 : IOTRACE_BLOCK_FORCED);
 }
 
-#define STEP_HOOK(tracepoint, function, flags) \
-	TRACEPOINT_HOOK(tracepoint, function, IOTRACE_LAYER_BLOCK, HOOK_FULL | HOOK_CLASSIC_BOOKS | (flags))
+#define STEP_HOOK(tracepoint, function, flags)                     \
+	TRACEPOINT_HOOK(tracepoint, function, IOTRACE_LAYER_BLOCK, \
+			HOOK_FULL | HOOK_CLASSIC_BOOKS | (flags))
 
 const struct iotrace_hook iotrace_block_hooks[] = {
 	{ "blk_mq_start_request", IOTRACE_LAYER_BLOCK, HOOK_CLASSIC, on_start_request },

@@ -20,7 +20,8 @@ struct iotrace_call {
 };
 
 /* For an initializer, given an open file. */
-#define CALL_ON(open_file) .file = open_file, .path = &(open_file)->f_path, .inode = file_inode(open_file)
+#define CALL_ON(open_file) \
+	.file = open_file, .path = &(open_file)->f_path, .inode = file_inode(open_file)
 
 static __always_inline unsigned long iotrace_context_switches(void)
 {
@@ -31,8 +32,8 @@ static __always_inline unsigned long iotrace_context_switches(void)
 static __always_inline bool iotrace_record_call(struct iotrace_cpu *cpu, struct iotrace_task *task,
 						const struct iotrace_call *call)
 {
-	enum iotrace_counter counter =
-		call->flags & IOTRACE_CALL_INNER ? IOTRACE_COUNT_LINKS : IOTRACE_COUNT_VFS;
+	enum iotrace_counter counter = call->flags & IOTRACE_CALL_INNER ? IOTRACE_COUNT_LINKS :
+									  IOTRACE_COUNT_VFS;
 	int slot = iotrace_file_slot(cpu, call->file, call->path, call->inode, counter);
 	struct iotrace_record *record;
 

@@ -99,7 +99,7 @@ static inline struct inode *inode_being_opened(const struct file *file, void *se
 #define URING_COMPLETE_PARAMETERS struct io_ring_ctx *ring, void *request, struct io_uring_cqe *cqe
 #define uring_complete_result() (cqe->res)
 #else
-#define URING_COMPLETE_PARAMETERS                                                        \
+#define URING_COMPLETE_PARAMETERS                                                             \
 	void *ring, void *request, u64 user_data, int result, unsigned int flags, u64 extra1, \
 		u64 extra2
 #define uring_complete_result() (result)

@@ -157,7 +157,8 @@ static void match_tracepoint(struct tracepoint *tracepoint, void *data)
 static int attach_tracepoint(struct attachment *a)
 {
 	a->how = IOTRACE_ATTACH_TRACEPOINT;
-	for_each_kernel_tracepoint(match_tracepoint, a);
+	for_each_kernel_tracepoint(match_tracepoint, a)
+		;
 	if (!a->tracepoint)
 		return -ENOENT;
 	return tracepoint_probe_register(a->tracepoint, a->hook->probe, NULL);

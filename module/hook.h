@@ -38,32 +38,32 @@ struct iotrace_hook {
 };
 
 /* The sizeof has the compiler check the probe's prototype against the tracepoint's. */
-#define TRACEPOINT_HOOK(tracepoint, function, hook_layers, hook_flags)                          \
-	{                                                                                       \
-		.name = #tracepoint, .layers = hook_layers, .probe = function,                  \
-		.flags = (hook_flags) +                                                         \
-			 0 * sizeof((check_trace_callback_type_##tracepoint(function), 0)),     \
+#define TRACEPOINT_HOOK(tracepoint, function, hook_layers, hook_flags)                      \
+	{                                                                                   \
+		.name = #tracepoint, .layers = hook_layers, .probe = function,              \
+		.flags = (hook_flags) +                                                     \
+			 0 * sizeof((check_trace_callback_type_##tracepoint(function), 0)), \
 	}
 
 #ifdef ftrace_argument
-#define HOOKED_CALL_FROM_FTRACE(fregs, parent)                                                \
-	{                                                                                     \
+#define HOOKED_CALL_FROM_FTRACE(fregs, parent)                                                     \
+	{                                                                                          \
 		{ ftrace_argument(fregs, 0), ftrace_argument(fregs, 1), ftrace_argument(fregs, 2), \
-		  ftrace_argument(fregs, 3), ftrace_argument(fregs, 4) },                     \
-			parent                                                                \
+		  ftrace_argument(fregs, 3), ftrace_argument(fregs, 4) },                          \
+			parent                                                                     \
 	}
 
 /*
  * Gives a hot hook an ftrace callback, and so a trampoline, of its own, with @handler inlined. The
  * rest share one, because each takes RCU-tasks grace periods to remove.
  */
-#define DEFINE_DIRECT_HOOK(handler)                                                         \
-	static void handler##_direct(unsigned long ip, unsigned long parent,                \
-				     struct ftrace_ops *ops, struct ftrace_regs *fregs)     \
-	{                                                                                   \
-		const struct hooked_call call = HOOKED_CALL_FROM_FTRACE(fregs, parent);     \
-											    \
-		handler(&call);                                                             \
+#define DEFINE_DIRECT_HOOK(handler)                                                     \
+	static void handler##_direct(unsigned long ip, unsigned long parent,            \
+				     struct ftrace_ops *ops, struct ftrace_regs *fregs) \
+	{                                                                               \
+		const struct hooked_call call = HOOKED_CALL_FROM_FTRACE(fregs, parent); \
+                                                                                        \
+		handler(&call);                                                         \
 	}
 #define DIRECT_HOOK(handler) handler##_direct
 #else

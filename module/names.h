@@ -50,8 +50,8 @@ static __always_inline bool iotrace_name_matches(const struct iotrace_name *name
 	const struct dentry *dentry = path->dentry;
 
 	return name->inode == inode && name->dentry == dentry && name->mount == path->mnt &&
-	       name->name_hash == READ_ONCE(dentry->d_name.hash_len) &&
-	       name->ino == inode->i_ino && name->generation == inode->i_generation;
+	       name->name_hash == READ_ONCE(dentry->d_name.hash_len) && name->ino == inode->i_ino &&
+	       name->generation == inode->i_generation;
 }
 
 /*

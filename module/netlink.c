@@ -133,7 +133,8 @@ static int start(struct genl_info *info, struct sk_buff *reply)
 
 	if (optional_u32(info, IOTRACE_A_PROTOCOL) != IOTRACE_PROTOCOL)
 		return -EPROTONOSUPPORT;
-	if (!info->attrs[IOTRACE_A_LAYERS] || size < IOTRACE_BUFFER_MIN || size > IOTRACE_BUFFER_MAX) {
+	if (!info->attrs[IOTRACE_A_LAYERS] || size < IOTRACE_BUFFER_MIN ||
+	    size > IOTRACE_BUFFER_MAX) {
 		GENL_SET_ERR_MSG(info, "a run needs layers, and a buffer of 4 KiB to 1 GiB");
 		return -EINVAL;
 	}

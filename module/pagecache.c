@@ -39,8 +39,8 @@ static bool extend_held(struct iotrace_cpu *cpu, const struct iotrace_task *task
 static void record_run(struct iotrace_cpu *cpu, struct iotrace_task *task,
 		       const struct page_run *run)
 {
-	enum iotrace_counter counter =
-		run->type == IOTRACE_FAULT ? IOTRACE_COUNT_LINKS : IOTRACE_COUNT_CACHE;
+	enum iotrace_counter counter = run->type == IOTRACE_FAULT ? IOTRACE_COUNT_LINKS :
+								    IOTRACE_COUNT_CACHE;
 	const struct file *file = run->file;
 	int slot = iotrace_file_slot(cpu, file, &file->f_path, file_inode(file), counter);
 	struct iotrace_record *record;
@@ -175,7 +175,7 @@ static void on_read_folio(const struct hooked_call *hooked)
 }
 
 static void record_fault(u8 type, const struct vm_area_struct *area, unsigned long fault_address,
-		       pgoff_t first, pgoff_t count)
+			 pgoff_t first, pgoff_t count)
 {
 	struct page_run run = { type, 0, area->vm_file, first, count };
 	unsigned long interrupts;
@@ -209,8 +209,8 @@ static void on_map_pages(const struct hooked_call *hooked)
 	const struct vm_fault *fault = hook_pointer(hooked, 0);
 
 	record_fault(IOTRACE_MAP, fault->vma, fault->address,
-		   linear_page_index(fault->vma, map_pages_address(hooked->argument)),
-		   map_pages_count(hooked->argument));
+		     linear_page_index(fault->vma, map_pages_address(hooked->argument)),
+		     map_pages_count(hooked->argument));
 }
 
 #if defined(CONFIG_TRANSPARENT_HUGEPAGE) && defined(HAVE_RMAP_PMD)

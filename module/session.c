@@ -46,14 +46,16 @@ static int attach_hooks(enum iotrace_attach how, struct netlink_ext_ack *extack)
 	static const struct iotrace_hook *const returns[] = { iotrace_call_hooks, NULL };
 	/* The busier come first, for the hooks that share one ftrace callback. */
 	static const struct iotrace_hook *const events[] = {
-		iotrace_classic_hooks, iotrace_pagecache_hooks, iotrace_vfs_hooks,
-		iotrace_async_hooks,   iotrace_extent_hooks,	iotrace_block_hooks,
+		iotrace_classic_hooks, iotrace_pagecache_hooks,
+		iotrace_vfs_hooks,     iotrace_async_hooks,
+		iotrace_extent_hooks,  iotrace_block_hooks,
 		iotrace_fsync_hooks,   NULL,
 	};
 
 	/* Without these, a new thread could be taken for a dead one. */
 	if (iotrace_hooks_attach(tasks, how)) {
-		NL_SET_ERR_MSG(extack, "the sched_process_free or task_newtask tracepoint is missing");
+		NL_SET_ERR_MSG(extack,
+			       "the sched_process_free or task_newtask tracepoint is missing");
 		return -EOPNOTSUPP;
 	}
 	if (iotrace_tasks_follow()) {

@@ -14,7 +14,12 @@ void iotrace_session_exit(void);
 void iotrace_session_lock(void);
 void iotrace_session_unlock(void);
 
-enum iotrace_session_state { SESSION_CLOSED, SESSION_OPEN, SESSION_RUNNING, SESSION_STOPPED };
+enum iotrace_session_state {
+	SESSION_CLOSED,
+	SESSION_OPEN,
+	SESSION_RUNNING,
+	SESSION_STOPPED
+};
 
 enum iotrace_session_state iotrace_session_state(void);
 /* The process that opened the session, or NULL; and its name. */

@@ -48,7 +48,8 @@ static struct iotrace_task *find_or_claim(struct task_struct *thread)
 
 	for (unsigned int i = first; !task && i < first + PROBES; i++) {
 		/* iotrace_tasks_follow() may be claiming for the same new thread. */
-		struct task_struct *owner = READ_ONCE(owners[i]) ?: cmpxchg(&owners[i], NULL, thread);
+		struct task_struct *owner = READ_ONCE(owners[i]) ?:
+								   cmpxchg(&owners[i], NULL, thread);
 
 		if (owner && owner != thread)
 			continue;

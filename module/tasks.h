@@ -11,7 +11,11 @@
 
 #include "channel.h"
 
-enum iotrace_calling { CALLING_NONE, CALLING_SYNC, CALLING_ASYNC };
+enum iotrace_calling {
+	CALLING_NONE,
+	CALLING_SYNC,
+	CALLING_ASYNC
+};
 
 struct iotrace_comm {
 	u64 words[IOTRACE_COMM_SIZE / sizeof(u64)];
@@ -125,9 +129,10 @@ static __always_inline struct iotrace_task *iotrace_task_selected(struct iotrace
 }
 
 /* As iotrace_reserve(), for an event of @task's, with the payload zeroed. */
-static __always_inline struct iotrace_record *
-iotrace_reserve_for(struct iotrace_cpu *cpu, struct iotrace_task *task,
-		    enum iotrace_counter counter, u8 type, u8 kind, u16 flags)
+static __always_inline struct iotrace_record *iotrace_reserve_for(struct iotrace_cpu *cpu,
+								  struct iotrace_task *task,
+								  enum iotrace_counter counter,
+								  u8 type, u8 kind, u16 flags)
 {
 	struct iotrace_record *record;
 

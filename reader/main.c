@@ -26,7 +26,8 @@ static const struct command {
 	{ "slow", cmd_slow, "Show the slowest operations, and where their time went" },
 	{ "top", cmd_top, "Watch processes, files or devices live" },
 	{ "plot", cmd_plot, "Draw a trace as PNG or SVG" },
-	{ "export", cmd_export, "Convert a trace for SQL, blktrace tools, fio, Perfetto or libCacheSim" },
+	{ "export", cmd_export,
+	  "Convert a trace for SQL, blktrace tools, fio, Perfetto or libCacheSim" },
 	{ "logs", cmd_logs, "Make a trace's three text logs again" },
 	{ "anonymize", cmd_anonymize, "Copy a trace with every name replaced by a keyed hash" },
 	{ "check", cmd_check, "Test whether this machine can record" },
@@ -63,12 +64,14 @@ static int dispatch(int argc, char **argv)
 			continue;
 		if (commands[i].run)
 			return commands[i].run(argc - 1, argv + 1);
-		error_line("this build has no '%s'; install the libraries that 'make' names, and build again",
-			   word);
+		error_line(
+			"this build has no '%s'; install the libraries that 'make' names, and build again",
+			word);
 		return STATUS_ERROR;
 	}
-	error_line("unknown subcommand '%s'; see --help, or trace a program with 'iotrace-reader -- %s'",
-		   word, word);
+	error_line(
+		"unknown subcommand '%s'; see --help, or trace a program with 'iotrace-reader -- %s'",
+		word, word);
 	return STATUS_USAGE;
 }
 

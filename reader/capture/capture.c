@@ -71,7 +71,8 @@ int capture_start(struct capture *capture)
 	capture->merge = merge_new(cpu_limit, BACKLOG_BYTES);
 	if (!capture->merge)
 		return out_of_memory();
-	error = control_start(capture->control, options, &capture->devices, &capture->hooks, &start);
+	error = control_start(capture->control, options, &capture->devices, &capture->hooks,
+			      &start);
 	if (error)
 		return error;
 	/* One reader must keep up with writers on every CPU. */
@@ -120,7 +121,8 @@ static int pass_record(void *context, unsigned int cpu, const struct iotrace_rec
 
 		if (unlikely(devices != capture->last_devices))
 			error = describe_device(capture, record->block.disk, cpu, record->time) ?:
-					describe_device(capture, record->block.dev, cpu, record->time);
+					describe_device(capture, record->block.dev, cpu,
+							record->time);
 		capture->last_devices = devices;
 	} else if (unlikely(record->type == IOTRACE_FILE)) {
 		error = describe_device(capture, record->file.dev, cpu, record->time);
@@ -160,7 +162,8 @@ int capture_pump(struct capture *capture, const struct record_sink *sink)
 	error = merge_consume(capture->merge, &passing, PUMP_WAIT_NS, PUMP_RECORDS, &reached) ?:
 			drain_progress(capture->drain, &capture->progress);
 	capture->finished = reached == DRAIN_FINISHED;
-	capture->reached = MAX(capture->reached, capture->finished ? capture->progress.time : reached);
+	capture->reached = MAX(capture->reached,
+			       capture->finished ? capture->progress.time : reached);
 	return error ?: check_kprobes(capture);
 }
 

@@ -59,11 +59,13 @@ static int run_command(void *context)
 	const struct command *command = context;
 
 	execvp(command->words[0], command->words);
-	error_line("cannot run %s: %m; check its name, and that it is executable", command->words[0]);
+	error_line("cannot run %s: %m; check its name, and that it is executable",
+		   command->words[0]);
 	return errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
-static int fork_gated(struct child *child, int (*prepare)(void *), int (*run)(void *), void *context)
+static int fork_gated(struct child *child, int (*prepare)(void *), int (*run)(void *),
+		      void *context)
 {
 	int gate[2];
 	char go;
@@ -122,7 +124,8 @@ bool child_has_ended(struct child *child)
 	if (!child->pid || !waitpid(child->pid, &status, WNOHANG))
 		return false;
 	child->pid = 0;
-	child->status = WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+	child->status = WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) :
+					      WEXITSTATUS(status);
 	return true;
 }
 

@@ -85,17 +85,21 @@ static int find_module(struct control *control)
 	if (error == -ENOENT && host_modprobe(IOTRACE_FAMILY))
 		error = netlink_open(&control->netlink, IOTRACE_FAMILY);
 	if (error == -ENOENT)
-		return fail(ENOENT,
-			    "the iotrace module is not loaded; run 'sudo insmod iotrace.ko', or install it%s",
-			    geteuid() ? ", and run this with sudo too" : "");
+		return fail(
+			ENOENT,
+			"the iotrace module is not loaded; run 'sudo insmod iotrace.ko', or install it%s",
+			geteuid() ? ", and run this with sudo too" : "");
 	if (error)
-		return fail(-error, "cannot reach the kernel by netlink: %m; is a sandbox in the way?");
+		return fail(-error,
+			    "cannot reach the kernel by netlink: %m; is a sandbox in the way?");
 	error = ask(control, IOTRACE_CMD_STATUS, NULL, &reply);
-	if (error || (reply.protocol == IOTRACE_PROTOCOL && !strcmp(reply.version, IOTRACE_VERSION)))
+	if (error ||
+	    (reply.protocol == IOTRACE_PROTOCOL && !strcmp(reply.version, IOTRACE_VERSION)))
 		return error;
-	return fail(EPROTO,
-		    "the loaded module is version %s (protocol %u) and this reader version %s (protocol %u); run 'rmmod iotrace' and load the module built with this reader",
-		    reply.version, reply.protocol, IOTRACE_VERSION, IOTRACE_PROTOCOL);
+	return fail(
+		EPROTO,
+		"the loaded module is version %s (protocol %u) and this reader version %s (protocol %u); run 'rmmod iotrace' and load the module built with this reader",
+		reply.version, reply.protocol, IOTRACE_VERSION, IOTRACE_PROTOCOL);
 }
 
 static int report_busy(struct control *control)
@@ -107,7 +111,8 @@ static int report_busy(struct control *control)
 	if (error || !reply.owner_comm[0])
 		return error ?: -EAGAIN;
 	if (!reply.owner_pid)
-		return fail(EBUSY, "%s, in another PID namespace, is already recording; stop it first",
+		return fail(EBUSY,
+			    "%s, in another PID namespace, is already recording; stop it first",
 			    reply.owner_comm);
 	return fail(EBUSY, "%s (pid %u) is already recording; stop it first", reply.owner_comm,
 		    reply.owner_pid);
@@ -119,20 +124,23 @@ static int open_session(struct control *control)
 	int error;
 
 	if (!host_find_mount("debugfs", mount))
-		return fail(ENOENT,
-			    "debugfs is not mounted; run 'mount -t debugfs none /sys/kernel/debug'");
+		return fail(
+			ENOENT,
+			"debugfs is not mounted; run 'mount -t debugfs none /sys/kernel/debug'");
 	snprintf(path, sizeof(path), "%s/" IOTRACE_FAMILY, mount);
 	control->directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (control->directory < 0)
-		return fail(errno, "cannot open %s: %m; run this as root, with debugfs mounted there",
+		return fail(errno,
+			    "cannot open %s: %m; run this as root, with debugfs mounted there",
 			    path);
 	do {
 		control->session = openat(control->directory, "session", O_RDONLY | O_CLOEXEC);
 		if (control->session >= 0)
 			return 0;
 		if (errno == EKEYREJECTED)
-			return fail(EPERM,
-				    "the kernel is in confidentiality lockdown, which forbids tracing; boot with lockdown=integrity");
+			return fail(
+				EPERM,
+				"the kernel is in confidentiality lockdown, which forbids tracing; boot with lockdown=integrity");
 		if (errno != EBUSY)
 			return fail(errno, "cannot open %s/session: %m; run this as root", path);
 		error = report_busy(control);
@@ -173,9 +181,10 @@ static int report_start(int error, const struct netlink_call *call,
 			const struct capture_options *options)
 {
 	if (error == -ENOMEM)
-		return fail(ENOMEM,
-			    "the kernel cannot spare %s of buffer for each CPU; ask for less with -b",
-			    format_size(options->buffer_size).text);
+		return fail(
+			ENOMEM,
+			"the kernel cannot spare %s of buffer for each CPU; ask for less with -b",
+			format_size(options->buffer_size).text);
 	if (error != -ESRCH)
 		return report(error, call);
 	for (unsigned int i = 0; i < options->pid_count; i++)
@@ -201,7 +210,8 @@ int control_start(struct control *control, const struct capture_options *options
 		{ IOTRACE_A_PIDS, options->pids, options->pid_count * sizeof(uint32_t) },
 		{ IOTRACE_A_COMMS, comms, options->comms.count * sizeof(comms[0]) },
 		{ IOTRACE_A_CGROUPS, cgroups, options->cgroups.count * sizeof(cgroups[0]) },
-		{ IOTRACE_A_FILE_DEVICES, devices->files.devs, devices->files.count * sizeof(uint32_t) },
+		{ IOTRACE_A_FILE_DEVICES, devices->files.devs,
+		  devices->files.count * sizeof(uint32_t) },
 		{ IOTRACE_A_DISKS, devices->disks.devs, devices->disks.count * sizeof(uint32_t) },
 	};
 	struct reply reply = { .hooks = hooks };

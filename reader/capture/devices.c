@@ -122,7 +122,8 @@ static int visit_if_partition(uint32_t dev, void *context)
 
 static void each_partition(uint32_t disk, int (*visit)(uint32_t dev, void *context), void *context)
 {
-	each_related(disk, ".", visit_if_partition, &(struct partition_visit){ disk, visit, context });
+	each_related(disk, ".", visit_if_partition,
+		     &(struct partition_visit){ disk, visit, context });
 }
 
 static uint32_t node_at(const char *path)
@@ -253,9 +254,10 @@ static int report_bad_device(int error, const char *name)
 		return fail(ENODEV, "%s is an overlay; give -d the device that holds its layers",
 			    name);
 	if (error == -ENOTBLK)
-		return fail(ENODEV,
-			    "%s is neither a block device nor a mount point; 'findmnt -T %s' shows what it is on",
-			    name, name);
+		return fail(
+			ENODEV,
+			"%s is neither a block device nor a mount point; 'findmnt -T %s' shows what it is on",
+			name, name);
 	return fail(ENODEV, "there is no device '%s'; 'lsblk' lists them", name);
 }
 
@@ -315,8 +317,19 @@ bool device_describe(uint32_t dev, const struct device_filter *filter,
 }
 
 /* Documentation/block/stat.rst in the kernel has the fields. */
-enum { READS, READ_SECTORS = 2, WRITES = 4, WRITE_SECTORS = 6, IN_FLIGHT = 8 };
-enum { DISCARDS = 11, DISCARD_SECTORS = 13, FLUSHES = 15, STAT_FIELDS };
+enum {
+	READS,
+	READ_SECTORS = 2,
+	WRITES = 4,
+	WRITE_SECTORS = 6,
+	IN_FLIGHT = 8
+};
+enum {
+	DISCARDS = 11,
+	DISCARD_SECTORS = 13,
+	FLUSHES = 15,
+	STAT_FIELDS
+};
 
 static int add_counters(uint32_t dev, void *context)
 {

@@ -41,9 +41,10 @@ static int open_new_channels(struct drain *drain, unsigned int count)
 		if (drain->channels[cpu] >= 0)
 			drain->open_count++;
 		else if (drain->channels[cpu] != -ENOENT)
-			return fail(-drain->channels[cpu],
-				    "cannot open the channel of CPU %u: %m; is 'ulimit -n' too low?",
-				    cpu);
+			return fail(
+				-drain->channels[cpu],
+				"cannot open the channel of CPU %u: %m; is 'ulimit -n' too low?",
+				cpu);
 	}
 	return 0;
 }

@@ -175,7 +175,8 @@ void host_date_run(struct trace_info *info, uint64_t start_ns)
 
 	clock_gettime(CLOCK_REALTIME, &wall);
 	info->start_ns = start_ns;
-	info->wall_start_ns = wall.tv_sec * NSEC_PER_SEC + wall.tv_nsec - (monotonic_ns() - start_ns);
+	info->wall_start_ns = wall.tv_sec * NSEC_PER_SEC + wall.tv_nsec -
+			      (monotonic_ns() - start_ns);
 	/* Early in boot there may be no randomness yet, and the time will do. */
 	if (getrandom(random, sizeof(random), GRND_NONBLOCK) < 0)
 		random[1] ^= info->wall_start_ns;

@@ -79,16 +79,16 @@ static int exchange(struct netlink *netlink, struct netlink_call *call)
 	if (mnl_socket_sendto(netlink->socket, message, message->nlmsg_len) < 0)
 		return -errno;
 	while (status > MNL_CB_STOP) {
-		ssize_t length =
-			mnl_socket_recvfrom(netlink->socket, netlink->buffer, sizeof(netlink->buffer));
+		ssize_t length = mnl_socket_recvfrom(netlink->socket, netlink->buffer,
+						     sizeof(netlink->buffer));
 
 		if (length < 0 && errno == EINTR)
 			continue;
 		if (length < 0)
 			return -errno;
 		status = mnl_cb_run2(netlink->buffer, length, netlink->sequence,
-				     mnl_socket_get_portid(netlink->socket), on_reply, call, handlers,
-				     ARRAY_SIZE(handlers));
+				     mnl_socket_get_portid(netlink->socket), on_reply, call,
+				     handlers, ARRAY_SIZE(handlers));
 	}
 	return status == MNL_CB_ERROR ? -errno : 0;
 }
@@ -112,7 +112,8 @@ static void receive_family(void *family, const struct netlink_attribute *attribu
 static int connect_family(struct netlink *netlink, const char *family)
 {
 	const struct netlink_attribute name = { CTRL_ATTR_FAMILY_NAME, family, strlen(family) + 1 };
-	struct netlink_call call = { CTRL_CMD_GETFAMILY, &name, 1, receive_family, &netlink->family };
+	struct netlink_call call = { CTRL_CMD_GETFAMILY, &name, 1, receive_family,
+				     &netlink->family };
 	int on = 1;
 
 	netlink->socket = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);

@@ -36,7 +36,8 @@ static int append_last(char path[PATH_MAX], const char *prefix, const char *suff
 	int count = 0;
 
 	if (!directory)
-		return fail(errno, "cannot read %s: %m; only its owner can read a run directory", path);
+		return fail(errno, "cannot read %s: %m; only its owner can read a run directory",
+			    path);
 	while ((entry = readdir(directory))) {
 		const char *name = entry->d_name;
 
@@ -50,7 +51,8 @@ static int append_last(char path[PATH_MAX], const char *prefix, const char *suff
 	}
 	closedir(directory);
 	if (count)
-		snprintf(path + used, PATH_MAX - used, "%s%s", path[used - 1] == '/' ? "" : "/", last);
+		snprintf(path + used, PATH_MAX - used, "%s%s", path[used - 1] == '/' ? "" : "/",
+			 last);
 	return count;
 }
 
@@ -68,7 +70,8 @@ static int find_archive_in(char path[PATH_MAX], bool quiet)
 	if (count)
 		return MIN(count, 0);
 	return fail(ENOENT,
-		    "there is no trace in %s; name a run directory, its archive, or blktrace data", path);
+		    "there is no trace in %s; name a run directory, its archive, or blktrace data",
+		    path);
 }
 
 static bool wait_for_more(void *context)
@@ -90,7 +93,8 @@ static void show_progress(void *context, uint64_t position)
 	status_line("Reading: %u%%", (unsigned int)(100.0 * position / reading->size));
 }
 
-static int replay_archive(const struct input *input, const char *name, const struct record_sink *sink)
+static int replay_archive(const struct input *input, const char *name,
+			  const struct record_sink *sink)
 {
 	struct reading reading = { .input = input, .next_progress = monotonic_ns() + PROGRESS_NS };
 	char path[PATH_MAX];
@@ -110,9 +114,10 @@ static int replay_archive(const struct input *input, const char *name, const str
 		return -ENOENT;
 	source.fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (source.fd < 0)
-		return fail(errno,
-			    "cannot read %s: %m; name a run directory, its archive, or blktrace data",
-			    path);
+		return fail(
+			errno,
+			"cannot read %s: %m; name a run directory, its archive, or blktrace data",
+			path);
 	reading.size = fstat(source.fd, &status) ? 0 : status.st_size;
 	result = archive_replay(&source, sink);
 	status_clear();
@@ -127,13 +132,15 @@ int input_records(const struct input *input, char *const *paths, unsigned int pa
 	int result;
 
 	if (!path_count) {
-		error_line("no trace was named; give a run directory, an archive, or blktrace data");
+		error_line(
+			"no trace was named; give a run directory, an archive, or blktrace data");
 		return STATUS_USAGE;
 	}
 	if (blktrace_recognize(paths[0])) {
 		result = blktrace_replay(paths, path_count, sink);
 	} else if (path_count > 1) {
-		error_line("unexpected '%s'; give one trace, unless it is blktrace's files", paths[1]);
+		error_line("unexpected '%s'; give one trace, unless it is blktrace's files",
+			   paths[1]);
 		return STATUS_USAGE;
 	} else {
 		result = replay_archive(input, paths[0], sink);
@@ -151,8 +158,8 @@ bool warn_unless_whole(const struct model_totals *totals, const struct trace_inf
 				     lost[IOTRACE_COUNT_CACHE])
 				.text,
 			format_count(lost[IOTRACE_COUNT_RESULTS]).text,
-			format_count(lost[IOTRACE_COUNT_LINKS]).text, format_count(totals->gaps).text,
-			totals->gaps == 1 ? "" : "s");
+			format_count(lost[IOTRACE_COUNT_LINKS]).text,
+			format_count(totals->gaps).text, totals->gaps == 1 ? "" : "s");
 	if (info->failed_hooks && !quiet)
 		warning("the trace is not whole: %s of its hooks failed; the manifest names them",
 			format_count(info->failed_hooks).text);
@@ -182,8 +189,8 @@ static void resolve_devices(struct replay *replay)
 		if (in_dev && !strchr(*name + strlen("/dev/"), '/') && !replay->info.imported) {
 			*name += strlen("/dev/");
 		} else if (strchr(*name, '/') && !device_by_name(*name, &dev)) {
-			snprintf(replay->device_numbers[i], sizeof(replay->device_numbers[i]), "%u:%u",
-				 DEV_MAJOR(dev), DEV_MINOR(dev));
+			snprintf(replay->device_numbers[i], sizeof(replay->device_numbers[i]),
+				 "%u:%u", DEV_MAJOR(dev), DEV_MINOR(dev));
 			*name = replay->device_numbers[i];
 		} else if (in_dev) {
 			*name += strlen("/dev/");
@@ -211,14 +218,16 @@ static int finish_model(struct replay *replay, bool quiet, int status)
 	const char *unknown = model_unknown_device(replay->model);
 
 	if (unknown) {
-		error_line("the trace has no device '%s'; 'iotrace-reader report' lists those it has",
-			   unknown);
+		error_line(
+			"the trace has no device '%s'; 'iotrace-reader report' lists those it has",
+			unknown);
 		return STATUS_ERROR;
 	}
 	if (model_finish(replay->model))
 		return STATUS_ERROR;
-	return warn_unless_whole(model_totals(replay->model), &replay->info, quiet) ? status :
-										      STATUS_NOT_WHOLE;
+	return warn_unless_whole(model_totals(replay->model), &replay->info, quiet) ?
+		       status :
+		       STATUS_NOT_WHOLE;
 }
 
 int input_replay(const struct input *input, char *const *paths, unsigned int path_count,

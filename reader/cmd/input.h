@@ -34,7 +34,8 @@ int input_replay(const struct input *input, char *const *paths, unsigned int pat
 		 const struct observer *observers, unsigned int observer_count);
 
 /* Returns whether a trace with these totals is whole, and unless @quiet warns of what it lacks. */
-bool warn_unless_whole(const struct model_totals *totals, const struct trace_info *info, bool quiet);
+bool warn_unless_whole(const struct model_totals *totals, const struct trace_info *info,
+		       bool quiet);
 
 /* Add to a filter of at most IOTRACE_FILTER_MAX, and report their errors. Pids may be a list. */
 int parse_pids(const char *text, uint32_t *pids, unsigned int *count);

@@ -27,7 +27,8 @@ int parse_pids(const char *text, uint32_t *pids, unsigned int *count)
 		if (length < sizeof(number))
 			memcpy(number, next, length);
 		if (parse_count(number, &pid) || !pid || pid > INT32_MAX)
-			return fail(EINVAL, "'%s' is not a process id; for a name, use --comm", text);
+			return fail(EINVAL, "'%s' is not a process id; for a name, use --comm",
+				    text);
 		if (*count == IOTRACE_FILTER_MAX)
 			return too_many();
 		pids[(*count)++] = pid;
@@ -115,17 +116,18 @@ static int set_bound(void *target, const char *value)
 	else if (parse_date(value, &bound->ns))
 		bound->kind = BOUND_WALL_CLOCK;
 	else
-		return fail(EINVAL,
-			    "'%s' is not a time; give seconds from the start, or such as 2026-01-31T14:00:00Z",
-			    value);
+		return fail(
+			EINVAL,
+			"'%s' is not a time; give seconds from the start, or such as 2026-01-31T14:00:00Z",
+			value);
 	return 0;
 }
 
 #define AT(member) offsetof(struct input, member)
 
 const struct option_spec input_options[] = {
-	{ 'd', "device", "DEVICE", "Only this disk or partition: sda1, /dev/sda1 or 8:1", add_device,
-	  AT(selection) },
+	{ 'd', "device", "DEVICE", "Only this disk or partition: sda1, /dev/sda1 or 8:1",
+	  add_device, AT(selection) },
 	{ 'p', "pid", "PID", "Only this process and its descendants", add_pid, AT(selection) },
 	{ 0, "comm", "NAME", "Only threads of this name", add_comm, AT(selection) },
 	{ 0, "from", "TIME", "Begin here: seconds from the start, or ISO 8601", set_bound,

@@ -20,7 +20,8 @@ static int watch(struct capture *capture, struct model *model, const struct inpu
 	int error = 0;
 
 	while (!error && !capture->finished) {
-		if (!stopped && (signals_take() || (input->idle && input->idle(input->idle_context)))) {
+		if (!stopped &&
+		    (signals_take() || (input->idle && input->idle(input->idle_context)))) {
 			stopped = true;
 			error = capture_stop(capture);
 		}

@@ -42,10 +42,13 @@ int cmd_logs(int argc, char **argv)
 	};
 	struct remaking remaking = { .observers = { { &remaking, open_logs } } };
 	struct input input = { 0 };
-	const struct option_group groups[] = { { specs, &remaking }, { input_options, &input }, { 0 } };
+	const struct option_group groups[] = { { specs, &remaking },
+					       { input_options, &input },
+					       { 0 } };
 	struct command_line line = {
 		.usage = "logs TRACE -o DIR [OPTIONS]",
-		.about = "Makes the three text logs from a trace's archive, as the recording wrote them.",
+		.about =
+			"Makes the three text logs from a trace's archive, as the recording wrote them.",
 		.groups = groups,
 	};
 	int status;

@@ -33,7 +33,8 @@ struct recording {
 static void warn_if_output_is_traced(const struct recording *recording)
 {
 	const struct capture *capture = &recording->capture;
-	uint32_t dev = device_under(recording->directory < 0 ? STDOUT_FILENO : recording->directory);
+	uint32_t dev = device_under(recording->directory < 0 ? STDOUT_FILENO :
+							       recording->directory);
 	struct iotrace_record device;
 
 	if (!dev || !(capture->options.layers & IOTRACE_LAYER_BLOCK) ||
@@ -77,7 +78,8 @@ static void show_status(struct recording *recording, uint64_t now)
 	status_line("%" PRIu64 ":%02u  %s events/s  %s lost  %s written", seconds / 60,
 		    (unsigned int)(seconds % 60),
 		    format_count((events - recording->shown_events) * 1e9 / elapsed).text,
-		    format_count(lost).text, format_size(recorder_bytes(&recording->recorder)).text);
+		    format_count(lost).text,
+		    format_size(recorder_bytes(&recording->recorder)).text);
 	recording->shown_ns = now;
 	recording->shown_events = events;
 }
@@ -103,7 +105,9 @@ static const char *reason_to_stop(struct recording *recording, uint64_t now)
 static int record(struct recording *recording)
 {
 	struct recorder *recorder = &recording->recorder;
-	const struct record_sink sink = recording->anonymizer ? anonymizer_sink(recording->anonymizer) : recorder_sink(recorder);
+	const struct record_sink sink = recording->anonymizer ?
+						anonymizer_sink(recording->anonymizer) :
+						recorder_sink(recorder);
 	struct capture *capture = &recording->capture;
 	int error = 0;
 

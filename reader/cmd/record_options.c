@@ -17,7 +17,8 @@ static int set_duration(void *target, const char *value)
 	uint64_t *ns = target;
 
 	if (parse_duration(value, ns) || !*ns || *ns > INT64_MAX)
-		return fail(EINVAL, "'%s' is not a time; give seconds above 0, or such as 500ms or 10min",
+		return fail(EINVAL,
+			    "'%s' is not a time; give seconds above 0, or such as 500ms or 10min",
 			    value);
 	return 0;
 }
@@ -27,7 +28,8 @@ static int set_output_size(void *target, const char *value)
 	uint64_t *bytes = target;
 
 	if (parse_size(value, bytes) || *bytes < OUTPUT_SIZE_MIN)
-		return fail(EINVAL, "'%s' is not a size of 64K or more; give such as 100M or 2G", value);
+		return fail(EINVAL, "'%s' is not a size of 64K or more; give such as 100M or 2G",
+			    value);
 	return 0;
 }
 
@@ -36,7 +38,8 @@ static int set_buffer_size(void *target, const char *value)
 	uint64_t *bytes = target;
 
 	if (parse_size(value, bytes) || *bytes < IOTRACE_BUFFER_MIN || *bytes > IOTRACE_BUFFER_MAX)
-		return fail(EINVAL, "'%s' is not a buffer size from 4K to 1G; give such as 64K or 16M",
+		return fail(EINVAL,
+			    "'%s' is not a buffer size from 4K to 1G; give such as 64K or 16M",
 			    value);
 	return 0;
 }
@@ -51,10 +54,12 @@ static int set_split(void *target, const char *value)
 		output->split_ns = ns;
 		return ns >= SPLIT_NS_MIN ?
 			       0 :
-			       fail(EINVAL, "--split %s is too short; give a second or more", value);
+			       fail(EINVAL, "--split %s is too short; give a second or more",
+				    value);
 	}
 	if (parse_size(value, &output->split_bytes))
-		return fail(EINVAL, "'%s' is neither a time nor a size; give --split such as 10min or 1G",
+		return fail(EINVAL,
+			    "'%s' is neither a time nor a size; give --split such as 10min or 1G",
 			    value);
 	return set_output_size(&output->split_bytes, value);
 }
@@ -127,7 +132,8 @@ int option_attach(void *target, const char *value)
 			return 0;
 		}
 	}
-	return fail(EINVAL, "unknown way to attach '%s'; give --attach auto, ftrace or kprobe", value);
+	return fail(EINVAL, "unknown way to attach '%s'; give --attach auto, ftrace or kprobe",
+		    value);
 }
 
 static int set_no_results(void *options, const char *value)
@@ -147,19 +153,24 @@ static int set_all_files(void *options, const char *value)
 static const struct option_spec specs[] = {
 	{ 'o', "output", "DIR", "Make the run directory here (result); - prints the events",
 	  option_string, AT(directory) },
-	{ 'w', "duration", "SECONDS", "Stop after this long", set_duration, AT(output.duration_ns) },
+	{ 'w', "duration", "SECONDS", "Stop after this long", set_duration,
+	  AT(output.duration_ns) },
 	{ 'a', "all", NULL, "With COMMAND: trace the whole machine while it runs", option_flag,
 	  AT(whole_machine) },
-	{ 0, "as-root", NULL, "Under sudo: run COMMAND as root, not as you", option_flag, AT(as_root) },
-	{ 'p', "pid", "PID", "Only this process, its threads and descendants", add_pid, AT(capture) },
+	{ 0, "as-root", NULL, "Under sudo: run COMMAND as root, not as you", option_flag,
+	  AT(as_root) },
+	{ 'p', "pid", "PID", "Only this process, its threads and descendants", add_pid,
+	  AT(capture) },
 	{ 0, "comm", "NAME", "Only threads of this name", add_word, AT(capture.comms) },
-	{ 0, "cgroup", "PATH", "Only this cgroup and those below it", add_word, AT(capture.cgroups) },
+	{ 0, "cgroup", "PATH", "Only this cgroup and those below it", add_word,
+	  AT(capture.cgroups) },
 	{ 'd', "device", "DEVICE", "Only this disk, partition or mount point", add_word,
 	  AT(capture.devices) },
 	{ 'l', "layers", "LIST", "Some of vfs,block,cache (all)", add_layers, AT(capture.layers) },
 	{ 0, "probes", "SET", "full (default), or the nine classic functions", set_probes,
 	  AT(capture.options) },
-	{ 0, "attach", "HOW", "auto (default), ftrace or kprobe", option_attach, AT(capture.attach) },
+	{ 0, "attach", "HOW", "auto (default), ftrace or kprobe", option_attach,
+	  AT(capture.attach) },
 	{ 0, "no-results", NULL, "Leave out return values and call latency", set_no_results,
 	  AT(capture.options) },
 	{ 0, "all-files", NULL, "Also pipes, sockets, terminals and pseudo file systems",
@@ -169,12 +180,14 @@ static const struct option_spec specs[] = {
 	{ 0, "no-logs", NULL, "Write the archive alone", option_flag, AT(output.no_logs) },
 	{ 0, "split", "TIME|SIZE", "Begin a new run directory each 10min, or each 1G", set_split,
 	  AT(output) },
-	{ 0, "keep", "SIZE", "With --split: delete the oldest runs past this total", set_output_size,
-	  AT(output.keep_bytes) },
+	{ 0, "keep", "SIZE", "With --split: delete the oldest runs past this total",
+	  set_output_size, AT(output.keep_bytes) },
 	{ 0, "max-size", "SIZE", "Stop at this total", set_output_size, AT(output.max_bytes) },
 	{ 0, "sync", "SECONDS", "fsync the output this often", set_duration, AT(output.sync_ns) },
-	{ 0, "anonymize", NULL, "Replace every name by a keyed hash before it is written", option_flag, AT(anonymize) },
-	{ 0, "key-file", "FILE", "With --anonymize: the key, so that names match across traces", option_string, AT(key_file) },
+	{ 0, "anonymize", NULL, "Replace every name by a keyed hash before it is written",
+	  option_flag, AT(anonymize) },
+	{ 0, "key-file", "FILE", "With --anonymize: the key, so that names match across traces",
+	  option_string, AT(key_file) },
 	{ 0, "join-limit", "N", "Ranges of dirty or read-ahead pages to remember (1048576)",
 	  set_join_limit, AT(output.join_limit) },
 	{ 0 },
@@ -195,8 +208,9 @@ static int check_together(const struct record_options *options, const struct com
 	if (output->keep_bytes && output->keep_bytes < output->split_bytes)
 		return fail(EINVAL, "--keep is less than one run of --split; give it more");
 	if (!strcmp(options->directory, "-") && (splits || output->no_logs || output->sync_ns))
-		return fail(EINVAL,
-			    "--split, --no-logs and --sync need a run directory; give -o one in place of -");
+		return fail(
+			EINVAL,
+			"--split, --no-logs and --sync need a run directory; give -o one in place of -");
 	if (output->command && options->capture.pid_count == IOTRACE_FILTER_MAX)
 		return fail(EINVAL, "with a command, -p takes at most %d processes",
 			    IOTRACE_FILTER_MAX - 1);
@@ -208,8 +222,9 @@ bool record_options_parse(struct record_options *options, int argc, char **argv,
 	const struct option_group groups[] = { { specs, options }, { 0 } };
 	struct command_line line = {
 		.usage = "[record] [OPTIONS] [-- COMMAND...]",
-		.about = "Records I/O until Ctrl-C, or until COMMAND ends. Repeats of one filter add up;\n"
-			 "different filters must all match.",
+		.about =
+			"Records I/O until Ctrl-C, or until COMMAND ends. Repeats of one filter add up;\n"
+			"different filters must all match.",
 		.groups = groups,
 	};
 

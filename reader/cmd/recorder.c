@@ -216,8 +216,9 @@ static int check_size(struct recorder *recorder, uint64_t time)
 	const struct output_options *options = recorder->options;
 	int status = reaches(recorder, recorder->finished_bytes, options->max_bytes);
 
-	recorder->until_size_check = options->max_bytes || options->split_bytes ? SIZE_CHECK_RECORDS :
-										  UINT_MAX;
+	recorder->until_size_check = options->max_bytes || options->split_bytes ?
+					     SIZE_CHECK_RECORDS :
+					     UINT_MAX;
 	recorder->full = status > 0;
 	if (!status)
 		status = reaches(recorder, 0, options->split_bytes);

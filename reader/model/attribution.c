@@ -41,7 +41,8 @@ static enum request_class class_by_flags(const struct iotrace_record *record)
 struct piece unattributed_piece(struct model *model, const struct iotrace_record *record,
 				uint32_t bytes)
 {
-	const struct known_device *device = device_of(model, record->block.dev ?: record->block.disk);
+	const struct known_device *device = device_of(model,
+						      record->block.dev ?: record->block.disk);
 	struct piece piece = {
 		.bytes = bytes,
 		.class = class_by_flags(record),
@@ -262,7 +263,8 @@ void attribute_bio(struct model *model, struct cpu_state *cpu, const struct iotr
 		.model = model,
 		.record = record,
 		.thread = thread_of(model, record),
-		.writing = record->kind == IOTRACE_OP_WRITE || record->kind == IOTRACE_OP_ZONE_APPEND,
+		.writing = record->kind == IOTRACE_OP_WRITE ||
+			   record->kind == IOTRACE_OP_ZONE_APPEND,
 		.base = unattributed_piece(model, record, record->block.bytes),
 		.pieces = pieces,
 	};

@@ -69,6 +69,6 @@ void flushes_free(struct model *model)
 
 	while ((disk = map_next(&model->devices, &cursor)))
 		while (!list_is_empty(&disk->flush_waiters))
-			free_queue(model,
-				   container_of(disk->flush_waiters.next, struct flush_queue, on_disk));
+			free_queue(model, container_of(disk->flush_waiters.next, struct flush_queue,
+						       on_disk));
 }

@@ -65,8 +65,9 @@ int model_new(struct model **result, const struct trace_info *info,
 	selection = selection ?: &everything;
 	if (!info->wall_start_ns &&
 	    (selection->from.kind == BOUND_WALL_CLOCK || selection->to.kind == BOUND_WALL_CLOCK))
-		return fail(EINVAL,
-			    "this trace has no time of day; give --from and --to as seconds from its start");
+		return fail(
+			EINVAL,
+			"this trace has no time of day; give --from and --to as seconds from its start");
 	model = calloc(1, sizeof(*model));
 	if (!model)
 		return out_of_memory();
@@ -75,10 +76,12 @@ int model_new(struct model **result, const struct trace_info *info,
 	model->observers = observers;
 	model->observer_count = observer_count;
 	model->classic = info->options & IOTRACE_OPTION_CLASSIC;
-	model->has_results = !(info->options & (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS));
+	model->has_results = !(info->options &
+			       (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS));
 	model->joins_requests = needs_join(model);
 	model->page_shift = __builtin_ctzll(info->page_size ?: 4096);
-	model->limit = MIN(MAX(info->join_limit ?: JOIN_LIMIT_DEFAULT, JOIN_LIMIT_MIN), JOIN_LIMIT_MAX);
+	model->limit = MIN(MAX(info->join_limit ?: JOIN_LIMIT_DEFAULT, JOIN_LIMIT_MIN),
+			   JOIN_LIMIT_MAX);
 	model->now = info->start_ns;
 	model->from_ns = resolve_bound(info, &selection->from, 0);
 	model->to_ns = resolve_bound(info, &selection->to, UINT64_MAX);
@@ -121,7 +124,8 @@ static void on_lost(struct model *model, unsigned int cpu_number,
 		    const struct iotrace_record *record)
 {
 	struct cpu_state *cpu = model->cpus[cpu_number];
-	struct gap gap = { .cpu = cpu_number, .first_ns = cpu->gap_start_ns ?: model->info.start_ns };
+	struct gap gap = { .cpu = cpu_number,
+			   .first_ns = cpu->gap_start_ns ?: model->info.start_ns };
 
 	/* With no GAP, a kprobe missed them at some unknown time. */
 	if (cpu->gap_start_ns) {
@@ -147,7 +151,8 @@ static void on_step(struct model *model, unsigned int cpu_number,
 	struct cpu_state *cpu = model->cpus[cpu_number];
 	const struct thread *thread = thread_of(model, record);
 	const struct known_device *disk = device_of(model, record->block.disk);
-	bool is_event = model->classic ? record->type == IOTRACE_ISSUE : record->type != IOTRACE_HOLD;
+	bool is_event = model->classic ? record->type == IOTRACE_ISSUE :
+					 record->type != IOTRACE_HOLD;
 	bool kept = true;
 
 	if (!disk)
@@ -282,8 +287,8 @@ static void end_everything(struct model *model)
 	for (size_t slot = 0; slot < model->thread_capacity; slot++)
 		thread_end(model, slot);
 	while (!list_is_empty(&model->inodes_with_ranges))
-		dirty_forget(model,
-			     container_of(model->inodes_with_ranges.next, struct inode, with_ranges));
+		dirty_forget(model, container_of(model->inodes_with_ranges.next, struct inode,
+						 with_ranges));
 }
 
 int model_finish(struct model *model)
@@ -291,7 +296,8 @@ int model_finish(struct model *model)
 	/* The trace was cut inside these gaps, so what they lost is not known. */
 	for (size_t number = 0; model->open_gaps && number < model->cpu_capacity; number++)
 		if (model->cpus[number] && model->cpus[number]->gap_start_ns)
-			on_lost(model, number, &(struct iotrace_record){ .lost.last_time = model->now });
+			on_lost(model, number,
+				&(struct iotrace_record){ .lost.last_time = model->now });
 	end_everything(model);
 	model->totals.end_ns = model->now;
 	TELL(model, end, &model->totals);

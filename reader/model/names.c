@@ -201,8 +201,8 @@ static const char *complete_path(const struct inode *inode, const char *end)
 	const char *known = inode->file.path;
 	size_t length = strlen(end);
 
-	if (known && (length == 1 || (strlen(known) >= length &&
-				      !strcmp(known + strlen(known) - length, end))))
+	if (known && (length == 1 ||
+		      (strlen(known) >= length && !strcmp(known + strlen(known) - length, end))))
 		return known;
 	return length > 1 ? end + 1 : end;
 }

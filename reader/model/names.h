@@ -56,7 +56,11 @@ struct thread {
 };
 
 /* Which of the two device filters, the recording's and the reader's, something passes. */
-enum { PASSES_RECORDING = 1, PASSES_SELECTION = 2, PASSES_BOTH = 3 };
+enum {
+	PASSES_RECORDING = 1,
+	PASSES_SELECTION = 2,
+	PASSES_BOTH = 3
+};
 
 struct known_device {
 	struct device device;

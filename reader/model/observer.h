@@ -47,7 +47,15 @@ struct device {
 	char name[41]; /* "sda1"; "8:1" if unknown */
 };
 
-enum operation_type { OP_OPEN, OP_CLOSE, OP_READ, OP_WRITE, OP_FSYNC, OP_FAULT, OP_TYPES };
+enum operation_type {
+	OP_OPEN,
+	OP_CLOSE,
+	OP_READ,
+	OP_WRITE,
+	OP_FSYNC,
+	OP_FAULT,
+	OP_TYPES
+};
 
 struct operation {
 	uint64_t id; /* from 1 */
@@ -147,7 +155,10 @@ struct request {
 	const struct request_part *parts; /* with a process filter, only those that it keeps */
 };
 
-enum wait_link { WAIT_CAUSED, WAIT_OVERLAPPED };
+enum wait_link {
+	WAIT_CAUSED,
+	WAIT_OVERLAPPED
+};
 
 struct gap {
 	unsigned int cpu;

@@ -15,14 +15,15 @@ struct open_operation *thread_call(const struct thread *thread, bool writing)
 
 struct open_operation *thread_activity(const struct thread *thread, bool writing)
 {
-	return thread->fault && thread->fault->awaits ? thread->fault : thread_call(thread, writing);
+	return thread->fault && thread->fault->awaits ? thread->fault :
+							thread_call(thread, writing);
 }
 
 uint64_t operation_index(struct model *model, struct open_operation *operation)
 {
 	if (!operation->indexed)
-		operation->indexed =
-			model_put(model, &model->operations_by_id, operation->view.id, operation);
+		operation->indexed = model_put(model, &model->operations_by_id, operation->view.id,
+					       operation);
 	return operation->view.id;
 }
 
@@ -100,7 +101,8 @@ static void end_with_result(struct model *model, struct cpu_state *cpu,
 	view->has_result = !(record->flags & IOTRACE_CALL_NO_VALUE);
 	view->result = record->call.result;
 	view->has_latency = model->has_results;
-	view->latency_ns = view->has_latency ? model->now + record->call.latency - view->start_ns : 0;
+	view->latency_ns = view->has_latency ? model->now + record->call.latency - view->start_ns :
+					       0;
 	if ((record->flags & IOTRACE_CALL_CACHED) && view->type == OP_READ)
 		cache_on_cached_read(model, cpu, operation);
 	end(model, operation);
@@ -135,8 +137,8 @@ static struct open_operation *begin(struct model *model, struct thread *thread,
 	operation->task = task_get(thread->task);
 	operation->file = file_get(file);
 	operation->data = inode_get(file->inode);
-	operation->selected =
-		thread->task->selected && file->inode->selected && in_time_range(model, model->now);
+	operation->selected = thread->task->selected && file->inode->selected &&
+			      in_time_range(model, model->now);
 	operation->direct_offset = view->offset;
 	if (operation->selected)
 		TELL(model, operation_begin, &operation->view);
@@ -200,8 +202,8 @@ static void add_token(struct model *model, struct open_operation *operation, uin
 {
 	if (model->operations_by_token.count >= model->limit / 4) {
 		list_for_each(node, &model->operations) {
-			struct open_operation *oldest =
-				container_of(node, struct open_operation, by_age);
+			struct open_operation *oldest = container_of(node, struct open_operation,
+								     by_age);
 
 			if (oldest->token) {
 				model->totals.forgotten++;
@@ -343,8 +345,8 @@ struct open_operation *operations_fault(struct model *model, struct thread *thre
 void operations_finish(struct model *model)
 {
 	while (!list_is_empty(&model->operations)) {
-		struct open_operation *operation =
-			container_of(model->operations.next, struct open_operation, by_age);
+		struct open_operation *operation = container_of(model->operations.next,
+								struct open_operation, by_age);
 		struct operation *view = &operation->view;
 
 		/* After a loss it is likelier that the result went missing. */

@@ -27,8 +27,9 @@ struct pieces {
 	size_t count, capacity;
 };
 
-#define pieces_for_each(each, pieces) \
-	for (struct piece *each = (pieces)->items; each && each < (pieces)->items + (pieces)->count; each++)
+#define pieces_for_each(each, pieces)              \
+	for (struct piece *each = (pieces)->items; \
+	     each && each < (pieces)->items + (pieces)->count; each++)
 
 /* Adds a copy, taking references. */
 void pieces_add(struct model *model, struct pieces *pieces, const struct piece *piece);

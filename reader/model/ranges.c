@@ -6,7 +6,10 @@
 
 #include "model/names.h"
 
-enum { BEFORE, AFTER };
+enum {
+	BEFORE,
+	AFTER
+};
 
 /* Which side of @range the page lies on; -1 if within. */
 static int side_of(const struct range *range, uint64_t page)

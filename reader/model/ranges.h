@@ -38,7 +38,8 @@ static inline bool span_is_empty(struct span span)
 
 static inline struct span span_common(struct span a, struct span b)
 {
-	return (struct span){ a.first > b.first ? a.first : b.first, a.end < b.end ? a.end : b.end };
+	return (struct span){ a.first > b.first ? a.first : b.first,
+			      a.end < b.end ? a.end : b.end };
 }
 
 /* The first range that has a page of @span, or NULL. Any change to the set ends its life. */

@@ -40,8 +40,8 @@ static struct piece orphan_piece(struct model *model, const struct iotrace_recor
 	struct piece piece = unattributed_piece(model, record, bytes);
 	const struct thread *thread = thread_of(model, record);
 
-	if (thread && (!sees_bios(model) || is_passthrough(record->kind) ||
-		       record->type >= IOTRACE_PLUG))
+	if (thread &&
+	    (!sees_bios(model) || is_passthrough(record->kind) || record->type >= IOTRACE_PLUG))
 		piece.submitter = thread->task;
 	return piece;
 }
@@ -158,7 +158,8 @@ static void take_bios(struct model *model, const struct cpu_state *cpu,
 		struct bio *bio = bio_find(model, i ? later[i - 1] : record->block.link);
 		uint64_t skipped;
 
-		if (!bio || bio->disk != request->disk || bio->op != record->kind || bio->bytes > left)
+		if (!bio || bio->disk != request->disk || bio->op != record->kind ||
+		    bio->bytes > left)
 			continue;
 		/* The ranges of one discard need not touch. */
 		skipped = record->kind == IOTRACE_OP_DISCARD ? 0 : bio->sector - sector;
@@ -215,7 +216,8 @@ static void take_flush_waiters(struct model *model, struct open_request *request
 static struct open_request *new_request(struct model *model, const struct cpu_state *cpu,
 					const struct iotrace_record *record)
 {
-	const struct known_device *device = device_of(model, record->block.dev ?: record->block.disk);
+	const struct known_device *device = device_of(model,
+						      record->block.dev ?: record->block.disk);
 	struct known_device *disk = device_of(model, record->block.disk);
 	struct open_request *request;
 
@@ -357,7 +359,8 @@ static bool on_complete(struct model *model, const struct cpu_state *cpu,
 		request = new_request(model, cpu, record);
 		if (request) {
 			request->disk->audit.failed_unissued++;
-			request->disk->audit.failed_unissued_sectors += request->view.bytes / SECTOR_SIZE;
+			request->disk->audit.failed_unissued_sectors += request->view.bytes /
+									SECTOR_SIZE;
 		}
 	}
 	/* An empty flush is never issued, and a write in a flush sequence completes twice. */

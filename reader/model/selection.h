@@ -5,7 +5,11 @@
 
 #include "trace/record.h"
 
-enum bound_kind { BOUND_NONE, BOUND_SINCE_START, BOUND_WALL_CLOCK };
+enum bound_kind {
+	BOUND_NONE,
+	BOUND_SINCE_START,
+	BOUND_WALL_CLOCK
+};
 
 struct time_bound {
 	enum bound_kind kind;

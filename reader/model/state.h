@@ -59,14 +59,14 @@ struct model {
 	size_t part_capacity;
 };
 
-#define TELL(model, callback, ...)                                                              \
-	do {                                                                                    \
-		const struct observer *told_ = (model)->observers;                              \
-		const struct observer *const last_ = told_ + (model)->observer_count;           \
-												\
-		for (; told_ < last_; told_++)                                                  \
-			if (told_->callback && !(model)->error)                                 \
-				(model)->error = told_->callback(told_->context, __VA_ARGS__);  \
+#define TELL(model, callback, ...)                                                             \
+	do {                                                                                   \
+		const struct observer *told_ = (model)->observers;                             \
+		const struct observer *const last_ = told_ + (model)->observer_count;          \
+                                                                                               \
+		for (; told_ < last_; told_++)                                                 \
+			if (told_->callback && !(model)->error)                                \
+				(model)->error = told_->callback(told_->context, __VA_ARGS__); \
 	} while (0)
 
 /* Zeroed memory; or NULL, with the model's error set. */

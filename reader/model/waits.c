@@ -20,8 +20,8 @@ static void tell_users_of_file(struct model *model, const struct request *reques
 	struct span pages = pages_of(model, piece->file_offset, piece->bytes);
 
 	list_for_each(node, &piece->inode->operations) {
-		struct open_operation *operation =
-			container_of(node, struct open_operation, on_inode);
+		struct open_operation *operation = container_of(node, struct open_operation,
+								on_inode);
 
 		if (request->op == IOTRACE_OP_READ ?
 			    !span_is_empty(span_common(operation->asked, pages)) :
@@ -35,8 +35,8 @@ static void tell_syncers(struct model *model, const struct request *request,
 			 const struct piece *piece)
 {
 	list_for_each(node, &model->syncing) {
-		struct open_operation *operation =
-			container_of(node, struct open_operation, syncing);
+		struct open_operation *operation = container_of(node, struct open_operation,
+								syncing);
 		uint32_t dev = operation->data->file.key.dev;
 		const struct known_device *device = map_get(&model->devices, dev);
 

@@ -159,7 +159,11 @@ static int on_operation(void *context, const struct operation *operation)
 	static const struct {
 		char text[8];
 		size_t length;
-	} names[] = { { " OPEN", 5 }, { " CLOSE", 6 }, { " READ", 5 }, { " WRITE", 6 }, { " FSYNC", 6 } };
+	} names[] = { { " OPEN", 5 },
+		      { " CLOSE", 6 },
+		      { " READ", 5 },
+		      { " WRITE", 6 },
+		      { " FSYNC", 6 } };
 	struct logs *logs = context;
 	struct log *log = logs->of[IOTRACE_COUNT_VFS];
 	char *out;
@@ -222,7 +226,8 @@ static int on_issue(void *context, const struct request *request)
 	out = put_spaced_number(put_spaced_number(out, task->pid), task->tid);
 	*out++ = ' ';
 	out += escape_name(out, task->comm);
-	out = put_spaced_number(put_spaced_number(out, request->sector), request->bytes / SECTOR_SIZE);
+	out = put_spaced_number(put_spaced_number(out, request->sector),
+				request->bytes / SECTOR_SIZE);
 	*out++ = ' ';
 	out = stpcpy(out, block_op_name(request->op));
 	out = put_number(stpcpy(out, " cpu:"), request->cpu);
@@ -275,7 +280,8 @@ static struct logs *new_logs(bool one_stream)
 	return logs;
 }
 
-int logs_create(struct logs **result, int directory, const char *name, const struct trace_info *info)
+int logs_create(struct logs **result, int directory, const char *name,
+		const struct trace_info *info)
 {
 	static const char *const headers[LOG_COUNT] = {
 		"timestamp op_name pid comm filename inode size_val flags_str\n",

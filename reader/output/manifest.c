@@ -89,16 +89,22 @@ static void put_options(struct json_writer *json, const struct manifest *manifes
 	json_close(json, '}');
 }
 
-enum hook_list { HOOKS_ATTACHED, HOOKS_HELPING, HOOKS_FAILED };
+enum hook_list {
+	HOOKS_ATTACHED,
+	HOOKS_HELPING,
+	HOOKS_FAILED
+};
 
-static void put_hook_list(struct json_writer *json, const char *key, const struct hook_states *states,
-			  enum hook_list list)
+static void put_hook_list(struct json_writer *json, const char *key,
+			  const struct hook_states *states, enum hook_list list)
 {
 	json_open(json, key, '[');
 	for (unsigned int i = 0; i < states->count; i++) {
 		const struct iotrace_hook_state *hook = &states->hooks[i];
 
-		if (list != (hook->error ? HOOKS_FAILED : hook->layers ? HOOKS_ATTACHED : HOOKS_HELPING))
+		if (list != (hook->error  ? HOOKS_FAILED :
+			     hook->layers ? HOOKS_ATTACHED :
+					    HOOKS_HELPING))
 			continue;
 		json_open(json, NULL, '{');
 		json_string(json, "name", hook->name);
@@ -281,8 +287,8 @@ static void put_audit(struct json_writer *json, const struct manifest *manifest)
 	json_unsigned(json, "own_calls", manifest->own_calls);
 	json_open(json, "devices", '[');
 	while ((audit = model_next_audit(manifest->model, &cursor)))
-		if (audit->requests || audit->flushes || audit->passthrough || audit->empty_flushes ||
-		    audit->failed_unissued || was_silent(manifest, audit))
+		if (audit->requests || audit->flushes || audit->passthrough ||
+		    audit->empty_flushes || audit->failed_unissued || was_silent(manifest, audit))
 			put_disk(json, manifest, audit);
 	json_close(json, ']');
 	json_close(json, '}');

@@ -54,8 +54,9 @@ static int write_manifest(struct run *run, const struct buffer *text, bool quiet
 		return error;
 	}
 	error = write_all(fd, text->data, text->length);
-	if (!error && ((syncs(run) && fsync(fd)) || renameat(run->directory, NEW_MANIFEST_NAME,
-							      run->directory, ARCHIVE_MANIFEST_NAME)))
+	if (!error &&
+	    ((syncs(run) && fsync(fd)) ||
+	     renameat(run->directory, NEW_MANIFEST_NAME, run->directory, ARCHIVE_MANIFEST_NAME)))
 		error = -errno;
 	close(fd);
 	run->manifest_size = text->length;
@@ -63,8 +64,8 @@ static int write_manifest(struct run *run, const struct buffer *text, bool quiet
 		return 0;
 	unlinkat(run->directory, NEW_MANIFEST_NAME, 0);
 	return quietly ? error :
-			 fail(-error, "cannot write %s/" ARCHIVE_MANIFEST_NAME ": %m; %s", run->path,
-			      write_remedy(-error));
+			 fail(-error, "cannot write %s/" ARCHIVE_MANIFEST_NAME ": %m; %s",
+			      run->path, write_remedy(-error));
 }
 
 static int format_manifest(const struct run *run, struct buffer *text)
@@ -111,7 +112,8 @@ static int create_files(struct run *run)
 	if (run->archive_fd < 0)
 		return run->archive_fd;
 	error = note_file(run, run->archive_fd) ?:
-			archive_create(&run->archive, run->archive_fd, run->archive_path, &run->info);
+			archive_create(&run->archive, run->archive_fd, run->archive_path,
+				       &run->info);
 	if (error || run->manifest.output->no_logs)
 		return error;
 	error = logs_create(&run->logs, run->directory, run->path, &run->info);
@@ -206,7 +208,9 @@ int run_leave_cut(struct run *run, const char *stop_reason)
 {
 	run->manifest.stop_reason = stop_reason;
 	run->setup.original_manifest = NULL;
-	return archive_flush(run->archive, true) ?: model_finish(run->model) ?: update_manifest(run, false);
+	return archive_flush(run->archive, true) ?:
+		       model_finish(run->model)	 ?:
+						   update_manifest(run, false);
 }
 
 void run_abandon(struct run *run, int error)

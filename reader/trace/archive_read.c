@@ -84,7 +84,8 @@ static int replay_entries(struct replay *replay)
 		if (!strcmp(replay->name, ARCHIVE_MANIFEST_NAME)) {
 			has_manifest = true;
 			if (source->manifest)
-				buffer_add(source->manifest, replay->entry.data, replay->entry.length);
+				buffer_add(source->manifest, replay->entry.data,
+					   replay->entry.length);
 		} else if (replay->entry.length && !strncmp(replay->name, "records/", 8)) {
 			status = replay_segment(replay);
 		}
@@ -106,9 +107,10 @@ static int begin(struct replay *replay)
 	if (status < 0 && status != -EBADMSG)
 		return fail(-status, "cannot read %s: %m", path);
 	if (status || strcmp(replay->name, ARCHIVE_INFO_NAME))
-		return fail(EBADMSG,
-			    "%s is not an iotrace archive; name a run directory, its raw_trace_*.tar.gz, or blktrace data",
-			    path);
+		return fail(
+			EBADMSG,
+			"%s is not an iotrace archive; name a run directory, its raw_trace_*.tar.gz, or blktrace data",
+			path);
 	status = trace_info_parse(&replay->info, replay->entry.data, replay->entry.length, path);
 	if (status || !replay->sink->begin)
 		return status;
@@ -125,8 +127,9 @@ static int explain_stop(const struct replay *replay, int error)
 		warning("%s is %s at byte %" PRIu64 ": it holds the first %s of the trace%s",
 			replay->source->path, error == -ENODATA ? "cut" : "damaged",
 			replay->entry_position, format_duration(covered).text,
-			error == -ENODATA ? " (the recording was interrupted, or is still running)" :
-					    "");
+			error == -ENODATA ?
+				" (the recording was interrupted, or is still running)" :
+				"");
 	return 1;
 }
 

@@ -80,7 +80,8 @@ static void *store_segment(void *context)
 	char name[TAR_NAME_SIZE];
 
 	snprintf(name, sizeof(name), ARCHIVE_SEGMENT_FORMAT, ++writer->segment_count);
-	writer->error = append_file(writer, name, writer->stored->data, writer->stored->length, false);
+	writer->error = append_file(writer, name, writer->stored->data, writer->stored->length,
+				    false);
 	writer->in_progress = 0;
 	return NULL;
 }

@@ -14,8 +14,20 @@
 #define LEAD_AS_PREDICTED 0x80
 
 /* The words of a record. The first holds its type, kind, flags and task. */
-enum { HEAD, OFFSET, SIZE, TOKEN };
-enum { BLOCK_ID = 1, BLOCK_SECTOR, BLOCK_LINK, BLOCK_SIZE, BLOCK_DEVICE, BLOCK_ERROR };
+enum {
+	HEAD,
+	OFFSET,
+	SIZE,
+	TOKEN
+};
+enum {
+	BLOCK_ID = 1,
+	BLOCK_SECTOR,
+	BLOCK_LINK,
+	BLOCK_SIZE,
+	BLOCK_DEVICE,
+	BLOCK_ERROR
+};
 #define HEAD_KIND_AND_FLAGS 0xffffff00ULL
 
 /*

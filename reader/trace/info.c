@@ -12,9 +12,14 @@
 #define VERSION_KEY "format_version"
 #define IMPORTED_KEY "imported"
 
-#define TEXT_KEY(name) \
-	{ #name, offsetof(struct trace_info, name), sizeof(((struct trace_info *)0)->name) }
-#define NUMBER_KEY(name) { #name, offsetof(struct trace_info, name), 0 }
+#define TEXT_KEY(name)                                                                           \
+	{                                                                                        \
+#name, offsetof(struct trace_info, name), sizeof(((struct trace_info *)0)->name) \
+	}
+#define NUMBER_KEY(name)                                    \
+	{                                                   \
+#name, offsetof(struct trace_info, name), 0 \
+	}
 
 static const struct key {
 	const char *name;
@@ -39,7 +44,8 @@ void trace_info_format(const struct trace_info *info, struct buffer *text)
 			buffer_printf(text, "%s=%.*s\n", key->name, (int)strcspn(value, "\n"),
 				      (const char *)value);
 		else
-			buffer_printf(text, "%s=%" PRIu64 "\n", key->name, *(const uint64_t *)value);
+			buffer_printf(text, "%s=%" PRIu64 "\n", key->name,
+				      *(const uint64_t *)value);
 	}
 }
 

@@ -60,22 +60,14 @@ unsigned int open_flags_text(char text[OPEN_FLAGS_TEXT_MAX], uint32_t flags)
 		uint32_t bits;
 		const char *name;
 	} known[] = {
-		{ 0100, "O_CREAT" },
-		{ 0200, "O_EXCL" },
-		{ 0400, "O_NOCTTY" },
-		{ 01000, "O_TRUNC" },
-		{ 02000, "O_APPEND" },
-		{ 04000, "O_NONBLOCK" },
-		{ 04010000, "O_SYNC" },
-		{ OPEN_FLAG_DSYNC, "O_DSYNC" },
-		{ 020000, "O_ASYNC" },
-		{ OPEN_FLAG_DIRECT, "O_DIRECT" },
-		{ 020200000, "O_TMPFILE" },
-		{ 0200000, "O_DIRECTORY" },
-		{ 0400000, "O_NOFOLLOW" },
-		{ 01000000, "O_NOATIME" },
-		{ 02000000, "O_CLOEXEC" },
-		{ 010000000, "O_PATH" },
+		{ 0100, "O_CREAT" },	    { 0200, "O_EXCL" },
+		{ 0400, "O_NOCTTY" },	    { 01000, "O_TRUNC" },
+		{ 02000, "O_APPEND" },	    { 04000, "O_NONBLOCK" },
+		{ 04010000, "O_SYNC" },	    { OPEN_FLAG_DSYNC, "O_DSYNC" },
+		{ 020000, "O_ASYNC" },	    { OPEN_FLAG_DIRECT, "O_DIRECT" },
+		{ 020200000, "O_TMPFILE" }, { 0200000, "O_DIRECTORY" },
+		{ 0400000, "O_NOFOLLOW" },  { 01000000, "O_NOATIME" },
+		{ 02000000, "O_CLOEXEC" },  { 010000000, "O_PATH" },
 	};
 	char *end = stpcpy(text, modes[flags & 3]);
 

@@ -15,7 +15,7 @@
 #define SECTOR_SIZE 512
 
 #define DEV_MAJOR(dev) ((unsigned int)(dev) >> 20)
-#define DEV_MINOR(dev) ((unsigned int)(dev) & 0xfffff)
+#define DEV_MINOR(dev) ((unsigned int)(dev)&0xfffff)
 #define DEV_MAKE(major, minor) ((uint32_t)(major) << 20 | (uint32_t)(minor))
 /* From the C library's dev_t. */
 #define DEV_OF(device) DEV_MAKE(major(device), minor(device))

@@ -35,6 +35,7 @@ void buffer_free(struct buffer *buffer);
  */
 int array_reserve(void *array, size_t *capacity, size_t needed, size_t size);
 #define ARRAY_RESERVE(array, capacity, needed) \
-	((needed) <= (capacity) ? 0 : array_reserve(&(array), &(capacity), needed, sizeof(*(array))))
+	((needed) <= (capacity) ? 0 :          \
+				  array_reserve(&(array), &(capacity), needed, sizeof(*(array))))
 
 #endif

@@ -12,12 +12,12 @@ __printf(1, 2) void warning(const char *format, ...);
 __printf(1, 2) void notice(const char *format, ...);
 
 /* Reports the thing, the cause and the remedy, and gives -@error. The format may use %m. */
-#define fail(error, ...)                                    \
-	({                                                  \
-		int reported_ = (error);                    \
-		errno = reported_;                          \
-		error_line(__VA_ARGS__);                    \
-		reported_ > 0 ? -reported_ : -EIO;          \
+#define fail(error, ...)                           \
+	({                                         \
+		int reported_ = (error);           \
+		errno = reported_;                 \
+		error_line(__VA_ARGS__);           \
+		reported_ > 0 ? -reported_ : -EIO; \
 	})
 
 #define out_of_memory() fail(ENOMEM, "out of memory; free some and try again")

@@ -39,6 +39,10 @@ A line that starts with "Tracing" on standard error says that events flow.
 *-a*, *--all*
 	Trace the whole machine while _COMMAND_ runs.
 
+*--as-root*
+	Under *sudo*(8), run _COMMAND_ as root. By default it runs as the calling
+	user.
+
 *-p*, *--pid* _PID_
 	Only this process, with its threads and descendants.
 
@@ -46,7 +50,7 @@ A line that starts with "Tracing" on standard error says that events flow.
 	Only tasks of this name.
 
 *--cgroup* _PATH_
-	Only tasks in this cgroup.
+	Only tasks in this cgroup and those below it.
 
 *-d*, *--device* _DEVICE_
 	Only this disk or partition. A symbolic link or a mount point names one too.
@@ -69,16 +73,18 @@ A line that starts with "Tracing" on standard error says that events flow.
 	Include pipes, sockets, terminals and pseudo file systems.
 
 *-b*, *--buffer* _SIZE_
-	The buffer of each CPU. Raise it if events are lost.
+	The buffer of each CPU, from 4K to 1G. Raise it if events are lost.
 
 *--no-logs*
 	Write the archive alone. *logs* can make the text later.
 
 *--split* _DURATION_|_SIZE_
-	Begin a new, self-contained run directory this often, with no gap.
+	Begin a new, self-contained run directory this often, with no gap. 10m is
+	minutes, and 10M is mebibytes.
 
 *--keep* _SIZE_
-	Delete this recording's oldest run directories beyond this total.
+	With *--split*, delete this recording's oldest run directories beyond this
+	total.
 
 *--max-size* _SIZE_
 	Stop cleanly at this total.
@@ -91,13 +97,25 @@ A line that starts with "Tracing" on standard error says that events flow.
 	Replace every name by a keyed hash before anything is written. Traces made
 	with one key file get the same hashes.
 
+*--join-limit* _N_
+	How many ranges of dirty or read-ahead pages to remember. The default is
+	1048576. Past it, origins become unknown, with a warning.
+
 Repeats of one filter add up, and different filters must all match. Process
 filters keep journal and flush requests.
 
 ## check
 
-Says whether this machine can record. It does each kind of I/O once, and
-confirms that its hook fired.
+Says whether this machine can record. With each probe set it does each kind of
+I/O once, and prints a line for each hook: fired, attached but not exercised, or
+failed.
+
+*-o* _DIR_
+	Where its scratch file goes. The default is _/var/tmp_. If that is not on a
+	disk, a loop device is used.
+
+*--attach* *auto*|*ftrace*|*kprobe*
+	As for *record*.
 
 # READING A TRACE
 

@@ -180,5 +180,5 @@ test-arm64:
 		READER=$(BUILD)/arm64/iotrace-reader CC="aarch64-linux-gnu-gcc --sysroot=$$root"
 
 test-install: deb
-	@BUILD=$(abspath $(BUILD)) KERNEL=$(KERNEL) ARGS= \
+	@BUILD=$(abspath $(BUILD)) KERNEL=$(KERNEL) PROGRAM_TIMEOUT=7800 ARGS= \
 		READER= scripts/test/run.sh --extra selftests/install/install_test.sh

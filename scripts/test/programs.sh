@@ -8,7 +8,7 @@ set -uo pipefail
 . "$(dirname "$0")/../lib/common.sh"
 . "$ROOT/scripts/lib/kernel-log.sh"
 
-readonly PROGRAM_TIMEOUT=2700
+readonly PROGRAM_TIMEOUT=${PROGRAM_TIMEOUT:-1500}
 
 # run_program PROGRAM [WRAPPER...]
 run_program()

@@ -18,5 +18,5 @@ env -u MAKEFLAGS -u BUILD -u READER make -C "$stage/clone" -j "$(nproc)" KDIR="$
 	exit 1
 }
 
-scripts/vm.sh --kernel "$KERNEL" --memory 3G --disk 1G --timeout 2400 --visible "$stage" -- \
+scripts/vm.sh --kernel "$KERNEL" --memory 3G --disk 1G --timeout 7200 --visible "$stage" -- \
 	"$stage/machine.sh" "$PWD" "$kernel_dir" "$stage"

@@ -196,7 +196,8 @@ an_empty_page_is_sound()
 
 for kernel in $KERNELS; do
 	DIR=$TMP/$kernel
-	tap_test "$kernel: a guest records the workloads" in_guest "$kernel" findings_guest.sh "$DIR"
+	tap_test "$kernel: a guest records the workloads" \
+		in_guest "$kernel" findings_guest.sh "$DIR" --icount
 	tap_test "$kernel: a slow device" finds slow_device slow '.title | test("is slow")'
 	tap_test "$kernel: an overloaded one" finds slow_device crowded '.title | test("overloaded")'
 	tap_test "$kernel: time in the device" finds device_bound bound

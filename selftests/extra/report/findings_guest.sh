@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# The guest of findings_test.sh: a workload for each finding, and a healthy one. Each passes its
-# threshold several times over, because an emulated guest stalls.
+# The guest of findings_test.sh: a workload for each finding, and a healthy one. The guest's
+# clock counts instructions, so its times do not depend on how busy the host is.
 set -euo pipefail
 out=$1 module=$2 reader=$3
 cd /tmp
@@ -36,7 +36,11 @@ job()
 # record NAME OPTIONS... -- COMMAND...
 record()
 {
-	"$reader" -o "$1" --no-logs "${@:2}"
+	local status=0
+
+	"$reader" -o "$1" --no-logs "${@:2}" || status=$?
+	cp -r "$1" "$out"
+	return $status
 }
 
 run_jobs()
@@ -45,9 +49,14 @@ run_jobs()
 	shift
 
 	cat >"$name.fio"
-	record "$name" "$@" -- fio --output-format=json --output="$name.out" "$name.fio"
+	record "$name" "$@" -- ./fio --output-format=json --output="$name.out" "$name.fio"
 	sed -n '/^{/,$p' "$name.out" >"$out/$name.json"
 }
+
+# The clock leaps while the guest waits for the host, so no page of a workload may come from there.
+cp "$reader" "$(command -v fio)" .
+reader=/tmp/${reader##*/}
+ldd fio | awk '/lib(c|m|aio)\.so/ { print $3 }' | xargs cat >/dev/null
 
 insmod "$module"
 modprobe -a dm_delay configfs
@@ -64,7 +73,7 @@ echo 2 >/sys/block/queue/queue/nomerges
 disk plug 0 64 mq-deadline
 disk idle 0 64 none
 disk base 0 64 none
-disk healthy 0 64 none
+disk healthy 0 64 none irqmode=2 completion_nsec=100000
 disk ext4 0 64 none memory_backed=1
 dmsetup create --noudevsync delayed --table '0 65536 delay /dev/base 0 40'
 dmsetup create --noudevsync broken --table '0 65536 error'
@@ -81,7 +90,7 @@ ln -s dm-1 /dev/broken
 		iodepth_batch_complete_min=1024
 	job idle number_ios=22 thinktime=60ms ioengine=psync
 	job delayed number_ios=32 iodepth=4
-	job broken number_ios=3 continue_on_error=all ioengine=psync
+	job broken size=12k continue_on_error=all ioengine=psync
 } | run_jobs disks
 
 mkfs.ext4 -q -b 4096 -E lazy_itable_init=0,lazy_journal_init=0 /dev/ext4
@@ -121,4 +130,4 @@ record lossy -b 16K -d /mnt -- sh -c 'kill -STOP $PPID
 	dd if=/mnt/big of=/dev/null bs=512 status=none; kill -CONT $PPID' || status=$?
 [ $status -eq 3 ]
 
-cp -r disks healthy readahead fsync names lossy ./*.prerun.txt "$out"
+cp ./*.prerun.txt "$out"

@@ -6,11 +6,15 @@
 
 HERE=$PWD/selftests/extra/report
 
-# in_guest KERNEL SCRIPT DIR: the script gets the directory to fill, the module and the reader.
+# in_guest KERNEL SCRIPT DIR [VM OPTIONS]: the script gets the directory to fill, the module and
+# the reader.
 in_guest()
 {
+	local options=("${@:4}")
+
+	[ $# -gt 3 ] || options=(--cpus 3)
 	mkdir "$3"
-	scripts/vm.sh --kernel "$1" --cpus 3 --timeout 900 --writable "$3" --visible "$BUILD" \
+	scripts/vm.sh --kernel "$1" "${options[@]}" --timeout 900 --writable "$3" --visible "$BUILD" \
 		--visible "$(dirname "$IOTRACE_READER")" -- \
 		"$HERE/$2" "$3" "$BUILD/$1/iotrace.ko" "$IOTRACE_READER"
 }

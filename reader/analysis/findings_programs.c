@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Ways of using files that cost more than they need to. */
+#include <string.h>
+
 #include "analysis/findings.h"
 #include "util/units.h"
 
@@ -66,14 +68,40 @@ static uint64_t unused_pages(const struct usage *row)
 	return row->counters[USAGE_UNUSED_PAGES];
 }
 
+/* Every cold start reads around its faults in these, and uses only part. */
+static bool is_code(const struct usage *file)
+{
+	const char *path = file->name ?: "", *extension = strrchr(path, '.');
+
+	return strstr(path, "/bin/") || strstr(path, "/sbin/") || strstr(path, ".so.") ||
+	       (extension && !strcmp(extension, ".so"));
+}
+
+static uint64_t unused_data_pages(const struct usage *file)
+{
+	return is_code(file) ? 0 : unused_pages(file);
+}
+
 static void find_wasted_readahead(struct findings *findings, const struct summary *summary)
 {
-	uint64_t unused = summary->cache_pages[CACHE_READAHEAD_UNUSED] * summary->info.page_size;
-	uint64_t used =
-		(summary->cache_pages[CACHE_MISS] + summary->cache_pages[CACHE_READAHEAD_USED]) *
-		summary->info.page_size;
+	const uint64_t *pages = summary->cache_pages;
+	uint64_t unused = pages[CACHE_READAHEAD_UNUSED];
+	uint64_t used = pages[CACHE_MISS] + pages[CACHE_READAHEAD_USED];
+	const struct usage *file;
 	struct finding *finding;
+	size_t cursor = 0;
 
+	/* The reads may be among what was lost. */
+	if (summary->gap_count)
+		return;
+	while ((file = map_next(&summary->usage[USAGE_FILES].rows, &cursor))) {
+		if (is_code(file)) {
+			unused -= unused_pages(file);
+			used -= file->counters[USAGE_MISS_PAGES];
+		}
+	}
+	unused *= summary->info.page_size;
+	used *= summary->info.page_size;
 	if (unused < READAHEAD_BYTES_MIN || share_of(unused, unused + used) < READAHEAD_SHARE)
 		return;
 	finding = finding_add(findings, "wasted_readahead", SEVERITY_WARNING,
@@ -82,12 +110,12 @@ static void find_wasted_readahead(struct findings *findings, const struct summar
 			 format_size(unused).text, format_size(unused + used).text,
 			 100 * share_of(unused, unused + used));
 	finding->process = worst(summary, USAGE_PROCESSES, unused_pages);
-	finding->file = worst(summary, USAGE_FILES, unused_pages);
+	finding->file = worst(summary, USAGE_FILES, unused_data_pages);
 	finding->next_step =
 		"Have the program give POSIX_FADV_RANDOM or MADV_RANDOM, or lower the disk's queue/read_ahead_kb.";
 }
 
-/* The journal is charged to its own thread, so reckon a block of it to each fsync. */
+/* The journal is charged to no process, so reckon a block of it to each fsync. */
 static uint64_t excess_written(const struct usage *row)
 {
 	uint64_t cost = row->counters[USAGE_DISK_WRITE_BYTES] + 4096 * row->counters[USAGE_FSYNCS];

@@ -109,6 +109,13 @@ finds_wasted_readahead()
 		.comm == "head" and (.path | startswith("/mnt/small")))'
 }
 
+# The first recording has fio's start, with its libraries not yet in the cache.
+a_cold_start_wastes_no_readahead()
+{
+	report "$DIR/disks"
+	holds '.cache.readahead_unused_pages > 512 and all(.findings[]; .id != "wasted_readahead")'
+}
+
 finds_in_commits()
 {
 	report "$DIR/fsync"
@@ -212,7 +219,7 @@ for kernel in $KERNELS; do
 	for test in finds_wasted_readahead waits_are_told_apart await_is_the_sum_of_its_phases \
 		a_healthy_workload_gets_no_alarm processes_and_files_equal_fios_totals \
 		the_miss_curve_is_a_real_lrus losses_and_gaps_come_first a_cut_archive_says_so \
-		names_stay_text; do
+		a_cold_start_wastes_no_readahead names_stay_text; do
 		tap_test "$kernel: ${test//_/ }" $test
 	done
 done

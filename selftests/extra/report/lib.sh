@@ -29,5 +29,6 @@ report()
 holds()
 {
 	jq -e "$@" "$TMP/stdout" >/dev/null ||
-		fail "not true: $*"$'\n'"$(jq -c '.findings[], .processes[:4][], .devices[]' "$TMP/stdout")"
+		fail "not true: $*"$'\n'"$(jq -c 'if .trace then .findings[], .processes[:4][],
+			.devices[] else . end' "$TMP/stdout")"
 }

@@ -10,8 +10,11 @@ function inkedPixels(canvas) {
 	let count = 0;
 
 	// The series are coloured, and the grid is grey.
-	for (let i = 0; i < pixels.length; i += 4)
-		count += Math.abs(pixels[i] - pixels[i + 2]) > 50;
+	for (let i = 0; i < pixels.length; i += 4) {
+		const colour = pixels.subarray(i, i + 3);
+
+		count += Math.max(...colour) - Math.min(...colour) > 50;
+	}
 	return count;
 }
 

@@ -36,11 +36,7 @@ job()
 # record NAME OPTIONS... -- COMMAND...
 record()
 {
-	local status=0
-
-	"$reader" -o "$1" --no-logs "${@:2}" || status=$?
-	cp -r "$1" "$out"
-	return $status
+	"$reader" -o "$1" --no-logs "${@:2}"
 }
 
 run_jobs()
@@ -118,7 +114,7 @@ umount /mnt
 dmsetup create --noudevsync sluggish --table '0 524288 delay /dev/ext4 0 0 /dev/ext4 0 5'
 mount /dev/dm-2 /mnt
 job commit filename=/mnt/wal direct=0 ioengine=psync rw=write bs=100 size=8000 fsync=1 \
-	fallocate=none create_on_open=1 | run_jobs fsync -d /mnt
+	fallocate=none create_on_open=1 clocksource=clock_gettime | run_jobs fsync -d /mnt
 
 cp /bin/dd '/tmp/<b>dd&'
 record names -d /mnt -- '/tmp/<b>dd&' "if=/mnt/</script>$hostile" of=/dev/null bs=64k status=none
@@ -130,4 +126,4 @@ record lossy -b 16K -d /mnt -- sh -c 'kill -STOP $PPID
 	dd if=/mnt/big of=/dev/null bs=512 status=none; kill -CONT $PPID' || status=$?
 [ $status -eq 3 ]
 
-cp ./*.prerun.txt "$out"
+cp -r disks healthy readahead fsync names lossy ./*.prerun.txt "$out"

@@ -90,7 +90,7 @@ $(TEST_OUT)/%.a: $(TEST_OUT)/sources
 LEAK_CHECK := $(call sanitized,scripts/test/leak_check.c)
 link_sanitized = $(call step,LD,$@)$(CC) $(SANITIZE) -o $@ $^
 link_unit = $(link_sanitized) -Wl,--wrap=_exit
-link_guest = $(call step,LD,$@)$(CC) -o $@ $^ -ljson-c -luring -laio -lmnl -lz -lm -pthread
+link_guest = $(call step,LD,$@)$(CC) -o $@ $^ -ljson-c -lsqlite3 -luring -laio -lmnl -lz -lm -pthread
 
 # main.c names its commands weakly, which takes nothing out of an archive.
 $(TEST_OUT)/iotrace-reader: $(call sanitized,reader/main.c) $(TEST_OUT)/reader.a

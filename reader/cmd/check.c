@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "capture/capture.h"
+#include "capture/child.h"
+#include "capture/exercise.h"
+#include "cmd/record_options.h"
+#include "util/files.h"
+
+/* For a thread to be freed, which comes some time after its exit. */
+#define SETTLE_NS (200 * NSEC_PER_MSEC)
+#define ANY_VIA IOTRACE_VIAS
+
+/* A sign of a hook is a type of record, or one of these. */
+enum { SIGN_RETURN = IOTRACE_TYPES, SIGN_CACHED_READ, SIGN_BARE_END, SIGN_DIRECT_EXTENT, SIGNS };
+
+/* The exercise may not reach an optional hook: that depends on the disk, or needs a fault. */
+#define OPTIONAL 0x80
+
+static const struct proof {
+	const char *name_end;
+	unsigned int sign, via; /* that of the record's own call, or of the last one */
+	unsigned int excuses; /* EXERCISE_NO_*, or OPTIONAL */
+} proofs[] = {
+	{ "vfs_read", IOTRACE_READ, IOTRACE_VIA_CLASSIC },
+	{ "vfs_write", IOTRACE_WRITE, IOTRACE_VIA_CLASSIC },
+	{ "vfs_open", IOTRACE_OPEN, IOTRACE_VIA_CLASSIC },
+	{ "folio_mark_accessed", IOTRACE_CLASSIC_HIT, ANY_VIA },
+	{ "filemap_add_folio", IOTRACE_CLASSIC_MISS, ANY_VIA },
+	{ "blk_mq_start_request", IOTRACE_ISSUE, ANY_VIA },
+	{ "vfs_fsync_range", IOTRACE_FSYNC, ANY_VIA },
+	{ "rw_verify_area", IOTRACE_READ, IOTRACE_VIA_PLAIN },
+	{ "do_dentry_open", IOTRACE_OPEN, IOTRACE_VIA_PLAIN },
+	{ "__fput", IOTRACE_CLOSE, ANY_VIA },
+	{ "do_splice", IOTRACE_READ, IOTRACE_VIA_SPLICE },
+	{ "do_sendfile", IOTRACE_READ, IOTRACE_VIA_SENDFILE },
+	{ "vfs_copy_file_range", IOTRACE_READ, IOTRACE_VIA_COPY_FILE_RANGE },
+	{ "64_sys_fsync", IOTRACE_FSYNC, IOTRACE_VIA_PLAIN },
+	{ "64_sys_fdatasync", IOTRACE_FSYNC, IOTRACE_VIA_FDATASYNC },
+	{ "sys_exit", SIGN_RETURN, IOTRACE_VIA_PLAIN },
+	{ "io_issue_sqe", IOTRACE_READ, IOTRACE_VIA_IO_URING, EXERCISE_NO_IO_URING },
+	{ "io_uring_complete", IOTRACE_RESULT, IOTRACE_VIA_IO_URING, EXERCISE_NO_IO_URING },
+	{ "aio_complete_rw", IOTRACE_RESULT, IOTRACE_VIA_AIO, EXERCISE_NO_AIO },
+	{ "aio_fsync", IOTRACE_FSYNC, IOTRACE_VIA_AIO, EXERCISE_NO_AIO },
+	{ "aio_complete", SIGN_BARE_END, IOTRACE_VIA_AIO, EXERCISE_NO_AIO },
+	{ "filemap_read", SIGN_CACHED_READ, ANY_VIA },
+	{ "filemap_splice_read", IOTRACE_DEMAND, IOTRACE_VIA_SPLICE },
+	{ "read_pages", IOTRACE_FETCH, ANY_VIA },
+	{ "filemap_fault", IOTRACE_FAULT, ANY_VIA },
+	{ "set_pte_range", IOTRACE_MAP, ANY_VIA },
+	{ "do_set_pte", IOTRACE_MAP, ANY_VIA },
+	{ "writeback_dirty_folio", IOTRACE_DIRTY, ANY_VIA },
+	{ "task_newtask", IOTRACE_WRITE, ANY_VIA },
+	{ "block_bio_queue", IOTRACE_QUEUE, ANY_VIA },
+	{ "block_getrq", IOTRACE_GET_REQUEST, ANY_VIA },
+	{ "block_rq_issue", IOTRACE_ISSUE, ANY_VIA },
+	{ "block_rq_complete", IOTRACE_COMPLETE, ANY_VIA },
+	{ "block_plug", IOTRACE_PLUG, ANY_VIA, OPTIONAL },
+	{ "block_unplug", IOTRACE_UNPLUG, ANY_VIA, OPTIONAL },
+	{ "block_rq_insert", IOTRACE_INSERT, ANY_VIA, OPTIONAL },
+	{ "block_bio_backmerge", IOTRACE_BACK_MERGE, ANY_VIA, OPTIONAL },
+	{ "block_bio_frontmerge", IOTRACE_FRONT_MERGE, ANY_VIA, OPTIONAL },
+	{ "block_rq_merge", IOTRACE_REQUEST_MERGE, ANY_VIA, OPTIONAL },
+	{ "block_split", IOTRACE_SPLIT, ANY_VIA, OPTIONAL },
+	{ "block_bio_remap", IOTRACE_REMAP, ANY_VIA, OPTIONAL },
+	{ "block_rq_remap", IOTRACE_REQUEST_REMAP, ANY_VIA, OPTIONAL },
+	{ "block_rq_requeue", IOTRACE_REQUEUE, ANY_VIA, OPTIONAL },
+	{ "block_bio_complete", IOTRACE_BIO_COMPLETE, ANY_VIA, OPTIONAL },
+	{ "__blk_throtl_bio", IOTRACE_HOLD, ANY_VIA, OPTIONAL },
+	{ "iomap_dio_submit_bio", SIGN_DIRECT_EXTENT, ANY_VIA, OPTIONAL },
+	{ "truncate_inode_pages_final", IOTRACE_FORGET, ANY_VIA, OPTIONAL },
+	{ "sched_process_free", IOTRACE_EXIT, ANY_VIA, OPTIONAL },
+};
+
+struct settings {
+	const char *directory;
+	enum iotrace_attach attach;
+};
+
+struct evidence {
+	bool seen[SIGNS][ANY_VIA + 1];
+	unsigned int via;
+};
+
+static void see(struct evidence *evidence, unsigned int sign)
+{
+	evidence->seen[sign][evidence->via] = true;
+	evidence->seen[sign][ANY_VIA] = true;
+}
+
+static int on_record(void *context, unsigned int cpu, const struct iotrace_record *record)
+{
+	bool is_call = record->type >= IOTRACE_OPEN && record->type <= IOTRACE_FSYNC;
+	bool is_result = record->type == IOTRACE_RESULT;
+	struct evidence *evidence = context;
+
+	if (is_call)
+		evidence->via = record->kind % ANY_VIA;
+	if ((is_call || is_result) && (record->flags & IOTRACE_CALL_CACHED))
+		see(evidence, SIGN_CACHED_READ);
+	if ((is_call && (record->flags & IOTRACE_CALL_ENDED)) || (is_result && !record->call.token))
+		see(evidence, SIGN_RETURN);
+	else if (is_result && (record->flags & IOTRACE_CALL_NO_VALUE))
+		see(evidence, SIGN_BARE_END);
+	if (record->type == IOTRACE_EXTENT && (record->flags & IOTRACE_EXTENT_DIRECT))
+		see(evidence, SIGN_DIRECT_EXTENT);
+	if (!is_result || (record->call.token && !(record->flags & IOTRACE_CALL_NO_VALUE)))
+		see(evidence, record->type % IOTRACE_TYPES);
+	return 0;
+}
+
+static const struct proof *proof_of(const char *hook)
+{
+	for (const struct proof *proof = proofs; proof < proofs + ARRAY_SIZE(proofs); proof++)
+		if (strlen(hook) >= strlen(proof->name_end) &&
+		    !strcmp(hook + strlen(hook) - strlen(proof->name_end), proof->name_end))
+			return proof;
+	return NULL;
+}
+
+/* Returns how many failed. */
+static unsigned int print_verdicts(const struct capture *capture, const struct evidence *evidence,
+				   unsigned int excuses)
+{
+	bool classic = capture->options.options & IOTRACE_OPTION_CLASSIC;
+	unsigned int failures = 0;
+
+	printf("--probes %s\n", classic ? "classic" : "full");
+	for (unsigned int i = 0; i < capture->hooks.count; i++) {
+		const struct iotrace_hook_state *hook = &capture->hooks.hooks[i];
+		const struct proof *proof = proof_of(hook->name);
+		const char *verdict = "attached, not exercised";
+
+		/* The full probes have shown these. */
+		if (classic && !hook->layers && !hook->error)
+			continue;
+		if (hook->error)
+			verdict = "FAILED to attach";
+		else if (proof && evidence->seen[proof->sign][proof->via])
+			verdict = "fired";
+		else if (proof && !(proof->excuses & (excuses | OPTIONAL)))
+			verdict = "FAILED to fire";
+		failures += verdict[0] == 'F';
+		printf("  %-28s %s\n", hook->name, verdict);
+	}
+	return failures;
+}
+
+static int watch(struct capture *capture, struct child *child, struct evidence *evidence)
+{
+	const struct record_sink sink = { .context = evidence, .record = on_record };
+	uint64_t stop_at = UINT64_MAX;
+	int error = 0;
+
+	child_release(child);
+	while (!error && !capture->finished) {
+		if (child_has_ended(child))
+			stop_at = monotonic_ns() + SETTLE_NS;
+		if (monotonic_ns() > stop_at)
+			error = capture_stop(capture);
+		error = error ?: capture_pump(capture, &sink);
+	}
+	return error;
+}
+
+/* Returns how many hooks failed, or a negative errno that has been reported. */
+static int check_probes(const struct settings *settings, struct scratch *scratch, uint32_t probes)
+{
+	struct capture_options options = { IOTRACE_LAYERS_ALL, probes, settings->attach };
+	struct evidence evidence = { 0 };
+	struct capture capture = { 0 };
+	struct child child = { 0 };
+	int result = child_fork_function(&child, exercise_run, scratch);
+
+	options.pids[options.pid_count++] = child.pid;
+	result = result ?: capture_open(&capture, &options) ?: capture_start(&capture);
+	result = result ?: watch(&capture, &child, &evidence);
+	if (!result && (child.status & ~(EXERCISE_NO_AIO | EXERCISE_NO_IO_URING)))
+		result = -EIO;
+	if (!result)
+		result = print_verdicts(&capture, &evidence, child.status);
+	child_dismiss(&child);
+	capture_close(&capture);
+	return result;
+}
+
+static int check(const struct settings *settings)
+{
+	struct scratch scratch = { .fd = -1 };
+	int full, classic = 0;
+	struct capture capture;
+
+	/* No module, or no permission, is better news than no loop device. */
+	full = capture_open(&capture, &(struct capture_options){ .attach = settings->attach });
+	capture_close(&capture);
+	full = full ?: scratch_open(&scratch, settings->directory) ?: check_probes(settings, &scratch, 0);
+	if (full >= 0)
+		classic = check_probes(settings, &scratch, IOTRACE_OPTION_CLASSIC);
+	if (scratch.fd >= 0)
+		close(scratch.fd);
+	if (full < 0 || classic < 0)
+		return STATUS_ERROR;
+	puts(full || classic ? "Traces from this machine will lack what the failed hooks see." :
+			       "This machine can record.");
+	return full || classic ? STATUS_NOT_WHOLE : STATUS_OK;
+}
+
+int cmd_check(int argc, char **argv)
+{
+	static const struct option_spec specs[] = {
+		{ 'o', "output", "DIR", "Do the I/O on a scratch file here (/var/tmp)", option_string,
+		  offsetof(struct settings, directory) },
+		{ 0, "attach", "HOW", "auto (default), ftrace or kprobe", option_attach,
+		  offsetof(struct settings, attach) },
+		{ 0 },
+	};
+	struct settings settings = { .directory = "/var/tmp" };
+	const struct option_group groups[] = { { specs, &settings }, { 0 } };
+	struct command_line line = {
+		.usage = "check [OPTIONS]",
+		.about = "Does each kind of I/O once, and confirms that its hook fired. Where DIR is not on\n"
+			 "a disk, it uses a loop device in memory.",
+		.groups = groups,
+	};
+	int status;
+
+	if (!command_parse(&line, argc, argv, &status))
+		return status;
+	if (!line.operand_count)
+		return check(&settings);
+	error_line("unexpected '%s'; check takes only options", line.operands[0]);
+	return STATUS_USAGE;
+}

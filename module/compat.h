@@ -92,7 +92,7 @@ static inline struct inode *inode_being_opened(const struct file *file, void *se
 #else
 #define MAP_PAGES_FUNCTION "do_set_pte"
 #define map_pages_address(arguments) ((arguments)[2])
-#define map_pages_count(arguments) 1
+#define map_pages_count(arguments) ((void)(arguments), 1)
 #endif
 
 #ifdef HAVE_URING_TRACES_CQE

@@ -57,18 +57,16 @@ struct iotrace_hook {
  * Gives a hot hook an ftrace callback, and so a trampoline, of its own, with @handler inlined. The
  * rest share one, because each takes RCU-tasks grace periods to remove.
  */
-#define DEFINE_DIRECT_HOOK(handler)                                                     \
-	static void handler##_direct(unsigned long ip, unsigned long parent,            \
-				     struct ftrace_ops *ops, struct ftrace_regs *fregs) \
-	{                                                                               \
-		const struct hooked_call call = HOOKED_CALL_FROM_FTRACE(fregs, parent); \
-                                                                                        \
-		handler(&call);                                                         \
+#define DEFINE_DIRECT_HOOK(handler)                                                         \
+	static void handler##_direct(unsigned long ip, unsigned long parent,                \
+				     struct ftrace_ops *ops, struct ftrace_regs *fregs)     \
+	{                                                                                   \
+		handler(&(const struct hooked_call)HOOKED_CALL_FROM_FTRACE(fregs, parent)); \
 	}
 #define DIRECT_HOOK(handler) handler##_direct
 #else
-#define DEFINE_DIRECT_HOOK(handler)
-#define DIRECT_HOOK(handler) NULL
+#define DEFINE_DIRECT_HOOK(...)
+#define DIRECT_HOOK(...) NULL
 #endif
 
 extern const struct iotrace_hook iotrace_task_hooks[], iotrace_call_hooks[];

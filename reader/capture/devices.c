@@ -16,7 +16,6 @@
 #include "util/message.h"
 
 #define SYSFS_DEVICE "/sys/dev/block/%u:%u"
-#define NUMBERS(dev) DEV_MAJOR(dev), DEV_MINOR(dev)
 
 bool device_set_has(const struct device_set *set, uint32_t dev)
 {
@@ -54,7 +53,7 @@ static bool has_entry(uint32_t dev, const char *name)
 {
 	char path[128];
 
-	snprintf(path, sizeof(path), SYSFS_DEVICE "/%s", NUMBERS(dev), name);
+	snprintf(path, sizeof(path), SYSFS_DEVICE "/%s", DEV_MAJOR(dev), DEV_MINOR(dev), name);
 	return !access(path, F_OK);
 }
 
@@ -63,7 +62,7 @@ static uint32_t disk_of(uint32_t dev)
 	char line[32];
 
 	if (!has_entry(dev, "partition") ||
-	    read_line(line, sizeof(line), SYSFS_DEVICE "/../dev", NUMBERS(dev)))
+	    read_line(line, sizeof(line), SYSFS_DEVICE "/../dev", DEV_MAJOR(dev), DEV_MINOR(dev)))
 		return dev;
 	return parse_dev(line);
 }
@@ -100,7 +99,7 @@ static int each_related(uint32_t dev, const char *relation,
 {
 	char path[128];
 
-	snprintf(path, sizeof(path), SYSFS_DEVICE "/%s", NUMBERS(dev), relation);
+	snprintf(path, sizeof(path), SYSFS_DEVICE "/%s", DEV_MAJOR(dev), DEV_MINOR(dev), relation);
 	return each_in(path, visit, context);
 }
 
@@ -296,7 +295,7 @@ bool device_describe(uint32_t dev, const struct device_filter *filter,
 	const char *name;
 	ssize_t length;
 
-	snprintf(path, sizeof(path), SYSFS_DEVICE, NUMBERS(dev));
+	snprintf(path, sizeof(path), SYSFS_DEVICE, DEV_MAJOR(dev), DEV_MINOR(dev));
 	length = readlink(path, target, sizeof(target) - 1);
 	if (length < 0)
 		return false;
@@ -337,13 +336,14 @@ static int add_counters(uint32_t dev, void *context)
 	uint64_t fields[STAT_FIELDS];
 	char line[512], *next = line;
 
-	if (read_line(line, sizeof(line), SYSFS_DEVICE "/stat", NUMBERS(dev)))
+	if (read_line(line, sizeof(line), SYSFS_DEVICE "/stat", DEV_MAJOR(dev), DEV_MINOR(dev)))
 		return 0;
 	if (ARRAY_RESERVE(snapshot->disks, snapshot->capacity, snapshot->count + 1))
 		return -ENOMEM;
 	for (int i = 0; i < STAT_FIELDS; i++)
 		fields[i] = strtoull(next, &next, 10);
-	read_line(line, sizeof(line), SYSFS_DEVICE "/queue/iostats", NUMBERS(dev));
+	read_line(line, sizeof(line), SYSFS_DEVICE "/queue/iostats", DEV_MAJOR(dev),
+		  DEV_MINOR(dev));
 	snapshot->disks[snapshot->count++] = (struct disk_counters){
 		.dev = dev,
 		.enabled = line[0] == '1',

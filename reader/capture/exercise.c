@@ -121,12 +121,14 @@ static int io_uring_call(int fd)
 		return EXERCISE_NO_IO_URING;
 	queue = mmap(NULL, layout.sq_off.array + sizeof(*queue), PROT_READ | PROT_WRITE, MAP_SHARED,
 		     ring, IORING_OFF_SQ_RING);
-	entry = mmap(NULL, sizeof(*entry), PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+	entry = mmap(NULL, sizeof(*entry), PROT_READ | PROT_WRITE, MAP_SHARED, ring,
+		     IORING_OFF_SQES);
 	if (queue == MAP_FAILED || entry == MAP_FAILED)
 		return EXERCISE_FAILED;
-	*entry = (struct io_uring_sqe){
-		.opcode = IORING_OP_READ, .fd = fd, .addr = (uintptr_t)buffer, .len = 1
-	};
+	*entry = (struct io_uring_sqe){ .opcode = IORING_OP_READ,
+					.fd = fd,
+					.addr = (uintptr_t)buffer,
+					.len = 1 };
 	queue[layout.sq_off.tail / sizeof(*queue)] = 1;
 	if (syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) != 1)
 		return EXERCISE_FAILED;

@@ -14,7 +14,13 @@
 #define ANY_VIA IOTRACE_VIAS
 
 /* A sign of a hook is a type of record, or one of these. */
-enum { SIGN_RETURN = IOTRACE_TYPES, SIGN_CACHED_READ, SIGN_BARE_END, SIGN_DIRECT_EXTENT, SIGNS };
+enum {
+	SIGN_RETURN = IOTRACE_TYPES,
+	SIGN_CACHED_READ,
+	SIGN_BARE_END,
+	SIGN_DIRECT_EXTENT,
+	SIGNS
+};
 
 /* The exercise may not reach an optional hook: that depends on the disk, or needs a fault. */
 #define OPTIONAL 0x80
@@ -195,7 +201,9 @@ static int check(const struct settings *settings)
 	/* No module, or no permission, is better news than no loop device. */
 	full = capture_open(&capture, &(struct capture_options){ .attach = settings->attach });
 	capture_close(&capture);
-	full = full ?: scratch_open(&scratch, settings->directory) ?: check_probes(settings, &scratch, 0);
+	full = full						   ?:
+		       scratch_open(&scratch, settings->directory) ?:
+		       check_probes(settings, &scratch, 0);
 	if (full >= 0)
 		classic = check_probes(settings, &scratch, IOTRACE_OPTION_CLASSIC);
 	if (scratch.fd >= 0)
@@ -210,8 +218,8 @@ static int check(const struct settings *settings)
 int cmd_check(int argc, char **argv)
 {
 	static const struct option_spec specs[] = {
-		{ 'o', "output", "DIR", "Do the I/O on a scratch file here (/var/tmp)", option_string,
-		  offsetof(struct settings, directory) },
+		{ 'o', "output", "DIR", "Do the I/O on a scratch file here (/var/tmp)",
+		  option_string, offsetof(struct settings, directory) },
 		{ 0, "attach", "HOW", "auto (default), ftrace or kprobe", option_attach,
 		  offsetof(struct settings, attach) },
 		{ 0 },
@@ -220,8 +228,9 @@ int cmd_check(int argc, char **argv)
 	const struct option_group groups[] = { { specs, &settings }, { 0 } };
 	struct command_line line = {
 		.usage = "check [OPTIONS]",
-		.about = "Does each kind of I/O once, and confirms that its hook fired. Where DIR is not on\n"
-			 "a disk, it uses a loop device in memory.",
+		.about =
+			"Does each kind of I/O once, and confirms that its hook fired. Where DIR is not on\n"
+			"a disk, it uses a loop device in memory.",
 		.groups = groups,
 	};
 	int status;

@@ -129,6 +129,7 @@ static int replay_archive(const struct input *input, const char *name,
 int input_records(const struct input *input, char *const *paths, unsigned int path_count,
 		  const struct record_sink *sink)
 {
+	bool imported;
 	int result;
 
 	if (!path_count) {
@@ -136,15 +137,14 @@ int input_records(const struct input *input, char *const *paths, unsigned int pa
 			"no trace was named; give a run directory, an archive, or blktrace data");
 		return STATUS_USAGE;
 	}
-	if (blktrace_recognize(paths[0])) {
-		result = blktrace_replay(paths, path_count, sink);
-	} else if (path_count > 1) {
+	imported = blktrace_recognize(paths[0]);
+	if (path_count > 1 && !imported) {
 		error_line("unexpected '%s'; give one trace, unless it is blktrace's files",
 			   paths[1]);
 		return STATUS_USAGE;
-	} else {
-		result = replay_archive(input, paths[0], sink);
 	}
+	result = imported ? blktrace_replay(paths, path_count, sink) :
+			    replay_archive(input, paths[0], sink);
 	return result < 0 ? STATUS_ERROR : result ? STATUS_NOT_WHOLE : STATUS_OK;
 }
 

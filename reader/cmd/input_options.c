@@ -16,7 +16,7 @@ static int too_many(void)
 /* pgrep and pidof give lists. */
 int parse_pids(const char *text, uint32_t *pids, unsigned int *count)
 {
-	static const char separators[] = ", \n";
+	static const char separators[] = "\n, ";
 	const char *next = text + strspn(text, separators);
 
 	do {

@@ -72,16 +72,16 @@ static bool is_awaited(const struct attribution *at)
 	return at->base.waiter_id;
 }
 
-/* Adds the part of @piece's file that lies in bytes @from to @to, as @class. */
-static void add_stretch(const struct attribution *at, struct piece piece, uint64_t from,
-			uint64_t to, enum request_class class)
+/* Adds bytes @from to @to of @part's file, as @class. */
+static void add_stretch(const struct attribution *at, struct piece part, uint64_t from, uint64_t to,
+			enum request_class class)
 {
 	if (from >= to)
 		return;
-	piece.file_offset = from;
-	piece.bytes = to - from;
-	piece.class = class;
-	pieces_add(at->model, at->pieces, &piece);
+	part.file_offset = from;
+	part.bytes = to - from;
+	part.class = class;
+	pieces_add(at->model, at->pieces, &part);
 }
 
 /* The pages of @inode that the submitter needs; false if it is not known to be reading it. */

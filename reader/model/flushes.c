@@ -67,8 +67,11 @@ void flushes_free(struct model *model)
 	struct known_device *disk;
 	size_t cursor = 0;
 
-	while ((disk = map_next(&model->devices, &cursor)))
-		while (!list_is_empty(&disk->flush_waiters))
-			free_queue(model, container_of(disk->flush_waiters.next, struct flush_queue,
-						       on_disk));
+	while ((disk = map_next(&model->devices, &cursor))) {
+		for (struct list *node = disk->flush_waiters.next, *next;
+		     node != &disk->flush_waiters; node = next) {
+			next = node->next;
+			free_queue(model, container_of(node, struct flush_queue, on_disk));
+		}
+	}
 }

@@ -50,8 +50,8 @@ static bool needs_join(const struct model *model)
 	bool needed = !model->info.imported || selection->pid_count || selection->comm_count ||
 		      selection->device_count;
 
-	for (unsigned int i = 0; i < model->observer_count; i++)
-		needed |= model->observers[i].request_issue || model->observers[i].request_end;
+	for (const struct observer *each = model->observers; each != model->observers_end; each++)
+		needed |= each->request_issue || each->request_end;
 	return needed;
 }
 
@@ -74,7 +74,7 @@ int model_new(struct model **result, const struct trace_info *info,
 	model->info = *info;
 	model->selection = selection;
 	model->observers = observers;
-	model->observer_count = observer_count;
+	model->observers_end = observer_count ? observers + observer_count : observers;
 	model->classic = info->options & IOTRACE_OPTION_CLASSIC;
 	model->has_results = !(info->options &
 			       (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS));
@@ -308,7 +308,7 @@ void model_free(struct model *model)
 {
 	if (!model)
 		return;
-	model->observer_count = 0;
+	model->observers_end = model->observers;
 	end_everything(model);
 	names_free(model);
 	for (size_t number = 0; number < model->cpu_capacity; number++) {

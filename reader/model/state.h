@@ -25,8 +25,7 @@ struct cpu_state {
 struct model {
 	struct trace_info info;
 	const struct selection *selection;
-	const struct observer *observers;
-	unsigned int observer_count;
+	const struct observer *observers, *observers_end;
 	int error;
 
 	bool classic, has_results, joins_requests;
@@ -61,10 +60,8 @@ struct model {
 
 #define TELL(model, callback, ...)                                                             \
 	do {                                                                                   \
-		const struct observer *told_ = (model)->observers;                             \
-		const struct observer *const last_ = told_ + (model)->observer_count;          \
-                                                                                               \
-		for (; told_ < last_; told_++)                                                 \
+		for (const struct observer *told_ = (model)->observers;                        \
+		     told_ != (model)->observers_end; told_++)                                 \
 			if (told_->callback && !(model)->error)                                \
 				(model)->error = told_->callback(told_->context, __VA_ARGS__); \
 	} while (0)

@@ -89,14 +89,17 @@ static int end_line(struct logs *logs, struct log *log, char *end)
 	return unlikely(end >= log->text + FLUSH_BYTES) ? flush_log(logs, log) : 0;
 }
 
+#define TEN_PAIRS(tens) \
+	tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
+
 static char *put_pair(char *out, unsigned int value)
 {
-	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
-				    "25262728293031323334353637383940414243444546474849"
-				    "50515253545556575859606162636465666768697071727374"
-				    "75767778798081828384858687888990919293949596979899";
+	static const char pairs[10][20] = { TEN_PAIRS("0"), TEN_PAIRS("1"), TEN_PAIRS("2"),
+					    TEN_PAIRS("3"), TEN_PAIRS("4"), TEN_PAIRS("5"),
+					    TEN_PAIRS("6"), TEN_PAIRS("7"), TEN_PAIRS("8"),
+					    TEN_PAIRS("9") };
 
-	return mempcpy(out, &pairs[2 * value], 2);
+	return mempcpy(out, (const char *)pairs + 2 * value, 2);
 }
 
 static char *put_number(char *out, uint64_t value)

@@ -36,7 +36,7 @@ struct archive_writer {
 	unsigned int segment_count;
 	int error;
 	struct buffer member;
-	_Atomic uint64_t written, in_progress;
+	atomic_ullong written, in_progress;
 };
 
 static const char zeros[2 * TAR_BLOCK];

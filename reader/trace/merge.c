@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "util/files.h"
@@ -62,11 +63,13 @@ struct merge *merge_new(unsigned int cpu_count, size_t byte_limit)
 	merge->heap = calloc(cpu_count, sizeof(struct stream *));
 	merge->streams = aligned_alloc(_Alignof(struct stream), cpu_count * sizeof(struct stream));
 	if (!merge->heap || !merge->streams) {
-		merge_free(merge);
+		free(merge->streams);
+		free(merge->heap);
+		free(merge);
 		return NULL;
 	}
-	for (; merge->cpu_count < cpu_count; merge->cpu_count++)
-		merge->streams[merge->cpu_count] = (struct stream){ 0 };
+	memset(merge->streams, 0, cpu_count * sizeof(struct stream));
+	merge->cpu_count = cpu_count;
 	return merge;
 }
 

@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define ERROR_PREFIX "iotrace-reader: "
+#define WARNING_PREFIX ERROR_PREFIX "warning: "
+
 /* Guarded by stderr's own lock. */
 static bool status_shown;
 
@@ -40,7 +43,7 @@ void error_line(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	print_line("iotrace-reader: ", format, arguments);
+	print_line(ERROR_PREFIX, format, arguments);
 	va_end(arguments);
 }
 
@@ -49,7 +52,7 @@ void warning(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	print_line("iotrace-reader: warning: ", format, arguments);
+	print_line(WARNING_PREFIX, format, arguments);
 	va_end(arguments);
 }
 

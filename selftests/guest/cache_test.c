@@ -49,7 +49,8 @@ static void touch_mapped_file(long unused)
 		must(map[page * PAGE] == 'x');
 }
 
-static void expect_lines(struct __test_metadata *_metadata, const char *comm, long misses, long hits)
+static void expect_lines(struct __test_metadata *_metadata, const char *comm, long misses,
+			 long hits)
 {
 	EXPECT_EQ(misses, count_lines(log_of("cache"), text(" %s MISS", comm))) TH_LOG("%s", comm);
 	EXPECT_EQ(hits, count_lines(log_of("cache"), text(" %s HIT", comm))) TH_LOG("%s", comm);
@@ -105,9 +106,11 @@ GUEST_TEST_PAIR(readahead_and_faults, ext4, xfs)
 	for (int i = 0; i < SMALL_FILES; i++)
 		fetched += resident_pages(text("/mnt/a/small%d", i), MIB / PAGE, resident);
 	EXPECT_LT(SMALL_FILES, fetched);
-	EXPECT_SQL(fetched - SMALL_FILES, "SELECT sum(pages) FROM cache WHERE outcome = 'readahead_unused'");
-	EXPECT_SQL((fetched - SMALL_FILES) * PAGE,
-		   "SELECT sum(bytes) FROM block WHERE class = 'readahead' AND origin_comm = 'first'");
+	EXPECT_SQL(fetched - SMALL_FILES,
+		   "SELECT sum(pages) FROM cache WHERE outcome = 'readahead_unused'");
+	EXPECT_SQL(
+		(fetched - SMALL_FILES) * PAGE,
+		"SELECT sum(bytes) FROM block WHERE class = 'readahead' AND origin_comm = 'first'");
 	EXPECT_SQL(MAPPED_PAGES * PAGE, "SELECT sum(bytes) FROM block JOIN vfs USING (op_id) "
 					"WHERE vfs.op = 'FAULT' AND block.path = '/mnt/a/mapped'");
 }
@@ -154,10 +157,12 @@ static void random_step(struct oracle *oracle)
 		fprintf(oracle->expected, "WRITE %ld %ld %ld 0 0\n", page * PAGE, pages * PAGE,
 			pages * PAGE);
 	} else if (kind < 18) {
-		must(!posix_fadvise(oracle->fd, page * PAGE, 8 * pages * PAGE, POSIX_FADV_WILLNEED));
+		must(!posix_fadvise(oracle->fd, page * PAGE, 8 * pages * PAGE,
+				    POSIX_FADV_WILLNEED));
 	} else {
 		must(!fdatasync(oracle->fd));
-		must(!posix_fadvise(oracle->fd, page * PAGE, 64 * pages * PAGE, POSIX_FADV_DONTNEED));
+		must(!posix_fadvise(oracle->fd, page * PAGE, 64 * pages * PAGE,
+				    POSIX_FADV_DONTNEED));
 		fputs("FSYNC 0 0 0 0 0\n", oracle->expected);
 		forget_evicted(oracle);
 	}
@@ -180,11 +185,12 @@ GUEST_TEST_PAIR(random_workload, ext4, xfs)
 	ASSERT_EQ(0, recording_stop());
 	fclose(oracle.expected);
 
-	seen = sql_text("SELECT group_concat(line, '') FROM (SELECT printf('%%s %%d %%d %%d %%d %%d', op, "
-			"offset, size, result, total(pages * (outcome = 'hit')), "
-			"total(pages * (outcome IN ('miss', 'readahead_used')))) || char(10) AS line "
-			"FROM vfs LEFT JOIN cache USING (op_id) WHERE op IN ('READ', 'WRITE', 'FSYNC') "
-			"GROUP BY op_id ORDER BY op_id)");
+	seen = sql_text(
+		"SELECT group_concat(line, '') FROM (SELECT printf('%%s %%d %%d %%d %%d %%d', op, "
+		"offset, size, result, total(pages * (outcome = 'hit')), "
+		"total(pages * (outcome IN ('miss', 'readahead_used')))) || char(10) AS line "
+		"FROM vfs LEFT JOIN cache USING (op_id) WHERE op IN ('READ', 'WRITE', 'FSYNC') "
+		"GROUP BY op_id ORDER BY op_id)");
 	while (expected && seen) {
 		const char *wanted = strsep(&expected, "\n"), *got = strsep(&seen, "\n");
 

@@ -54,21 +54,26 @@ static long ftrace_calls(const char *trace, pid_t pid, const char *function)
 
 static void check_worker(struct __test_metadata *_metadata, long cpu, pid_t pid, const char *trace)
 {
-	EXPECT_TEXT(expected_lines(cpu),
-		    "SELECT group_concat(op_name || ' ' || size_val || ' ' || flags_str || ';', '') "
-		    "FROM vfs_log WHERE pid = %d", pid);
+	EXPECT_TEXT(
+		expected_lines(cpu),
+		"SELECT group_concat(op_name || ' ' || size_val || ' ' || flags_str || ';', '') "
+		"FROM vfs_log WHERE pid = %d",
+		pid);
 	EXPECT_TEXT(text("worker file%ld %ld", cpu, inode_of(text("/mnt/a/file%ld", cpu))),
 		    "SELECT group_concat(DISTINCT comm || ' ' || filename || ' ' || inode) "
-		    "FROM vfs_log WHERE pid = %d", pid);
+		    "FROM vfs_log WHERE pid = %d",
+		    pid);
 	EXPECT_LT(0, ftrace_calls(trace, pid, "filemap_add_folio"));
 	EXPECT_SQL(ftrace_calls(trace, pid, "filemap_add_folio"),
 		   "SELECT count(*) FROM cache_log WHERE pid = %d AND status = 'MISS'", pid);
 	EXPECT_SQL(ftrace_calls(trace, pid, "folio_mark_accessed"),
 		   "SELECT count(*) FROM cache_log WHERE pid = %d AND status = 'HIT'", pid);
-	EXPECT_TEXT(text("%d cpu:%ld ppid:%d(tester)", pid, cpu, getpid()),
-		    "SELECT group_concat(DISTINCT tid || ' ' || cpu_id || ' ' || parent_info) "
-		    "FROM block_log WHERE pid = %d AND comm = 'worker' AND operation = 'REQ_OP_READ' "
-		    "AND nr_sectors > 8", pid);
+	EXPECT_TEXT(
+		text("%d cpu:%ld ppid:%d(tester)", pid, cpu, getpid()),
+		"SELECT group_concat(DISTINCT tid || ' ' || cpu_id || ' ' || parent_info) "
+		"FROM block_log WHERE pid = %d AND comm = 'worker' AND operation = 'REQ_OP_READ' "
+		"AND nr_sectors > 8",
+		pid);
 }
 
 static void check_disk(struct __test_metadata *_metadata, struct disk_stat before,
@@ -80,11 +85,12 @@ static void check_disk(struct __test_metadata *_metadata, struct disk_stat befor
 	EXPECT_EQ(after.requests - before.requests,
 		  sql("SELECT count(*) %s", data) + audit("vda", "traced.own_requests") +
 			  audit("vda", "traced.empty_flushes") - audit("vda", "traced.requeues"));
-	EXPECT_EQ(after.sectors - before.sectors,
-		  sql("SELECT sum(nr_sectors) %s", data) + audit("vda", "traced.own_sectors") -
-			  audit("vda", "traced.requeued_sectors"));
-	EXPECT_SQL(after.flushes - before.flushes + audit("vda", "traced.requeued_flushes"),
-		   "SELECT count(*) FROM block_log WHERE operation = 'REQ_OP_FLUSH' AND sector = 0");
+	EXPECT_EQ(after.sectors - before.sectors, sql("SELECT sum(nr_sectors) %s", data) +
+							  audit("vda", "traced.own_sectors") -
+							  audit("vda", "traced.requeued_sectors"));
+	EXPECT_SQL(
+		after.flushes - before.flushes + audit("vda", "traced.requeued_flushes"),
+		"SELECT count(*) FROM block_log WHERE operation = 'REQ_OP_FLUSH' AND sector = 0");
 	EXPECT_SQL(0, "SELECT count(*) FROM block_log WHERE bio_size != 512 * nr_sectors");
 }
 
@@ -125,21 +131,29 @@ GUEST_TEST_PAIR(known_program, ftrace, kprobe)
 	for (int cpu = 0; cpu < CPUS; cpu++)
 		check_worker(_metadata, cpu, workers[cpu], trace);
 	check_disk(_metadata, before, after);
-	EXPECT_SQL(0, "SELECT count(*) FROM vfs_log WHERE comm = 'worker' "
-		      "AND timestamp NOT BETWEEN %lu AND %lu", began, ended);
-	EXPECT_SQL(9, "SELECT count(*) FROM manifest, json_each(manifest.json, '$.hooks.attached') "
-		      "WHERE value ->> 'attach' = '%s'", variant);
+	EXPECT_SQL(0,
+		   "SELECT count(*) FROM vfs_log WHERE comm = 'worker' "
+		   "AND timestamp NOT BETWEEN %lu AND %lu",
+		   began, ended);
+	EXPECT_SQL(9,
+		   "SELECT count(*) FROM manifest, json_each(manifest.json, '$.hooks.attached') "
+		   "WHERE value ->> 'attach' = '%s'",
+		   variant);
 	EXPECT_SQL(manifest("events.vfs"), "SELECT count(*) FROM vfs_log");
 	EXPECT_SQL(manifest("events.cache"), "SELECT count(*) FROM cache_log");
 	EXPECT_EQ(1, count_lines(READER_ERRORS, "the output is on vda"));
 
-	run("tar -xzOf %1$s/raw_trace_*.tar.gz manifest.json | cmp - %1$s/manifest.json", run_directory());
+	run("tar -xzOf %1$s/raw_trace_*.tar.gz manifest.json | cmp - %1$s/manifest.json",
+	    run_directory());
 	run(READER " logs %s/raw_trace_*.tar.gz -o /mnt/again", run_directory());
 	for (size_t i = 0; i < ARRAY_SIZE(layers); i++) {
 		EXPECT_EQ(0, status_of("cmp %s /mnt/again/%s/log/*.classic.log", log_of(layers[i]),
 				       layers[i]));
-		EXPECT_SQL(0, "SELECT count(*) FROM (SELECT timestamp - lag(timestamp) OVER () AS step "
-			      "FROM %s_log) WHERE step < 0", layers[i]);
+		EXPECT_SQL(
+			0,
+			"SELECT count(*) FROM (SELECT timestamp - lag(timestamp) OVER () AS step "
+			"FROM %s_log) WHERE step < 0",
+			layers[i]);
 	}
 }
 

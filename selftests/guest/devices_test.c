@@ -28,7 +28,8 @@ GUEST_TEST(stacked_devices)
 	    "dmsetup create crypt --noudevsync --table '0 8192 crypt aes-xts-plain64 %032d%032d 0 "
 	    "/dev/vda 30000' && truncate -s 4M /mnt/scratch/image && "
 	    "losetup /dev/loop0 /mnt/scratch/image && MDADM_NO_UDEV=1 "
-	    "mdadm -q --build /dev/md0 --level 0 --chunk 64 --raid-devices 1 --force /dev/vdb", 1, 2);
+	    "mdadm -q --build /dev/md0 --level 0 --chunk 64 --raid-devices 1 --force /dev/vdb",
+	    1, 2);
 	recording_start("");
 	write_as("linear", "/dev/dm-0");
 	write_as("crypt", "/dev/dm-1");
@@ -37,13 +38,18 @@ GUEST_TEST(stacked_devices)
 	ASSERT_EQ(0, recording_stop());
 	run("mdadm -q --stop /dev/md0 && losetup -d /dev/loop0 && dmsetup remove_all --noudevsync");
 
-	EXPECT_TEXT("100 10128 409600", PLACED " WHERE origin_comm = 'linear' AND device_name = 'vda'");
-	EXPECT_TEXT("100 30128 409600", PLACED " WHERE origin_comm = 'crypt' AND device_name = 'vda'");
-	EXPECT_TEXT("100 128 409600", PLACED " WHERE origin_comm = 'loop' AND device_name = 'loop0'");
+	EXPECT_TEXT("100 10128 409600",
+		    PLACED " WHERE origin_comm = 'linear' AND device_name = 'vda'");
+	EXPECT_TEXT("100 30128 409600",
+		    PLACED " WHERE origin_comm = 'crypt' AND device_name = 'vda'");
+	EXPECT_TEXT("100 128 409600",
+		    PLACED " WHERE origin_comm = 'loop' AND device_name = 'loop0'");
 	EXPECT_TEXT("100 128 409600", PLACED " WHERE origin_comm = 'raid' AND device_name = 'vdb'");
 	EXPECT_SQL(4 * WRITES * PAGE, "SELECT sum(bytes) FROM block WHERE op = 'REQ_OP_WRITE'");
-	EXPECT_SQL(4 * WRITES, "SELECT count(*) FROM block JOIN vfs USING (op_id) WHERE file_offset = offset");
-	EXPECT_SQL(WRITES, "SELECT count(*) FROM block_log WHERE comm = 'crypt' AND nr_sectors = 8");
+	EXPECT_SQL(4 * WRITES,
+		   "SELECT count(*) FROM block JOIN vfs USING (op_id) WHERE file_offset = offset");
+	EXPECT_SQL(WRITES,
+		   "SELECT count(*) FROM block_log WHERE comm = 'crypt' AND nr_sectors = 8");
 }
 
 static void write_all_three(void)
@@ -55,17 +61,18 @@ static void write_all_three(void)
 
 GUEST_TEST(partitions)
 {
-	const char *where = "SELECT group_concat(line) FROM (SELECT origin_comm || ' ' || device_name "
-			    "|| ' ' || min(sector) || ' ' || count(*) AS line FROM block "
-			    "WHERE op = 'REQ_OP_WRITE' GROUP BY device, origin_comm)";
+	const char *where =
+		"SELECT group_concat(line) FROM (SELECT origin_comm || ' ' || device_name "
+		"|| ' ' || min(sector) || ' ' || count(*) AS line FROM block "
+		"WHERE op = 'REQ_OP_WRITE' GROUP BY device, origin_comm)";
 
 	run("addpart /dev/vda 1 2048 8192 && addpart /dev/vda 2 20480 8192 && "
 	    "ln -s /dev/vda2 /mnt/link");
 	recording_start("-l block");
 	write_all_three();
 	ASSERT_EQ(0, recording_stop());
-	EXPECT_TEXT("first vda1 2176 100,second vda2 20608 100,other vdb 128 100",
-		    "%s", text("%.*s ORDER BY min(time_ns))", (int)strlen(where) - 1, where));
+	EXPECT_TEXT("first vda1 2176 100,second vda2 20608 100,other vdb 128 100", "%s",
+		    text("%.*s ORDER BY min(time_ns))", (int)strlen(where) - 1, where));
 	run(READER " logs %s -d vda1 -o - >/mnt/lines", run_directory());
 	EXPECT_EQ(WRITES, count_lines("/mnt/lines", "REQ_OP_WRITE"));
 	EXPECT_EQ(WRITES, count_lines("/mnt/lines", " first "));
@@ -114,13 +121,15 @@ static void audit_under(struct __test_metadata *_metadata, const char *type, con
 	after = disk_stat("vda");
 	write_file("/sys/block/vda/queue/max_sectors_kb", "1280");
 
-	EXPECT_EQ(1, audit("vda", "balanced")) TH_LOG("%s", sql_text("SELECT json -> 'audit' FROM manifest"));
+	EXPECT_EQ(1, audit("vda", "balanced"))
+	TH_LOG("%s", sql_text("SELECT json -> 'audit' FROM manifest"));
 	EXPECT_EQ(after.requests - before.requests, audit("vda", "kernel.requests"));
 	EXPECT_EQ(0, audit("vda", "traced.unfinished"));
 	EXPECT_SQL(after.sectors - before.sectors, "SELECT sum(bytes) / 512 FROM block");
-	EXPECT_SQL(after.requests - before.requests + after.flushes - before.flushes -
-			   audit("vda", "traced.empty_flushes"),
-		   "SELECT count(DISTINCT request_id) FROM block WHERE device_ns >= 0 AND error = 0");
+	EXPECT_SQL(
+		after.requests - before.requests + after.flushes - before.flushes -
+			audit("vda", "traced.empty_flushes"),
+		"SELECT count(DISTINCT request_id) FROM block WHERE device_ns >= 0 AND error = 0");
 	EXPECT_SQL(0, "SELECT count(*) FROM block WHERE class = 'other' OR queue_ns IS NULL "
 		      "AND class != 'flush'");
 }
@@ -166,11 +175,14 @@ GUEST_TEST(errors_discards_and_devices_with_no_queue)
 	write_as("memory", "/dev/ram0");
 	ASSERT_EQ(0, recording_stop());
 	run("rmdir /mnt/config/nullb/bad && dmsetup remove_all --noudevsync && rmmod null_blk brd");
-	EXPECT_TEXT("request -5,bio -5", "SELECT group_concat(origin_comm || ' ' || error) FROM block "
-					 "WHERE error != 0");
+	EXPECT_TEXT("request -5,bio -5",
+		    "SELECT group_concat(origin_comm || ' ' || error) FROM block "
+		    "WHERE error != 0");
 	EXPECT_SQL(2, "SELECT count(*) FROM vfs WHERE result = -5");
-	EXPECT_TEXT("1 2048 1048576", PLACED " WHERE class = 'discard' AND origin_comm = 'discard'");
-	EXPECT_TEXT("100 128 409600", PLACED " WHERE origin_comm = 'memory' AND device_name = 'ram0'");
+	EXPECT_TEXT("1 2048 1048576",
+		    PLACED " WHERE class = 'discard' AND origin_comm = 'discard'");
+	EXPECT_TEXT("100 128 409600",
+		    PLACED " WHERE origin_comm = 'memory' AND device_name = 'ram0'");
 }
 
 TEST_HARNESS_MAIN

@@ -14,7 +14,8 @@ static void expect_refusal(struct __test_metadata *_metadata, int status, const 
 	EXPECT_EQ(1, count_lines("/mnt/said", words)) TH_LOG("%s", read_file("/mnt/said"));
 	EXPECT_EQ(0, count_paths("/mnt/result/*"));
 	EXPECT_EQ(0, count_paths("/sys/module/iotrace/refcnt") ?
-			     atoi(read_file("/sys/module/iotrace/refcnt")) : 0);
+			     atoi(read_file("/sys/module/iotrace/refcnt")) :
+			     0);
 }
 
 GUEST_TEST(bad_input_gets_one_line)
@@ -38,7 +39,8 @@ GUEST_TEST(bad_input_gets_one_line)
 
 	/* The same reader, with another version in place of its own. */
 	run("insmod \"$IOTRACE_KO\" && perl -pe 's/\\Q" IOTRACE_VERSION "\\E\\0/%.*s\\0/g' <" READER
-	    " >/mnt/other && chmod +x /mnt/other", (int)strlen(IOTRACE_VERSION), "9.9.9.9.9.9");
+	    " >/mnt/other && chmod +x /mnt/other",
+	    (int)strlen(IOTRACE_VERSION), "9.9.9.9.9.9");
 	expect_refusal(_metadata, 1, "/mnt/other", "rmmod iotrace");
 }
 
@@ -102,7 +104,8 @@ GUEST_TEST(different_filters_must_all_match)
 {
 	write_file(DATA, "x");
 	run("mkdir -p /sys/fs/cgroup/outer/inner");
-	recording_start("-o - -l vfs --no-results --cgroup /outer --comm one --comm two >/mnt/lines");
+	recording_start(
+		"-o - -l vfs --no-results --cgroup /outer --comm one --comm two >/mnt/lines");
 	join(spawn("one", read_in_cgroup, 1));
 	join(spawn("two", read_in_cgroup, 2));
 	join(spawn("three", read_in_cgroup, 4));
@@ -122,9 +125,10 @@ GUEST_TEST_PAIR(split_leaves_no_gap, 1s, 200K)
 	EXPECT_LT(1, count_paths(OUTPUT "/*"));
 	run("cat " OUTPUT "/*/vfs/log/* >/mnt/all");
 	EXPECT_EQ(15000, count_lines("/mnt/all", " READ "));
-	EXPECT_EQ(0, status_of("for run in " OUTPUT "/*; do " READER " logs $run -o /mnt/again && "
-			       "cmp $run/vfs/log/* /mnt/again/vfs/log/* && rm -r /mnt/again || exit; "
-			       "done"));
+	EXPECT_EQ(0,
+		  status_of("for run in " OUTPUT "/*; do " READER " logs $run -o /mnt/again && "
+			    "cmp $run/vfs/log/* /mnt/again/vfs/log/* && rm -r /mnt/again || exit; "
+			    "done"));
 }
 
 static long output_bytes(void)
@@ -167,7 +171,8 @@ GUEST_TEST(a_full_disk)
 GUEST_TEST(check_confirms_the_hooks)
 {
 	make_file_system("ext4", "/dev/vda", "/mnt/a");
-	EXPECT_EQ(0, status_of(READER " check -o /mnt/a >/mnt/said")) TH_LOG("%s", read_file("/mnt/said"));
+	EXPECT_EQ(0, status_of(READER " check -o /mnt/a >/mnt/said"))
+	TH_LOG("%s", read_file("/mnt/said"));
 	EXPECT_EQ(1, status_of("grep -q FAILED /mnt/said"));
 	EXPECT_EQ(0, status_of("grep -Eq 'io_issue_sqe .* fired' /mnt/said"));
 	EXPECT_EQ(0, count_paths("/mnt/a/[!l]*"));

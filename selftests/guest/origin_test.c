@@ -36,9 +36,10 @@ static void sync_all(long unused)
 
 GUEST_TEST_PAIR(writeback_is_charged_to_the_writer, ext4, xfs)
 {
-	const char *charged = "SELECT group_concat(line) FROM (SELECT origin_comm || ' ' || class || "
-			      "' ' || sum(bytes) AS line FROM block WHERE " FILE_DATA
-			      " GROUP BY origin_comm, class)";
+	const char *charged =
+		"SELECT group_concat(line) FROM (SELECT origin_comm || ' ' || class || "
+		"' ' || sum(bytes) AS line FROM block WHERE " FILE_DATA
+		" GROUP BY origin_comm, class)";
 
 	make_file_system(variant, "/dev/vda", "/mnt/a");
 	set_scheduler("vda", "mq-deadline");
@@ -48,7 +49,8 @@ GUEST_TEST_PAIR(writeback_is_charged_to_the_writer, ext4, xfs)
 	join(spawn("sixteen", write_buffered, 16));
 	join(spawn("syncer", sync_all, 0));
 	ASSERT_EQ(0, recording_stop());
-	EXPECT_TEXT("direct data 8192000,eight writeback 8388608,sixteen writeback 16777216", "%s", charged);
+	EXPECT_TEXT("direct data 8192000,eight writeback 8388608,sixteen writeback 16777216", "%s",
+		    charged);
 	EXPECT_LT(0, sql("SELECT count(*) FROM block WHERE class = 'journal'"));
 	EXPECT_SQL(0, "SELECT count(*) FROM block WHERE class = 'journal' AND origin_pid NOT NULL");
 	EXPECT_SQL(2000, "SELECT count(*) FROM block JOIN vfs USING (op_id) WHERE class = 'data' "
@@ -81,13 +83,15 @@ static long bytes_in_place(const char *path, pid_t pid)
 	*map = (struct fiemap){ .fm_length = FIEMAP_MAX_OFFSET, .fm_extent_count = EXTENTS_MAX };
 	must(!ioctl(open_file(path, O_RDONLY), FS_IOC_FIEMAP, map));
 	for (unsigned int i = 0; i < map->fm_mapped_extents; i++)
-		extents = strdup(text("%s, (%llu, %llu, %llu)", extents, map->fm_extents[i].fe_logical,
-				      map->fm_extents[i].fe_physical, map->fm_extents[i].fe_length));
+		extents = strdup(text("%s, (%llu, %llu, %llu)", extents,
+				      map->fm_extents[i].fe_logical, map->fm_extents[i].fe_physical,
+				      map->fm_extents[i].fe_length));
 	return sql("WITH extents(logical, physical, length) AS (VALUES %s) "
 		   "SELECT sum(max(0, min(file_offset + bytes, logical + length) - "
 		   "max(file_offset, logical))) FROM block JOIN extents "
 		   "ON sector * 512 - file_offset = physical - logical "
-		   "WHERE path = '%s' AND origin_pid = %d", extents, path, pid);
+		   "WHERE path = '%s' AND origin_pid = %d",
+		   extents, path, pid);
 }
 
 GUEST_TEST_PAIR(four_writers_and_four_readers, ext4, xfs)
@@ -107,7 +111,8 @@ GUEST_TEST_PAIR(four_writers_and_four_readers, ext4, xfs)
 	sync();
 	ASSERT_EQ(0, recording_stop());
 	for (int i = 0; i < WORKERS; i++)
-		EXPECT_EQ(WORKER_BYTES, bytes_in_place(strdup(text("/mnt/a/own%d", i)), workers[i]));
+		EXPECT_EQ(WORKER_BYTES,
+			  bytes_in_place(strdup(text("/mnt/a/own%d", i)), workers[i]));
 	EXPECT_SQL(WORKERS * WORKER_BYTES, "SELECT sum(bytes) FROM block WHERE " FILE_DATA);
 }
 
@@ -141,11 +146,15 @@ GUEST_TEST_PAIR(alternate_pages, ext4, xfs)
 	sync();
 	ASSERT_EQ(0, recording_stop());
 	for (int parity = 0; parity < 2; parity++) {
-		EXPECT_SQL(0, "SELECT count(*) FROM block WHERE class = 'writeback' AND origin_pid = %d "
-			      "AND (bytes != 4096 OR file_offset / 4096 %% 2 != %d)", writers[parity], parity);
+		EXPECT_SQL(
+			0,
+			"SELECT count(*) FROM block WHERE class = 'writeback' AND origin_pid = %d "
+			"AND (bytes != 4096 OR file_offset / 4096 %% 2 != %d)",
+			writers[parity], parity);
 		EXPECT_LE(SHARED_PAGES / 2 * 9 / 10,
 			  sql("SELECT count(DISTINCT file_offset) FROM block WHERE origin_pid = %d "
-			      "AND class = 'writeback'", writers[parity]));
+			      "AND class = 'writeback'",
+			      writers[parity]));
 	}
 }
 
@@ -165,13 +174,15 @@ GUEST_TEST_PAIR(slow_accounts_for_fsyncs, ext4, xfs)
 	run("modprobe dm-delay && dmsetup create slow --noudevsync --table '%s 0'", table);
 	make_file_system(variant, "/dev/dm-0", "/mnt/a");
 	join(spawn("warmup", write_and_fsync, 0));
-	run("dmsetup reload slow --table '%s 700' && dmsetup resume --noudevsync --nolockfs slow", table);
+	run("dmsetup reload slow --table '%s 700' && dmsetup resume --noudevsync --nolockfs slow",
+	    table);
 	recording_start("-d /mnt/a");
 	first = spawn("syncer", write_and_fsync, 1);
 	join(spawn("syncer", write_and_fsync, 2));
 	join(first);
 	ASSERT_EQ(0, recording_stop());
-	run("dmsetup reload slow --table '%s 0' && dmsetup resume --noudevsync --nolockfs slow", table);
+	run("dmsetup reload slow --table '%s 0' && dmsetup resume --noudevsync --nolockfs slow",
+	    table);
 
 	run(READER " slow %s --op fsync >/mnt/slow", run_directory());
 	EXPECT_EQ(4, count_lines("/mnt/slow", "accounted for"));
@@ -211,8 +222,9 @@ GUEST_TEST(the_join_is_right_again_after_a_loss)
 	sleep(1);
 	join(spawn("direct", write_directly, 20));
 	ASSERT_EQ(3, recording_stop());
-	EXPECT_SQL(0, "SELECT count(*) FROM block WHERE class = 'writeback' AND origin_pid NOT NULL "
-		      "AND (origin_comm != 'early' OR NOT incomplete)");
+	EXPECT_SQL(0,
+		   "SELECT count(*) FROM block WHERE class = 'writeback' AND origin_pid NOT NULL "
+		   "AND (origin_comm != 'early' OR NOT incomplete)");
 	EXPECT_SQL(20, "SELECT count(*) FROM block WHERE origin_comm = 'direct' AND class = 'data' "
 		       "AND NOT incomplete");
 }

@@ -12,7 +12,8 @@ static const char *const engines[] = { "psync", "pvsync2", "libaio", "io_uring",
 
 static long fio_total(struct json_object *job, const char *direction, const char *key)
 {
-	return json_object_get_int64(json_object_object_get(json_object_object_get(job, direction), key));
+	return json_object_get_int64(
+		json_object_object_get(json_object_object_get(job, direction), key));
 }
 
 static void check_fio_job(struct __test_metadata *_metadata, struct json_object *job)
@@ -25,10 +26,11 @@ static void check_fio_job(struct __test_metadata *_metadata, struct json_object 
 		long bytes = fio_total(job, directions[i], "io_bytes");
 
 		EXPECT_LT(0, calls);
-		EXPECT_TEXT(text("%s %ld %ld %ld %ld", name, calls, calls, bytes, bytes),
-			    "SELECT '%s ' || count(*) || ' ' || count(latency_ns) || ' ' || sum(size) "
-			    "|| ' ' || sum(result) FROM vfs WHERE path = '/mnt/a/%s' AND op = upper('%s')",
-			    name, name, directions[i]);
+		EXPECT_TEXT(
+			text("%s %ld %ld %ld %ld", name, calls, calls, bytes, bytes),
+			"SELECT '%s ' || count(*) || ' ' || count(latency_ns) || ' ' || sum(size) "
+			"|| ' ' || sum(result) FROM vfs WHERE path = '/mnt/a/%s' AND op = upper('%s')",
+			name, name, directions[i]);
 	}
 }
 
@@ -42,15 +44,17 @@ GUEST_TEST_PAIR(fio_engines, ext4, xfs)
 		char *name = strdup(text("%s%zu", engines[i / 2], i % 2));
 
 		make_cold_file(text("/mnt/a/%s", name), MIB);
-		jobs = strdup(text("%s --name=%s --filename=/mnt/a/%s --ioengine=%s --direct=%zu", jobs,
-				   name, name, engines[i / 2], i % 2));
+		jobs = strdup(text("%s --name=%s --filename=/mnt/a/%s --ioengine=%s --direct=%zu",
+				   jobs, name, name, engines[i / 2], i % 2));
 	}
 	recording_start("-d /dev/vda");
 	run("fio --output-format=json --output=/mnt/fio.json --size=1m --rw=randrw --bs=8k "
-	    "--iodepth=8 %s 2>/dev/null", jobs);
+	    "--iodepth=8 %s 2>/dev/null",
+	    jobs);
 	ASSERT_EQ(0, recording_stop());
-	results = json_object_object_get(json_tokener_parse(strchr(read_file("/mnt/fio.json"), '{')),
-					 "jobs");
+	results =
+		json_object_object_get(json_tokener_parse(strchr(read_file("/mnt/fio.json"), '{')),
+				       "jobs");
 	ASSERT_EQ(2 * ARRAY_SIZE(engines), json_object_array_length(results));
 	for (size_t i = 0; i < json_object_array_length(results); i++)
 		check_fio_job(_metadata, json_object_array_get_idx(results, i));
@@ -95,7 +99,8 @@ static void by_aio(int fd)
 	must(io_submit(context, 1, &requests) == 1);
 	must(io_getevents(context, 1, 1, &event, NULL) == 1 && event.res == MIB);
 	io_prep_fsync(&request, fd);
-	must(io_submit(context, 1, &requests) == 1 && io_getevents(context, 1, 1, &event, NULL) == 1);
+	must(io_submit(context, 1, &requests) == 1 &&
+	     io_getevents(context, 1, 1, &event, NULL) == 1);
 }
 
 static int complete(struct io_uring *ring)
@@ -124,9 +129,12 @@ static const struct {
 	const char *via, *output;
 	void (*read)(int fd);
 } ways[] = {
-	{ "vectored", NULL, by_vector },   { "sendfile", "sent", by_sendfile },
-	{ "splice", "spliced", by_splice }, { "copy_file_range", "copied", by_copy },
-	{ "aio", NULL, by_aio },	   { "io_uring", NULL, by_io_uring },
+	{ "vectored", NULL, by_vector },
+	{ "sendfile", "sent", by_sendfile },
+	{ "splice", "spliced", by_splice },
+	{ "copy_file_range", "copied", by_copy },
+	{ "aio", NULL, by_aio },
+	{ "io_uring", NULL, by_io_uring },
 };
 
 static void read_one_way(long way)
@@ -147,21 +155,24 @@ static void sync_rounds(long unused)
 
 static void check_ways(struct __test_metadata *_metadata, const pid_t *pids, bool results)
 {
-	const char *row = "SELECT group_concat(op || ' ' || via || ' ' || comm || ' ' || offset || ' ' "
-			  "|| size || ' ' || ifnull(result, '-')) FROM vfs";
+	const char *row =
+		"SELECT group_concat(op || ' ' || via || ' ' || comm || ' ' || offset || ' ' "
+		"|| size || ' ' || ifnull(result, '-')) FROM vfs";
 	const char *result = results ? "1048576" : "-";
 
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
 		EXPECT_TEXT(text("READ %s caller 0 1048576 %s", ways[i].via, result),
 			    "%s WHERE pid = %d AND op = 'READ'", row, pids[i]);
-		EXPECT_TEXT(ways[i].output ? text("WRITE %s caller 0 1048576 %s", ways[i].via, result) :
-					     "NULL",
+		EXPECT_TEXT(ways[i].output ?
+				    text("WRITE %s caller 0 1048576 %s", ways[i].via, result) :
+				    "NULL",
 			    "%s WHERE pid = %d AND op = 'WRITE'", row, pids[i]);
 		/* XFS shares the blocks, and reads nothing. */
 		if (ways[i].read != by_copy)
 			EXPECT_TEXT("256 MISS",
 				    "SELECT count(*) || ' ' || group_concat(DISTINCT status) "
-				    "FROM cache_log WHERE pid = %d", pids[i]);
+				    "FROM cache_log WHERE pid = %d",
+				    pids[i]);
 	}
 	EXPECT_TEXT("aio,io_uring", "SELECT group_concat(via) FROM vfs WHERE op = 'FSYNC' "
 				    "AND path NOT LIKE '%%synced' AND comm = 'caller'");
@@ -194,10 +205,12 @@ static void known_calls(struct __test_metadata *_metadata, const char *type, con
 	check_ways(_metadata, pids, !*options);
 	EXPECT_SQL(20, "SELECT count(*) FROM vfs_log WHERE op_name = 'FSYNC' AND comm = 'syncer'");
 	EXPECT_SQL(19 * PAGE, "SELECT max(offset) FROM vfs WHERE path = '/mnt/a/synced'");
-	EXPECT_SQL(after.flushes - before.flushes, "SELECT count(*) FROM block WHERE class = 'flush'");
+	EXPECT_SQL(after.flushes - before.flushes,
+		   "SELECT count(*) FROM block WHERE class = 'flush'");
 	EXPECT_SQL(1, "SELECT count(*) FROM vfs WHERE op = 'OPEN' AND flags LIKE '%%O_TMPFILE%%'");
-	EXPECT_TEXT("WRITE 77 /", "SELECT group_concat(op || ' ' || offset || ' ' || cgroup) FROM vfs "
-				  "WHERE path = '/mnt/a/early'");
+	EXPECT_TEXT("WRITE 77 /",
+		    "SELECT group_concat(op || ' ' || offset || ' ' || cgroup) FROM vfs "
+		    "WHERE path = '/mnt/a/early'");
 }
 
 GUEST_TEST_PAIR(each_call_once, ext4, xfs)
@@ -234,10 +247,14 @@ GUEST_TEST_PAIR(overlay, ext4, xfs)
 	ASSERT_EQ(0, recording_stop());
 	EXPECT_TEXT("OPEN file,READ file,CLOSE file,OPEN file,WRITE file,FSYNC file,CLOSE file",
 		    "SELECT group_concat(op_name || ' ' || filename) FROM vfs_log");
-	EXPECT_SQL(MIB, "SELECT sum(bytes) FROM block WHERE origin_pid = %d AND device_name = 'vdb' "
-			"AND class IN ('data', 'readahead')", caller);
-	EXPECT_SQL(MIB + PAGE, "SELECT sum(bytes) FROM block WHERE origin_pid = %d "
-			       "AND class = 'writeback'", caller);
+	EXPECT_SQL(MIB,
+		   "SELECT sum(bytes) FROM block WHERE origin_pid = %d AND device_name = 'vdb' "
+		   "AND class IN ('data', 'readahead')",
+		   caller);
+	EXPECT_SQL(MIB + PAGE,
+		   "SELECT sum(bytes) FROM block WHERE origin_pid = %d "
+		   "AND class = 'writeback'",
+		   caller);
 }
 
 static const char *const elsewhere[] = { "/mnt/btrfs/file", "/mnt/scratch/file", "/mnt/fuse/file" };
@@ -258,9 +275,10 @@ static void use_other_file_systems(long unused)
 
 GUEST_TEST(other_file_systems)
 {
-	const char *rows = "SELECT group_concat(op || ' ' || ifnull(offset, '-') || ' ' || size || ' ' "
-			   "|| iif(op = 'OPEN', result > 0, ifnull(result, '-'))) FROM "
-			   "(SELECT * FROM vfs WHERE op != 'FAULT' ORDER BY op_id)";
+	const char *rows =
+		"SELECT group_concat(op || ' ' || ifnull(offset, '-') || ' ' || size || ' ' "
+		"|| iif(op = 'OPEN', result > 0, ifnull(result, '-'))) FROM "
+		"(SELECT * FROM vfs WHERE op != 'FAULT' ORDER BY op_id)";
 
 	make_file_system("btrfs", "/dev/vda", "/mnt/btrfs");
 	run("modprobe fuse && mkdir /mnt/fuse /mnt/behind && bindfs /mnt/behind /mnt/fuse");
@@ -269,8 +287,9 @@ GUEST_TEST(other_file_systems)
 	run("umount /mnt/fuse");
 	ASSERT_EQ(0, recording_stop());
 	for (size_t i = 0; i < ARRAY_SIZE(elsewhere); i++)
-		EXPECT_TEXT("OPEN - 0 1,WRITE 0 5000 5000,FSYNC 0 0 0,READ 1000 9000 4000,CLOSE - 0 -",
-			    "%s WHERE path = '%s'", rows, elsewhere[i]);
+		EXPECT_TEXT(
+			"OPEN - 0 1,WRITE 0 5000 5000,FSYNC 0 0 0,READ 1000 9000 4000,CLOSE - 0 -",
+			"%s WHERE path = '%s'", rows, elsewhere[i]);
 	EXPECT_TEXT("OPEN - 0 1,READ 3 10 10,CLOSE - 0 -", "%s WHERE path = '/etc/passwd'", rows);
 	EXPECT_SQL(0, "SELECT count(*) FROM cache WHERE path = '/mnt/scratch/file'");
 }

@@ -71,9 +71,11 @@ GUEST_TEST_PAIR(losses_are_counted_exactly, classic, full)
 	EXPECT_LT(0, manifest("lost.vfs"));
 	EXPECT_EQ(200000, manifest("events.total") + manifest("lost.total"));
 	EXPECT_EQ(manifest("events.vfs"), reads_logged());
-	EXPECT_SQL(manifest("lost.total"),
-		   "SELECT sum(value ->> 'count') FROM manifest, json_each(manifest.json, '$.gaps') "
-		   "WHERE value ->> 'first_ns' BETWEEN %lu AND value ->> 'last_ns'", stopped);
+	EXPECT_SQL(
+		manifest("lost.total"),
+		"SELECT sum(value ->> 'count') FROM manifest, json_each(manifest.json, '$.gaps') "
+		"WHERE value ->> 'first_ns' BETWEEN %lu AND value ->> 'last_ns'",
+		stopped);
 	EXPECT_EQ(1, count_lines(READER_ERRORS, "events are being lost"));
 	EXPECT_EQ(3, status_of(READER " report %s >/mnt/report 2>/dev/null", run_directory()));
 	EXPECT_LT(0, count_lines("/mnt/report", "lost"));
@@ -109,13 +111,16 @@ GUEST_TEST(sleepers_hold_nothing_up)
 	ASSERT_EQ(0, recording_stop());
 	for (int i = 0; i < SLEEPERS; i++)
 		kill(sleepers[i], SIGKILL);
-	EXPECT_SQL(1000, "SELECT count(*) FROM vfs WHERE op = 'READ' AND result = 1 AND latency_ns >= 0");
+	EXPECT_SQL(1000,
+		   "SELECT count(*) FROM vfs WHERE op = 'READ' AND result = 1 AND latency_ns >= 0");
 	EXPECT_SQL(SLEEPERS, "SELECT count(*) FROM vfs WHERE comm = 'sleeper' AND result IS NULL");
 }
 
 static const char *const odd_names[][2] = {
-	{ "a space", "a\\x20space" },  { "new\nline", "new\\x0aline" },
-	{ "byte\xff", "byte\\xff" },   { "\xd1\x84\xd0\xb0\xd0\xb9\xd0\xbb", "\xd1\x84\xd0\xb0\xd0\xb9\xd0\xbb" },
+	{ "a space", "a\\x20space" },
+	{ "new\nline", "new\\x0aline" },
+	{ "byte\xff", "byte\\xff" },
+	{ "\xd1\x84\xd0\xb0\xd0\xb9\xd0\xbb", "\xd1\x84\xd0\xb0\xd0\xb9\xd0\xbb" },
 	{ "back\\x20", "back\\x5cx20" },
 };
 static const char *const same_names[] = { "/mnt/a/one/x", "/mnt/a/two/x", "/mnt/b/x" };
@@ -166,7 +171,8 @@ GUEST_TEST(names_are_whole_and_reversible)
 	for (size_t i = 0; i < ARRAY_SIZE(same_names); i++)
 		EXPECT_SQL(5, "SELECT count(*) FROM vfs WHERE path = '%s' AND inode = %ld",
 			   same_names[i], inode_of(same_names[i]));
-	EXPECT_SQL(3, "SELECT count(DISTINCT device || ' ' || inode) FROM vfs WHERE path LIKE '%%/x'");
+	EXPECT_SQL(3,
+		   "SELECT count(DISTINCT device || ' ' || inode) FROM vfs WHERE path LIKE '%%/x'");
 	EXPECT_TEXT("OPEN before,WRITE after,WRITE after,CLOSE after",
 		    "SELECT group_concat(op_name || ' ' || filename) FROM vfs_log "
 		    "WHERE filename IN ('before', 'after')");
@@ -175,22 +181,24 @@ GUEST_TEST(names_are_whole_and_reversible)
 		    "SELECT group_concat(DISTINCT substr(parent_info, instr(parent_info, '('))) "
 		    "FROM block_log WHERE comm = 'c\\x20\\x22d'");
 	run(READER " logs %s -o /mnt/again && for layer in vfs block cache; do "
-		   "diff -r %s/$layer /mnt/again/$layer || exit; done", run_directory(), run_directory());
+		   "diff -r %s/$layer /mnt/again/$layer || exit; done",
+	    run_directory(), run_directory());
 }
 
 GUEST_TEST(pid_namespace)
 {
 	write_file(DATA, "x");
-	write_file("/mnt/inside", "mkfifo /mnt/go\n"
-				  "(read -r _ </mnt/go; exec cat " DATA " >/dev/null) &\n"
-				  "worker=$!\n"
-				  READER " -o " OUTPUT " -l vfs -p $worker 2>" READER_ERRORS " &\n"
-				  "until grep -q ^Tracing " READER_ERRORS "; do sleep 0.2; done\n"
-				  "head " DATA " >/dev/null; echo >/mnt/go; wait $worker\n"
-				  "kill $!; wait $!\n");
+	write_file("/mnt/inside",
+		   "mkfifo /mnt/go\n"
+		   "(read -r _ </mnt/go; exec cat " DATA " >/dev/null) &\n"
+		   "worker=$!\n" READER " -o " OUTPUT " -l vfs -p $worker 2>" READER_ERRORS " &\n"
+		   "until grep -q ^Tracing " READER_ERRORS "; do sleep 0.2; done\n"
+		   "head " DATA " >/dev/null; echo >/mnt/go; wait $worker\n"
+		   "kill $!; wait $!\n");
 	write_file(READER_ERRORS, "");
 	ASSERT_EQ(0, status_of("unshare --pid --fork --mount-proc sh /mnt/inside"));
-	EXPECT_TEXT("cat", "SELECT group_concat(DISTINCT comm) FROM vfs_log WHERE filename = 'data'");
+	EXPECT_TEXT("cat",
+		    "SELECT group_concat(DISTINCT comm) FROM vfs_log WHERE filename = 'data'");
 	/* Inside, it was among the first few. */
 	EXPECT_LT(getpid(), sql("SELECT min(pid) FROM vfs_log"));
 	EXPECT_SQL(0, "SELECT count(*) FROM vfs_log WHERE comm LIKE 'iotrace%%'");
@@ -207,7 +215,9 @@ GUEST_TEST(idle_with_the_logs_on_the_traced_disk)
 	ASSERT_EQ(0, recording_stop());
 	EXPECT_SQL(0, "SELECT count(*) FROM vfs_log WHERE comm LIKE 'iotrace%%'");
 	EXPECT_SQL(0, "SELECT count(*) FROM cache_log WHERE comm LIKE 'iotrace%%'");
-	EXPECT_SQL(0, "SELECT count(*) FROM block WHERE class NOT IN ('journal', 'flush', 'metadata')");
+	EXPECT_SQL(
+		0,
+		"SELECT count(*) FROM block WHERE class NOT IN ('journal', 'flush', 'metadata')");
 	/* Six commits of about five requests, and the directories' own blocks. */
 	EXPECT_GT(100, sql("SELECT count(*) FROM block_log"));
 	EXPECT_LT(0, audit("vda", "traced.own_requests"));

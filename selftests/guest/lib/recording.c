@@ -140,16 +140,17 @@ static void load(const char *table)
 	if (!strcmp(table, "manifest")) {
 		sqlite3_stmt *create = prepare("CREATE TABLE manifest AS SELECT ? AS json");
 
-		sqlite3_bind_text(create, 1, read_file(text("%s/manifest.json", run_directory())), -1,
-				  free);
+		sqlite3_bind_text(create, 1, read_file(text("%s/manifest.json", run_directory())),
+				  -1, free);
 		finish(create);
 	} else if (suffix) {
 		load_table(table, log_of(text("%.*s", (int)(suffix - table), table)), " ");
 	} else {
-		int status = exported ? 0 :
-					status_of("rm -rf " TABLES "; " READER
-						  " export %s --format csv -o " TABLES " 2>/dev/null",
-						  run_directory());
+		int status = exported ?
+				     0 :
+				     status_of("rm -rf " TABLES "; " READER
+					       " export %s --format csv -o " TABLES " 2>/dev/null",
+					       run_directory());
 
 		must(status == 0 || status == 3);
 		exported = true;

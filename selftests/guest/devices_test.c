@@ -6,7 +6,9 @@
 #include "lib/suite.h"
 
 #define WRITES 100
-#define PLACED "SELECT count(*) || ' ' || min(sector) || ' ' || sum(bytes) FROM block"
+/* Opening a new device may read its partition table. */
+#define PLACED \
+	"SELECT count(*) || ' ' || min(sector) || ' ' || sum(bytes) FROM (SELECT * FROM block WHERE op != 'REQ_OP_READ')"
 
 static void write_device(long path)
 {

@@ -63,7 +63,11 @@ void write_file(const char *path, const char *content)
 {
 	int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
 
-	must(write(fd, content, strlen(content)) == (ssize_t)strlen(content));
+	/* tracefs takes a word at a time. */
+	for (ssize_t written; *content; content += written) {
+		written = write(fd, content, strlen(content));
+		must(written > 0);
+	}
 	close(fd);
 }
 
@@ -102,8 +106,10 @@ void make_file_system(const char *type, const char *device, const char *mount_po
 {
 	const char *make = "mkfs.btrfs -qf -K", *options = "noatime,commit=300";
 
-	if (!strcmp(type, "ext4"))
+	if (!strcmp(type, "ext4")) {
 		make = "mkfs.ext4 -qF -b 4096 -N 2048 -J size=8 -E nodiscard,lazy_itable_init=0";
+		options = "noatime,commit=300,no_prefetch_block_bitmaps";
+	}
 	if (!strcmp(type, "xfs")) {
 		make = "mkfs.xfs -qf -K";
 		options = "noatime";

@@ -22,8 +22,20 @@ struct replay {
 	uint64_t entry_position, time;
 	unsigned int segment_count;
 	int sink_error;
+	bool member_each; /* unless someone has compressed the tar again, as one member */
 	struct codec codec;
 };
+
+/* Damage can make a member longer, and then the entry ends before the checksum that would tell. */
+static int verify_entry(struct replay *replay)
+{
+	int error = gzip_verify(replay->gzip);
+	bool verified = gzip_between_members(replay->gzip);
+
+	if (!replay->entry_position)
+		replay->member_each = verified;
+	return error ?: replay->member_each && !verified ? -EBADMSG : 0;
+}
 
 /* Returns 0, 1 at the archive's end, or an error that has not been reported. */
 static int read_entry(struct replay *replay)
@@ -47,7 +59,7 @@ static int read_entry(struct replay *replay)
 	status = gzip_read(replay->gzip, data, size + tar_padding(size));
 	memset(data + size, 0, CODEC_RECORD_MAX);
 	replay->entry.length = size;
-	return status ?: gzip_verify(replay->gzip);
+	return status ?: verify_entry(replay);
 }
 
 static int replay_segment(struct replay *replay)

@@ -114,6 +114,11 @@ int gzip_verify(struct gzip_reader *reader)
 	return reader->stream.total_in ? inflate_into(reader, &nothing, 0, true) : 0;
 }
 
+bool gzip_between_members(const struct gzip_reader *reader)
+{
+	return !reader->stream.total_in;
+}
+
 uint64_t gzip_position(const struct gzip_reader *reader)
 {
 	return reader->bytes_read - reader->stream.avail_in;

@@ -22,6 +22,7 @@ void gzip_close(struct gzip_reader *reader);
 int gzip_read(struct gzip_reader *reader, void *data, size_t length);
 /* If a member ends here, checks its checksum. */
 int gzip_verify(struct gzip_reader *reader);
+bool gzip_between_members(const struct gzip_reader *reader);
 /* How much of the file has been used. */
 uint64_t gzip_position(const struct gzip_reader *reader);
 

@@ -53,12 +53,26 @@ run_on_kernel()
 	done
 }
 
+# A guest mostly keeps one core busy, so the kernels run side by side unless SERIAL is set.
+# The output of each but the first waits its turn.
 run_guest()
 {
-	local kernel
+	local kernel kernels
 
-	for kernel in $KERNELS; do
-		run_on_kernel "$kernel" "$@"
+	read -ra kernels <<<"$KERNELS"
+	if [ -n "${SERIAL:-}" ]; then
+		for kernel in "${kernels[@]}"; do
+			run_on_kernel "$kernel" "$@"
+		done
+		return
+	fi
+	for kernel in "${kernels[@]:1}"; do
+		run_on_kernel "$kernel" "$@" >"$LOGS/$kernel.out" &
+	done
+	run_on_kernel "${kernels[0]}" "$@"
+	wait
+	for kernel in "${kernels[@]:1}"; do
+		cat "$LOGS/$kernel.out"
 	done
 }
 

@@ -27,6 +27,7 @@ PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 include scripts/make/reader.mk
 include selftests/Makefile
 include scripts/make/bench.mk
+include scripts/make/fuzz.mk
 include scripts/make/install.mk
 
 all: $(READER) iotrace.ko cps

@@ -110,7 +110,7 @@ Says whether this machine can record. With each probe set it does each kind of
 I/O once, and prints a line for each hook: fired, attached but not exercised, or
 failed.
 
-*-o* _DIR_
+*-o*, *--output* _DIR_
 	Where its scratch file goes. The default is _/var/tmp_. If that is not on a
 	disk, a loop device is used.
 

@@ -29,9 +29,10 @@ documents_every_option()
 
 	assert_status 0 "$IOTRACE_READER" record --help
 	assert_match '^ +-o, --output ' "$TMP/stdout"
-	for option in $(grep -oE '^ +(-\w, )?--[a-z-]+' "$TMP/stdout" | sed 's/.*--/--/'); do
+	grep -oE '^ +(-\w, )?--[a-z-]+' "$TMP/stdout" | sed 's/.*--/--/' >"$TMP/options"
+	while read -r option; do
 		assert_match "${option}[^a-z-]" "$1"
-	done
+	done <"$TMP/options"
 }
 
 refused 'unknown option --bogus' --bogus

@@ -61,6 +61,10 @@ static __always_inline bool iotrace_record_call(struct iotrace_cpu *cpu, struct 
 		/* Most calls return before anything else happens, and then one record serves. */
 		iotrace_hold(cpu, record);
 		return true;
+	} else if (call->type == IOTRACE_READ && call->via == IOTRACE_VIA_PLAIN) {
+		/* With no result to come, the page cache's hook may yet add to it. */
+		iotrace_hold(cpu, record);
+		return true;
 	}
 	iotrace_commit(cpu, record);
 	return true;

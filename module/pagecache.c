@@ -85,6 +85,20 @@ static bool all_present(struct address_space *mapping, pgoff_t index, pgoff_t en
 	return index >= end;
 }
 
+/* Ends the task's held read, if these bytes are all of it. That saves a record. */
+static bool fold_demand(struct iotrace_cpu *cpu, const struct iotrace_task *task, u32 file,
+			loff_t offset, size_t bytes)
+{
+	struct iotrace_record *held = iotrace_held(cpu);
+
+	if (!held || held->type != IOTRACE_READ || held->task != task->slot ||
+	    held->call.file != file || held->call.offset != offset || held->call.size != bytes)
+		return false;
+	held->flags |= IOTRACE_CALL_ENDED | IOTRACE_CALL_NO_VALUE | IOTRACE_CALL_CACHED;
+	iotrace_publish(cpu, held + 1);
+	return true;
+}
+
 static noinline void record_demand(const struct file *file, loff_t offset, size_t bytes)
 {
 	struct address_space *mapping = file->f_mapping;
@@ -93,15 +107,22 @@ static noinline void record_demand(const struct file *file, loff_t offset, size_
 	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
 	struct iotrace_task *task = iotrace_task_selected(cpu, IOTRACE_COUNT_CACHE);
 	loff_t size = i_size_read(mapping->host);
+	int slot;
 
 	if (!task || !bytes || offset < 0 || offset >= size || !iotrace_mapping_is_cache(mapping))
+		goto out;
+	slot = iotrace_file_slot(cpu, file, &file->f_path, file_inode(file), IOTRACE_COUNT_CACHE);
+	if (slot < 0)
 		goto out;
 	bytes = min_t(u64, bytes, size - offset);
 	run.first = offset >> PAGE_SHIFT;
 	run.count = ((offset + bytes - 1) >> PAGE_SHIFT) - run.first + 1;
 	/* With no result to come, the reader could not tell when to stop waiting for a fetch. */
-	if (!task->calling && all_present(mapping, run.first, run.first + run.count))
+	if (!task->calling && all_present(mapping, run.first, run.first + run.count)) {
+		if (fold_demand(cpu, task, slot, offset, bytes))
+			goto out;
 		run.flags = IOTRACE_PAGES_PRESENT;
+	}
 	record_run(cpu, task, &run);
 out:
 	iotrace_leave(interrupts);
@@ -116,15 +137,12 @@ static __always_inline void on_read(const struct hooked_call *hooked)
 	 * When it is the whole of a recorded call, the result says which pages it read. Only this
 	 * thread touches these fields, so interrupts may stay on.
 	 */
-	if (likely(READ_ONCE(task->owner) == current)) {
-		if (likely(task->file == kiocb->ki_filp && task->offset == kiocb->ki_pos)) {
-			task->result_flags = IOTRACE_CALL_CACHED;
-			return;
-		}
-		if (!(task->role & IOTRACE_TASK_SELECTED) && iotrace_task_is_unchanged(task))
-			return;
-	}
-	record_demand(kiocb->ki_filp, kiocb->ki_pos, iov_iter_count(hook_pointer(hooked, 1)));
+	if (likely(task->file == kiocb->ki_filp && READ_ONCE(task->owner) == current &&
+		   task->offset == kiocb->ki_pos))
+		task->result_flags = IOTRACE_CALL_CACHED;
+	else if (!iotrace_current_is_rejected())
+		record_demand(kiocb->ki_filp, kiocb->ki_pos,
+			      iov_iter_count(hook_pointer(hooked, 1)));
 }
 
 DEFINE_DIRECT_HOOK(on_read)

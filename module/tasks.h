@@ -87,6 +87,15 @@ static __always_inline bool iotrace_task_is_unchanged(const struct iotrace_task 
 	       task->cgroups == rcu_access_pointer(current->cgroups);
 }
 
+/* True only if the process filters are sure to reject the current thread. Interrupts may be on. */
+static __always_inline bool iotrace_current_is_rejected(void)
+{
+	const struct iotrace_task *task = this_cpu_read(iotrace_cpus.task);
+
+	return !(task->role & (IOTRACE_TASK_SELECTED | IOTRACE_TASK_RECORDER)) &&
+	       READ_ONCE(task->owner) == current && iotrace_task_is_unchanged(task);
+}
+
 /* The current thread's slot; NULL if the table is full. Its role may be out of date. */
 static __always_inline struct iotrace_task *iotrace_task_slot(struct iotrace_cpu *cpu)
 {

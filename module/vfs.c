@@ -110,11 +110,9 @@ static noinline void record_rare_transfer(struct iotrace_cpu *cpu, struct iotrac
 		task->copy_is_paired = true;
 }
 
-static __always_inline void on_verify_area(const struct hooked_call *hooked)
+static noinline void record_transfer(int direction, const struct file *file, const loff_t *position,
+				     size_t count)
 {
-	const struct file *file = hook_pointer(hooked, 1);
-	const loff_t *position = hook_pointer(hooked, 2);
-	int direction = hooked->argument[0];
 	unsigned long interrupts;
 	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
 	struct iotrace_task *task = iotrace_task_selected(cpu, IOTRACE_COUNT_VFS);
@@ -129,17 +127,24 @@ static __always_inline void on_verify_area(const struct hooked_call *hooked)
 			.via = IOTRACE_VIA_PLAIN,
 			.flags = iotrace_awaits_return(),
 			CALL_ON(file),
-			.size = hooked->argument[3],
+			.size = count,
 		};
 
 		iotrace_call_position(&call, position,
 				      (file->f_flags & O_APPEND) && direction != READ);
 		iotrace_record_call(cpu, task, &call);
 	} else {
-		record_rare_transfer(cpu, task, direction, file, position, hooked->argument[3]);
+		record_rare_transfer(cpu, task, direction, file, position, count);
 	}
 out:
 	iotrace_leave(interrupts);
+}
+
+static __always_inline void on_verify_area(const struct hooked_call *hooked)
+{
+	if (!iotrace_current_is_rejected())
+		record_transfer(hooked->argument[0], hook_pointer(hooked, 1),
+				hook_pointer(hooked, 2), hooked->argument[3]);
 }
 
 DEFINE_DIRECT_HOOK(on_verify_area)

@@ -157,7 +157,7 @@ enum iotrace_op {
 #define IOTRACE_CALL_APPEND 0x020 /* .offset is the file's size as the call began */
 #define IOTRACE_CALL_NO_OFFSET 0x040
 #define IOTRACE_CALL_RETRY 0x080 /* by an io_uring worker, perhaps not the first to try */
-#define IOTRACE_CALL_NO_VALUE 0x100 /* RESULT: the call is over, and its value unknown */
+#define IOTRACE_CALL_NO_VALUE 0x100 /* the call is over, and its value unknown */
 #define IOTRACE_CALL_LEFT 0x200 /* RESULT: the task has left its asynchronous call to run */
 
 /* .flags of DEMAND, FAULT and MAP */

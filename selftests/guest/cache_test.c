@@ -69,16 +69,26 @@ static long resident_pages(const char *path, long pages, unsigned char *resident
 	return count;
 }
 
-GUEST_TEST_PAIR(cold_then_warm, ext4, xfs)
+static void cold_then_warm(struct __test_metadata *_metadata, const char *type, const char *options)
 {
-	make_file_system(variant, "/dev/vda", "/mnt/a");
+	make_file_system(type, "/dev/vda", "/mnt/a");
 	make_cold_file("/mnt/a/big", BIG_PAGES * PAGE);
-	recording_start("-d /dev/vda");
+	recording_start(text("-d /dev/vda %s", options));
 	join(spawn("cold", read_big_file, 0));
 	join(spawn("warm", read_big_file, 0));
 	ASSERT_EQ(0, recording_stop());
 	expect_lines(_metadata, "cold", BIG_PAGES, 0);
 	expect_lines(_metadata, "warm", 0, BIG_PAGES);
+}
+
+GUEST_TEST_PAIR(cold_then_warm, ext4, xfs)
+{
+	cold_then_warm(_metadata, variant, "");
+}
+
+GUEST_TEST(cold_then_warm_with_no_results)
+{
+	cold_then_warm(_metadata, "ext4", "--no-results");
 }
 
 GUEST_TEST_PAIR(readahead_and_faults, ext4, xfs)

@@ -73,7 +73,7 @@ struct iotrace_task *iotrace_task_find_current(struct iotrace_cpu *cpu)
 /* io_uring's threads work for their process, and go by its name. */
 static void read_comm(char comm[IOTRACE_COMM_SIZE], const struct task_struct *thread)
 {
-	if (thread->flags & PF_IO_WORKER)
+	if ((thread->flags & PF_IO_WORKER) && pid_alive(thread))
 		thread = thread->group_leader;
 	memset(comm, 0, IOTRACE_COMM_SIZE);
 	memcpy(comm, thread->comm, strnlen(thread->comm, IOTRACE_COMM_SIZE - 1));
@@ -116,7 +116,7 @@ static bool send_cgroup(struct iotrace_cpu *cpu, enum iotrace_counter counter)
 bool iotrace_task_announce(struct iotrace_cpu *cpu, struct iotrace_task *task,
 			   enum iotrace_counter counter)
 {
-	const struct task_struct *parent = rcu_dereference_sched(current->real_parent);
+	const struct task_struct *parent = iotrace_parent();
 	u16 flags = task->role | (task->ever_announced ? 0 : IOTRACE_TASK_NEW);
 	struct iotrace_record *record;
 

@@ -7,7 +7,8 @@
 #define _IOTRACE_TASKS_H
 
 #include <linux/rcupdate.h>
-#include <linux/sched.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
 
 #include "channel.h"
 
@@ -153,10 +154,17 @@ static __always_inline struct iotrace_record *iotrace_reserve_for(struct iotrace
 	return record;
 }
 
+/* A thread runs on for a moment after it is reaped, and by then its parent may be freed. */
+static __always_inline const struct task_struct *iotrace_parent(void)
+{
+	return likely(pid_alive(current)) ? rcu_dereference_sched(current->real_parent) :
+					    &init_task;
+}
+
 /* A block line names the parent too, so the hooks that lead to one check that it is current. */
 static __always_inline void iotrace_task_check_parent(struct iotrace_task *task)
 {
-	const struct task_struct *parent = rcu_dereference_sched(current->real_parent);
+	const struct task_struct *parent = iotrace_parent();
 
 	if (unlikely(task->ppid != parent->tgid || !iotrace_comm_is(&task->parent_comm, parent)))
 		task->announced = false;

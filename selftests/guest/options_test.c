@@ -34,6 +34,7 @@ GUEST_TEST(bad_input_gets_one_line)
 	write_file("/proc/sys/kernel/ftrace_enabled", "1");
 	must(!umount2("/sys/kernel/debug", MNT_DETACH));
 	expect_refusal(_metadata, 1, READER, "mount -t debugfs");
+	must(!mount("none", "/sys/kernel/debug", "debugfs", 0, NULL));
 	run("rmmod iotrace");
 	expect_refusal(_metadata, 1, READER, "insmod iotrace.ko");
 

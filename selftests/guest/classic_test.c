@@ -81,15 +81,16 @@ static void check_disk(struct __test_metadata *_metadata, struct disk_stat befor
 {
 	const char *data = "FROM block_log WHERE operation IN ('REQ_OP_READ', 'REQ_OP_WRITE')";
 
-	EXPECT_LT(0, audit("vda", "traced.own_requests"));
+	EXPECT_LT(0, in_audit("vda", "traced.own_requests"));
 	EXPECT_EQ(after.requests - before.requests,
-		  sql("SELECT count(*) %s", data) + audit("vda", "traced.own_requests") +
-			  audit("vda", "traced.empty_flushes") - audit("vda", "traced.requeues"));
-	EXPECT_EQ(after.sectors - before.sectors, sql("SELECT sum(nr_sectors) %s", data) +
-							  audit("vda", "traced.own_sectors") -
-							  audit("vda", "traced.requeued_sectors"));
+		  sql("SELECT count(*) %s", data) + in_audit("vda", "traced.own_requests") +
+			  in_audit("vda", "traced.empty_flushes") -
+			  in_audit("vda", "traced.requeues"));
+	EXPECT_EQ(after.sectors - before.sectors,
+		  sql("SELECT sum(nr_sectors) %s", data) + in_audit("vda", "traced.own_sectors") -
+			  in_audit("vda", "traced.requeued_sectors"));
 	EXPECT_SQL(
-		after.flushes - before.flushes + audit("vda", "traced.requeued_flushes"),
+		after.flushes - before.flushes + in_audit("vda", "traced.requeued_flushes"),
 		"SELECT count(*) FROM block_log WHERE operation = 'REQ_OP_FLUSH' AND sector = 0");
 	EXPECT_SQL(0, "SELECT count(*) FROM block_log WHERE bio_size != 512 * nr_sectors");
 }
@@ -139,8 +140,8 @@ GUEST_TEST_PAIR(known_program, ftrace, kprobe)
 		   "SELECT count(*) FROM manifest, json_each(manifest.json, '$.hooks.attached') "
 		   "WHERE value ->> 'attach' = '%s'",
 		   variant);
-	EXPECT_SQL(manifest("events.vfs"), "SELECT count(*) FROM vfs_log");
-	EXPECT_SQL(manifest("events.cache"), "SELECT count(*) FROM cache_log");
+	EXPECT_SQL(in_manifest("events.vfs"), "SELECT count(*) FROM vfs_log");
+	EXPECT_SQL(in_manifest("events.cache"), "SELECT count(*) FROM cache_log");
 	EXPECT_EQ(1, count_lines(READER_ERRORS, "the output is on vda"));
 
 	run("tar -xzOf %1$s/raw_trace_*.tar.gz manifest.json | cmp - %1$s/manifest.json",

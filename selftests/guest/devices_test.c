@@ -123,14 +123,14 @@ static void audit_under(struct __test_metadata *_metadata, const char *type, con
 	after = disk_stat("vda");
 	write_file("/sys/block/vda/queue/max_sectors_kb", "1280");
 
-	EXPECT_EQ(1, audit("vda", "balanced"))
+	EXPECT_EQ(1, in_audit("vda", "balanced"))
 	TH_LOG("%s", sql_text("SELECT json -> 'audit' FROM manifest"));
-	EXPECT_EQ(after.requests - before.requests, audit("vda", "kernel.requests"));
-	EXPECT_EQ(0, audit("vda", "traced.unfinished"));
+	EXPECT_EQ(after.requests - before.requests, in_audit("vda", "kernel.requests"));
+	EXPECT_EQ(0, in_audit("vda", "traced.unfinished"));
 	EXPECT_SQL(after.sectors - before.sectors, "SELECT sum(bytes) / 512 FROM block");
 	EXPECT_SQL(
 		after.requests - before.requests + after.flushes - before.flushes -
-			audit("vda", "traced.empty_flushes"),
+			in_audit("vda", "traced.empty_flushes"),
 		"SELECT count(DISTINCT request_id) FROM block WHERE device_ns >= 0 AND error = 0");
 	EXPECT_SQL(0, "SELECT count(*) FROM block WHERE class = 'other' OR queue_ns IS NULL "
 		      "AND class != 'flush'");

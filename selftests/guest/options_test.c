@@ -57,7 +57,7 @@ GUEST_TEST(the_commands_as_typed)
 	ASSERT_EQ(0, status_of("sh /mnt/typed"));
 	recording_output("/mnt/result");
 	EXPECT_TEXT("SIGHUP", "SELECT json ->> 'stop_reason' FROM manifest");
-	EXPECT_EQ(1, manifest("complete"));
+	EXPECT_EQ(1, in_manifest("complete"));
 	EXPECT_SQL(1, "SELECT count(*) FROM vfs_log WHERE op_name = 'OPEN' AND filename = 'typed'");
 	EXPECT_EQ(1, count_lines("/mnt/said", run_directory() + strlen("/mnt/")) > 0);
 }
@@ -164,7 +164,7 @@ GUEST_TEST(a_full_disk)
 	join(spawn("worker", read_data, 10000));
 	EXPECT_EQ(1, recording_wait());
 	EXPECT_LT(0, count_lines(READER_ERRORS, "free some space"));
-	EXPECT_EQ(0, manifest("complete"));
+	EXPECT_EQ(0, in_manifest("complete"));
 	EXPECT_LT(0, sql("SELECT count(*) FROM vfs_log"));
 	EXPECT_EQ(3, status_of(READER " logs %s -o /mnt/again 2>/dev/null", run_directory()));
 }

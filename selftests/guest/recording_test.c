@@ -68,11 +68,11 @@ GUEST_TEST_PAIR(losses_are_counted_exactly, classic, full)
 		join(-1);
 	EXPECT_EQ(3, recording_stop());
 
-	EXPECT_LT(0, manifest("lost.vfs"));
-	EXPECT_EQ(200000, manifest("events.total") + manifest("lost.total"));
-	EXPECT_EQ(manifest("events.vfs"), reads_logged());
+	EXPECT_LT(0, in_manifest("lost.vfs"));
+	EXPECT_EQ(200000, in_manifest("events.total") + in_manifest("lost.total"));
+	EXPECT_EQ(in_manifest("events.vfs"), reads_logged());
 	EXPECT_SQL(
-		manifest("lost.total"),
+		in_manifest("lost.total"),
 		"SELECT sum(value ->> 'count') FROM manifest, json_each(manifest.json, '$.gaps') "
 		"WHERE value ->> 'first_ns' BETWEEN %lu AND value ->> 'last_ns'",
 		stopped);
@@ -220,8 +220,8 @@ GUEST_TEST(idle_with_the_logs_on_the_traced_disk)
 		"SELECT count(*) FROM block WHERE class NOT IN ('journal', 'flush', 'metadata')");
 	/* Six commits of about five requests, and the directories' own blocks. */
 	EXPECT_GT(100, sql("SELECT count(*) FROM block_log"));
-	EXPECT_LT(0, audit("vda", "traced.own_requests"));
-	EXPECT_LT(0, manifest("audit.own_calls"));
+	EXPECT_LT(0, in_audit("vda", "traced.own_requests"));
+	EXPECT_LT(0, in_manifest("audit.own_calls"));
 }
 
 GUEST_TEST(a_cpu_that_comes_and_goes)
@@ -262,7 +262,7 @@ GUEST_TEST(kill_9_under_load)
 	EXPECT_EQ(128 + SIGKILL, recording_wait());
 	EXPECT_FALSE(anything_is_hooked());
 
-	EXPECT_EQ(0, manifest("complete"));
+	EXPECT_EQ(0, in_manifest("complete"));
 	EXPECT_EQ(3, status_of(READER " logs %s -o /mnt/again 2>/mnt/said", run_directory()));
 	EXPECT_EQ(1, count_lines("/mnt/said", "is cut at byte"));
 	EXPECT_LT(0, count_lines(only_path("/mnt/again/vfs/log/*"), " READ "));

@@ -201,12 +201,12 @@ char *sql_text(const char *format, ...)
 	return value ?: "NULL";
 }
 
-long manifest(const char *path)
+long in_manifest(const char *path)
 {
 	return sql("SELECT json_extract(json, '$.%s') FROM manifest", path);
 }
 
-long audit(const char *disk, const char *path)
+long in_audit(const char *disk, const char *path)
 {
 	return sql("SELECT json_extract(value, '$.%s') FROM manifest, "
 		   "json_each(manifest.json, '$.audit.devices') WHERE value ->> 'name' = '%s'",

@@ -30,7 +30,7 @@ char *log_of(const char *layer);
 __printf(1, 2) long sql(const char *format, ...);
 __printf(1, 2) char *sql_text(const char *format, ...);
 /* The same of "events.vfs" in the manifest; and of "traced.requests" in a disk's audit. */
-long manifest(const char *path);
-long audit(const char *disk, const char *path);
+long in_manifest(const char *path);
+long in_audit(const char *disk, const char *path);
 
 #endif

@@ -57,21 +57,21 @@ run_on_kernel()
 # The output of each but the first waits its turn.
 run_guest()
 {
-	local kernel kernels
+	local kernel names
 
-	read -ra kernels <<<"$KERNELS"
+	read -ra names <<<"$KERNELS"
 	if [ -n "${SERIAL:-}" ]; then
-		for kernel in "${kernels[@]}"; do
+		for kernel in "${names[@]}"; do
 			run_on_kernel "$kernel" "$@"
 		done
 		return
 	fi
-	for kernel in "${kernels[@]:1}"; do
+	for kernel in "${names[@]:1}"; do
 		run_on_kernel "$kernel" "$@" >"$LOGS/$kernel.out" &
 	done
-	run_on_kernel "${kernels[0]}" "$@"
+	run_on_kernel "${names[0]}" "$@"
 	wait
-	for kernel in "${kernels[@]:1}"; do
+	for kernel in "${names[@]:1}"; do
 		cat "$LOGS/$kernel.out"
 	done
 }

@@ -27,6 +27,8 @@ fetches_and_injects()
 
 demo()
 {
+	# A first download says so on stderr, where only a warning should be.
+	scripts/kernel.sh 5.10 >/dev/null
 	KCFLAGS=-g0 assert_status 0 make -C "$checkout/cps" demo
 	assert_no_match . "$TMP/stderr"
 	assert_match ' dd-[0-9]+ +task +\|   pblk-cache.c->pblk_write_to_cache\(' "$TMP/stdout"

@@ -9,7 +9,8 @@
 static void expect_refusal(struct __test_metadata *_metadata, int status, const char *command,
 			   const char *words)
 {
-	EXPECT_EQ(status, status_of("cd /mnt && %s 2>/mnt/said", command)) TH_LOG("%s", command);
+	EXPECT_EQ(status, status_of("cd /mnt && timeout 60 %s 2>/mnt/said", command))
+	TH_LOG("%s", command);
 	EXPECT_EQ(1, count_lines("/mnt/said", "")) TH_LOG("%s", read_file("/mnt/said"));
 	EXPECT_EQ(1, count_lines("/mnt/said", words)) TH_LOG("%s", read_file("/mnt/said"));
 	EXPECT_EQ(0, count_paths("/mnt/result/*"));
@@ -38,11 +39,13 @@ GUEST_TEST(bad_input_gets_one_line)
 	run("rmmod iotrace");
 	expect_refusal(_metadata, 1, READER, "insmod iotrace.ko");
 
-	/* The same reader, with another version in place of its own. */
-	run("insmod \"$IOTRACE_KO\" && perl -pe 's/\\Q" IOTRACE_VERSION "\\E\\0/%.*s\\0/g' <" READER
-	    " >/mnt/other && chmod +x /mnt/other",
+	/* The same module, with another version in place of its own. */
+	run("perl -pe 's/\\Q" IOTRACE_VERSION
+	    "\\E\\0/%.*s\\0/g' <\"$IOTRACE_KO\" >/mnt/other.ko && "
+	    "insmod /mnt/other.ko",
 	    (int)strlen(IOTRACE_VERSION), "9.9.9.9.9.9");
-	expect_refusal(_metadata, 1, "/mnt/other", "rmmod iotrace");
+	expect_refusal(_metadata, 1, READER, "rmmod iotrace");
+	run("rmmod iotrace");
 }
 
 GUEST_TEST(the_commands_as_typed)

@@ -55,8 +55,12 @@ GUEST_TEST_PAIR(writeback_is_charged_to_the_writer, ext4, xfs)
 	EXPECT_SQL(0, "SELECT count(*) FROM block WHERE class = 'journal' AND origin_pid NOT NULL");
 	EXPECT_SQL(2000, "SELECT count(*) FROM block JOIN vfs USING (op_id) WHERE class = 'data' "
 			 "AND file_offset = offset");
-	EXPECT_SQL(16 * MIB, "SELECT sum(bio_size) FROM block_log WHERE comm = 'sixteen' "
-			     "AND operation = 'REQ_OP_WRITE'");
+	/* A request that spans the two files has one line, named for the first part's writer. */
+	EXPECT_SQL(sql("SELECT sum(size) FROM (SELECT min(sector), origin_comm, sum(bytes) AS size "
+		       "FROM block WHERE op = 'REQ_OP_WRITE' GROUP BY request_id) "
+		       "WHERE origin_comm = 'sixteen'"),
+		   "SELECT sum(bio_size) FROM block_log WHERE comm = 'sixteen' "
+		   "AND operation = 'REQ_OP_WRITE'");
 }
 
 /* Even numbers write and odd ones read; the last two do so directly. */

@@ -41,6 +41,7 @@ static const u8 operations[1 << REQ_OP_BITS] = {
 	[(__force u32) REQ_OP_DRV_OUT] = IOTRACE_OP_DRV_OUT,
 };
 
+/* Passed by value, so that it lives in registers: one in memory is zeroed first. */
 struct step {
 	u8 type;
 	u16 flags;
@@ -53,33 +54,33 @@ struct step {
 
 static __always_inline enum iotrace_counter counter_of(u8 type)
 {
-	if (type == IOTRACE_HOLD || (type != IOTRACE_ISSUE && iotrace_is_classic()))
+	if (type == IOTRACE_HOLD || (type != IOTRACE_ISSUE && unlikely(iotrace_is_classic())))
 		return IOTRACE_COUNT_LINKS;
 	return IOTRACE_COUNT_BLOCK;
 }
 
 /* @task is NULL for a completion, which has nothing to do with the task that it interrupts. */
 static __always_inline void record_step(struct iotrace_cpu *cpu, struct iotrace_task *task,
-					const struct step *step)
+					const struct step step)
 {
-	u8 op = operations[(__force u32)(step->operation & REQ_OP_MASK)];
-	u16 flags = step->flags | ((__force u32)step->operation >> FLAG_SHIFT & KEPT_FLAGS);
+	u8 op = operations[(__force u32)(step.operation & REQ_OP_MASK)];
+	u16 flags = step.flags | ((__force u32)step.operation >> FLAG_SHIFT & KEPT_FLAGS);
 	struct iotrace_record *record;
 
-	record = iotrace_reserve(cpu, counter_of(step->type), step->type, op, flags,
+	record = iotrace_reserve(cpu, counter_of(step.type), step.type, op, flags,
 				 task ? task->slot : 0);
 	if (unlikely(!record))
 		return;
 	iotrace_clear_payload(record);
-	record->block.id = step->id;
-	record->block.sector = step->sector;
-	record->block.link = step->link;
-	record->block.disk = step->disk;
-	record->block.bytes = step->bytes;
-	record->block.dev = step->dev;
-	record->block.from_dev = step->from_dev;
-	record->block.error = step->error;
-	record->block.queue = step->queue;
+	record->block.id = step.id;
+	record->block.sector = step.sector;
+	record->block.link = step.link;
+	record->block.disk = step.disk;
+	record->block.bytes = step.bytes;
+	record->block.dev = step.dev;
+	record->block.from_dev = step.from_dev;
+	record->block.error = step.error;
+	record->block.queue = step.queue;
 	iotrace_commit(cpu, record);
 }
 
@@ -97,16 +98,16 @@ static __always_inline struct iotrace_task *running_task(struct iotrace_cpu *cpu
 	return task;
 }
 
-static __always_inline void record_task_step(const struct step *step)
+static __always_inline void record_task_step(const struct step step)
 {
 	unsigned long interrupts;
 	struct iotrace_task *task;
 	struct iotrace_cpu *cpu;
 
-	if (!iotrace_wants_disk(step->disk))
+	if (!iotrace_wants_disk(step.disk))
 		return;
 	cpu = iotrace_enter(&interrupts);
-	task = running_task(cpu, step->type);
+	task = running_task(cpu, step.type);
 	if (likely(task))
 		record_step(cpu, task, step);
 	iotrace_leave(interrupts);
@@ -114,7 +115,7 @@ static __always_inline void record_task_step(const struct step *step)
 
 static noinline void record_rare_step(const struct step *step)
 {
-	record_task_step(step);
+	record_task_step(*step);
 }
 
 /* NVMe's admin queue, for one, has no disk. */
@@ -159,6 +160,15 @@ static __always_inline struct step request_step(u8 type, struct request *request
 	return step;
 }
 
+static __always_inline struct step new_bio_step(u8 type, const struct bio *bio)
+{
+	struct step step = bio_step(type, bio);
+
+	if (bio->bi_bdev->bd_disk->fops->submit_bio)
+		step.flags = IOTRACE_BLOCK_NO_QUEUE;
+	return step;
+}
+
 static __always_inline void record_new_bio(u8 type, struct bio *bio)
 {
 	unsigned long interrupts;
@@ -170,13 +180,8 @@ static __always_inline void record_new_bio(u8 type, struct bio *bio)
 	cpu = iotrace_enter(&interrupts);
 	task = running_task(cpu, type);
 	if (likely(task)) {
-		struct step step;
-
 		iotrace_send_extents(cpu, task, bio);
-		step = bio_step(type, bio);
-		if (bio->bi_bdev->bd_disk->fops->submit_bio)
-			step.flags = IOTRACE_BLOCK_NO_QUEUE;
-		record_step(cpu, task, &step);
+		record_step(cpu, task, new_bio_step(type, bio));
 	}
 	iotrace_leave(interrupts);
 }
@@ -194,20 +199,23 @@ static void on_throttle(const struct hooked_call *hooked)
 }
 #endif
 
-static void on_get_request(void *unused, struct bio *bio)
+static __always_inline struct step get_request_step(const struct bio *bio)
 {
-	struct step step;
+	struct step step = bio_step(IOTRACE_GET_REQUEST, bio);
 
-	/* A disk's counters take an empty flush for a write, so the audit needs those. */
-	if (unlikely(iotrace_is_classic()) && bio->bi_iter.bi_size && !iotrace_filters_processes())
-		return;
-	step = bio_step(IOTRACE_GET_REQUEST, bio);
 	if (unlikely(bio->bi_opf & REQ_PREFLUSH)) {
 		const struct blk_mq_tag_set *queues = bdev_get_queue(bio->bi_bdev)->tag_set;
 
 		step.queue = queues->map[HCTX_TYPE_DEFAULT].mq_map[raw_smp_processor_id()];
 	}
-	record_task_step(&step);
+	return step;
+}
+
+static void on_get_request(void *unused, struct bio *bio)
+{
+	/* A disk's counters take an empty flush for a write, so the audit needs those. */
+	if (likely(!iotrace_is_classic()) || !bio->bi_iter.bi_size || iotrace_filters_processes())
+		record_task_step(get_request_step(bio));
 }
 
 static void record_bio_step(u8 type, const struct bio *bio)
@@ -254,15 +262,13 @@ static void on_bio_complete(void *unused, struct request_queue *queue, struct bi
 	if (!iotrace_wants_disk(step.disk))
 		return;
 	step.error = blk_status_to_errno(bio->bi_status);
-	record_step(iotrace_enter(&interrupts), NULL, &step);
+	record_step(iotrace_enter(&interrupts), NULL, step);
 	iotrace_leave(interrupts);
 }
 
 static void on_insert(void *unused, struct request *request)
 {
-	struct step step = request_step(IOTRACE_INSERT, request);
-
-	record_task_step(&step);
+	record_task_step(request_step(IOTRACE_INSERT, request));
 }
 
 static void on_request_merge(void *unused, struct request *request)
@@ -318,15 +324,12 @@ static __always_inline void record_issue(struct request *request, bool bios_are_
 	cpu = iotrace_enter(&interrupts);
 	task = running_task(cpu, IOTRACE_ISSUE);
 	if (likely(task)) {
-		struct step step;
-
 		if (bios_are_known && request->bio && request->bio->bi_next)
 			send_bios(cpu, request->bio->bi_next);
 		/* So that the reader can leave out the recorder's own data. */
 		if (!bios_are_known && req_op(request) == REQ_OP_WRITE)
 			iotrace_send_cached_extents(cpu, request->bio, true);
-		step = request_step(IOTRACE_ISSUE, request);
-		record_step(cpu, task, &step);
+		record_step(cpu, task, request_step(IOTRACE_ISSUE, request));
 	}
 	iotrace_leave(interrupts);
 }
@@ -360,7 +363,7 @@ static void on_complete(void *unused, struct request *request, blk_status_t stat
 		if (request->bio)
 			send_bios(cpu, request->bio->bi_next);
 	}
-	record_step(cpu, NULL, &step);
+	record_step(cpu, NULL, step);
 	iotrace_leave(interrupts);
 }
 
@@ -376,7 +379,7 @@ static __always_inline void record_queue_step(u8 type, const struct request_queu
 		.bytes = requests,
 	};
 
-	record_task_step(&step);
+	record_task_step(step);
 }
 
 static void on_plug(void *unused, struct request_queue *queue)

@@ -107,7 +107,7 @@ static bool add_bio(struct iotrace_cpu *cpu, struct extent *pending, struct bio 
 	return true;
 }
 
-void iotrace_send_cached_extents(struct iotrace_cpu *cpu, struct bio *bio, bool chain)
+noinline void iotrace_send_cached_extents(struct iotrace_cpu *cpu, struct bio *bio, bool chain)
 {
 	struct extent pending = { .flags = IOTRACE_EXTENT_NO_FILE };
 
@@ -134,12 +134,24 @@ static void send_direct_extent(struct iotrace_cpu *cpu, const struct iotrace_tas
 	iotrace_commit(cpu, record);
 }
 
+/* Direct I/O to a device nearly always begins with an idle page of the caller's own. */
+static bool begins_with_own_memory(struct bio *bio)
+{
+	struct folio *folio;
+
+	if (!bio_has_data(bio) || bio->bi_iter.bi_bvec_done)
+		return false;
+	folio = page_folio(bio->bi_io_vec[bio->bi_iter.bi_idx].bv_page);
+	return folio_test_swapbacked(folio) && !folio_test_locked(folio) &&
+	       !folio_test_writeback(folio);
+}
+
 void iotrace_send_extents(struct iotrace_cpu *cpu, struct iotrace_task *task, struct bio *bio)
 {
 	if (task->direct.bio == bio && task->direct.bytes == bio->bi_iter.bi_size) {
 		task->direct.bio = NULL;
 		send_direct_extent(cpu, task);
-	} else {
+	} else if (!begins_with_own_memory(bio)) {
 		iotrace_send_cached_extents(cpu, bio, false);
 	}
 }

@@ -30,13 +30,6 @@ bool iotrace_wants_current(const char *comm)
 	return wants_comm(comm) && wants_cgroup(task_dfl_cgroup(current));
 }
 
-bool iotrace_wants_device_of(const struct inode *inode)
-{
-	return !iotrace_filter.by_device ||
-	       iotrace_set_has(&iotrace_filter.file_devices,
-			       S_ISBLK(inode->i_mode) ? inode->i_rdev : inode->i_sb->s_dev);
-}
-
 bool iotrace_wants_type_of(const struct inode *inode)
 {
 	return S_ISREG(inode->i_mode) || S_ISDIR(inode->i_mode) || S_ISBLK(inode->i_mode) ||

@@ -49,9 +49,15 @@ static __always_inline bool iotrace_wants_disk(dev_t disk)
 	return likely(!iotrace_filter.by_device) || iotrace_set_has(&iotrace_filter.disks, disk);
 }
 
+static __always_inline bool iotrace_wants_device_of(const struct inode *inode)
+{
+	return likely(!iotrace_filter.by_device) ||
+	       iotrace_set_has(&iotrace_filter.file_devices,
+			       S_ISBLK(inode->i_mode) ? inode->i_rdev : inode->i_sb->s_dev);
+}
+
 /* Whether the current task, called @comm, passes the name and cgroup filters. */
 bool iotrace_wants_current(const char *comm);
-bool iotrace_wants_device_of(const struct inode *inode);
 /* Whether @inode is of a kind that is ever recorded. Cheap, unlike the next. */
 bool iotrace_wants_type_of(const struct inode *inode);
 bool iotrace_wants_file(const struct path *path, const struct inode *inode);

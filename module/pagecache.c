@@ -36,20 +36,28 @@ static bool extend_held(struct iotrace_cpu *cpu, const struct iotrace_task *task
 	return true;
 }
 
-static void record_run(struct iotrace_cpu *cpu, struct iotrace_task *task,
+static enum iotrace_counter counter_of(const struct page_run *run)
+{
+	return run->type == IOTRACE_FAULT ? IOTRACE_COUNT_LINKS : IOTRACE_COUNT_CACHE;
+}
+
+static __always_inline int slot_of(struct iotrace_cpu *cpu, const struct page_run *run)
+{
+	const struct file *file = run->file;
+
+	return iotrace_file_slot(cpu, file, &file->f_path, file_inode(file), counter_of(run));
+}
+
+static void record_run(struct iotrace_cpu *cpu, struct iotrace_task *task, int slot,
 		       const struct page_run *run)
 {
-	enum iotrace_counter counter = run->type == IOTRACE_FAULT ? IOTRACE_COUNT_LINKS :
-								    IOTRACE_COUNT_CACHE;
-	const struct file *file = run->file;
-	int slot = iotrace_file_slot(cpu, file, &file->f_path, file_inode(file), counter);
 	struct iotrace_record *record;
 
 	if (slot < 0)
 		return;
 	if ((run->flags & IOTRACE_PAGES_SAME_FAULT) && extend_held(cpu, task, slot, run))
 		return;
-	record = iotrace_reserve_for(cpu, task, counter, run->type, 0, run->flags);
+	record = iotrace_reserve_for(cpu, task, counter_of(run), run->type, 0, run->flags);
 	if (!record)
 		return;
 	record->pages.first = run->first;
@@ -69,7 +77,7 @@ static void record_for_current(const struct page_run *run)
 	struct iotrace_task *task = iotrace_task_selected(cpu, IOTRACE_COUNT_CACHE);
 
 	if (task)
-		record_run(cpu, task, run);
+		record_run(cpu, task, slot_of(cpu, run), run);
 	iotrace_leave(interrupts);
 }
 
@@ -111,7 +119,7 @@ static noinline void record_demand(const struct file *file, loff_t offset, size_
 
 	if (!task || !bytes || offset < 0 || offset >= size || !iotrace_mapping_is_cache(mapping))
 		goto out;
-	slot = iotrace_file_slot(cpu, file, &file->f_path, file_inode(file), IOTRACE_COUNT_CACHE);
+	slot = slot_of(cpu, &run);
 	if (slot < 0)
 		goto out;
 	bytes = min_t(u64, bytes, size - offset);
@@ -123,7 +131,7 @@ static noinline void record_demand(const struct file *file, loff_t offset, size_
 			goto out;
 		run.flags = IOTRACE_PAGES_PRESENT;
 	}
-	record_run(cpu, task, &run);
+	record_run(cpu, task, slot, &run);
 out:
 	iotrace_leave(interrupts);
 }
@@ -140,7 +148,8 @@ static __always_inline void on_read(const struct hooked_call *hooked)
 	if (likely(task->file == kiocb->ki_filp && READ_ONCE(task->owner) == current &&
 		   task->offset == kiocb->ki_pos))
 		task->result_flags = IOTRACE_CALL_CACHED;
-	else if (!iotrace_current_is_rejected())
+	else if (!iotrace_current_is_rejected() &&
+		 iotrace_wants_device_of(file_inode(kiocb->ki_filp)))
 		record_demand(kiocb->ki_filp, kiocb->ki_pos,
 			      iov_iter_count(hook_pointer(hooked, 1)));
 }
@@ -210,7 +219,7 @@ static void record_fault(u8 type, const struct vm_area_struct *area, unsigned lo
 
 		run.flags = task->last_fault == fault ? IOTRACE_PAGES_SAME_FAULT : 0;
 		task->last_fault = fault;
-		record_run(cpu, task, &run);
+		record_run(cpu, task, slot_of(cpu, &run), &run);
 	}
 	iotrace_leave(interrupts);
 }

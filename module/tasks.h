@@ -20,7 +20,7 @@ enum iotrace_calling {
 
 struct iotrace_comm {
 	u64 words[IOTRACE_COMM_SIZE / sizeof(u64)];
-};
+} __packed;
 
 struct iotrace_task {
 	struct task_struct *owner;
@@ -76,10 +76,10 @@ bool iotrace_task_announce(struct iotrace_cpu *cpu, struct iotrace_task *task,
 static __always_inline bool iotrace_comm_is(const struct iotrace_comm *known,
 					    const struct task_struct *task)
 {
-	struct iotrace_comm now;
+	/* In place: a copy on the stack would bring the stack protector into every hook. */
+	const struct iotrace_comm *now = (const void *)task->comm;
 
-	__builtin_memcpy(&now, task->comm, sizeof(now));
-	return known->words[0] == now.words[0] && known->words[1] == now.words[1];
+	return known->words[0] == now->words[0] && known->words[1] == now->words[1];
 }
 
 static __always_inline bool iotrace_task_is_unchanged(const struct iotrace_task *task)
@@ -95,6 +95,15 @@ static __always_inline bool iotrace_current_is_rejected(void)
 
 	return !(task->role & (IOTRACE_TASK_SELECTED | IOTRACE_TASK_RECORDER)) &&
 	       READ_ONCE(task->owner) == current && iotrace_task_is_unchanged(task);
+}
+
+/* True only if the current thread is traced, and no hook has left word for its next transfer. */
+static __always_inline bool iotrace_current_expects_nothing(void)
+{
+	const struct iotrace_task *task = this_cpu_read(iotrace_cpus.task);
+
+	return READ_ONCE(task->owner) == current && (task->role & IOTRACE_TASK_SELECTED) &&
+	       !task->uring_work && !task->copy_directions;
 }
 
 /* The current thread's slot; NULL if the table is full. Its role may be out of date. */

@@ -142,9 +142,13 @@ out:
 
 static __always_inline void on_verify_area(const struct hooked_call *hooked)
 {
-	if (!iotrace_current_is_rejected())
-		record_transfer(hooked->argument[0], hook_pointer(hooked, 1),
-				hook_pointer(hooked, 2), hooked->argument[3]);
+	const struct file *file = hook_pointer(hooked, 1);
+
+	/* The rejected end of a copy still tells the other end its size. */
+	if (iotrace_current_is_rejected() ||
+	    (!iotrace_wants_device_of(file_inode(file)) && iotrace_current_expects_nothing()))
+		return;
+	record_transfer(hooked->argument[0], file, hook_pointer(hooked, 2), hooked->argument[3]);
 }
 
 DEFINE_DIRECT_HOOK(on_verify_area)

@@ -17,12 +17,17 @@ git rev-parse --git-dir >/dev/null || die "the list of sources comes from git: u
 git ls-files -z --cached --others --exclude-standard |
 	tar -c --null --ignore-failed-read -T - | tar -x -C "$tree"
 cp -r packaging/debian "$tree/"
+
+# Whoever builds the packages may put their name to them, as for any Debian tool.
+maintainer="${DEBFULLNAME:-$(git log -1 --format=%cn)} <${DEBEMAIL:-$(git log -1 --format=%ce)}>"
+control=$(<packaging/debian/control)
+echo "${control/@MAINTAINER@/"$maintainer"}" >"$tree/debian/control"
 cat >"$tree/debian/changelog" <<-EOF
 	iotrace ($version) unstable; urgency=medium
 
 	  * Built from commit $(git rev-parse --short HEAD).
 
-	 -- $(sed -n 's/^Maintainer: //p' packaging/debian/control)  $(git log -1 --format=%cD)
+	 -- $maintainer  $(git log -1 --format=%cD)
 EOF
 
 # The copy is built with its own defaults, not with our make's variables.

@@ -30,6 +30,7 @@ remove_modules()
 	for kernel in "$modules"/*; do
 		[ -d "$kernel/$SUBDIRECTORY" ] || continue
 		rm -rv "${kernel:?}/$SUBDIRECTORY"
+		rmdir --ignore-fail-on-non-empty "$kernel/${SUBDIRECTORY%/*}"
 		index_modules "${kernel##*/}"
 	done
 }

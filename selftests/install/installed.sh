@@ -8,11 +8,22 @@
 # expect_files PREFIX
 expect_files()
 {
+	local program
+
 	assert_equal "$1/bin/iotrace-reader" "$(command -v iotrace-reader)"
 	assert_equal "$1/bin/cps_tracer" "$(command -v cps_tracer)"
-	ls "$1"/share/man/man1/iotrace-reader.1* "$1"/share/bash-completion/completions/iotrace-reader
-	assert_status 0 iotrace-reader --version
-	assert_match '^iotrace-reader [0-9]+\.[0-9]+' "$TMP/stdout"
+	for program in iotrace-reader cps_tracer; do
+		assert_status 0 $program --version
+		assert_equal "$program $(modinfo -F version iotrace)" "$(head -n 1 "$TMP/stdout")"
+		zcat -f "$(man -M "$1/share/man" -w $program)" >"$TMP/manual"
+		assert_match '^\.SH SYNOPSIS' "$TMP/manual"
+	done
+
+	# shellcheck disable=SC1091 # it is packaging/completion/iotrace-reader.bash
+	. "$1/share/bash-completion/completions/iotrace-reader"
+	COMP_WORDS=(iotrace-reader rep) COMP_CWORD=1
+	_iotrace_reader iotrace-reader rep iotrace-reader
+	assert_equal report "${COMPREPLY[*]}"
 }
 
 installs_packages()
@@ -21,6 +32,8 @@ installs_packages()
 	dkms status >"$TMP/dkms"
 	assert_match "^iotrace.*$(uname -r).*installed" "$TMP/dkms"
 	expect_files /usr
+	assert_equal "DKMS module signing key" "$(modinfo -F signer iotrace)"
+	[ -s /var/lib/dkms/mok.pub ]
 	[ ! -e /etc/systemd/system/multi-user.target.wants/iotrace.service ]
 }
 
@@ -80,6 +93,28 @@ runs_unit()
 	rmmod iotrace
 }
 
+# The manual's own commands, but for mokutil, which needs firmware.
+signs_as_documented()
+{
+	local manual=$PWD/clone/docs/install.md
+
+	cd "$(mktemp -d)"
+	assert_equal "" "$(modinfo -F signer iotrace)"
+	sed -n '/^## Secure Boot/,$ { /mokutil/d; s/sudo //; s/^    //p }' "$manual" >commands
+	sh -e commands
+	assert_equal "iotrace iotrace" "$(modinfo -F signer iotrace cps | xargs)"
+	modprobe iotrace
+	rmmod iotrace
+}
+
+# As under Secure Boot before the key is enrolled. Only a reboot undoes this.
+unknown_key_is_rejected()
+{
+	echo 1 >/sys/module/module/parameters/sig_enforce
+	assert_status 1 modprobe iotrace
+	assert_match 'Key was rejected by service' "$TMP/stderr"
+}
+
 # leaves_nothing COMMAND...
 leaves_nothing()
 {
@@ -101,5 +136,7 @@ tap_test "clone: make install" installs_clone
 tap_test "clone: the reader loads the module, records and reports" records_and_reports
 tap_test "clone: inject" injects
 tap_test "clone: the unit's command records" runs_unit /usr/local/lib/systemd/system/iotrace.service
+tap_test "clone: the documented commands sign the modules" signs_as_documented
+tap_test "clone: a kernel that demands signatures rejects an unknown key" unknown_key_is_rejected
 tap_test "clone: make uninstall" leaves_nothing make -C clone uninstall
 tap_done

@@ -5,6 +5,7 @@
 #include "call.h"
 #include "extent.h"
 #include "hook.h"
+#include "syscalls.h"
 
 /* vfs_fsync() is a few instructions long. */
 #define VFS_FSYNC_BYTES 96
@@ -97,6 +98,14 @@ static bool is_inside_fsync(struct iotrace_task *task, const struct hooked_call 
 				hooked->caller - (unsigned long)vfs_fsync < VFS_FSYNC_BYTES);
 }
 
+/* fsync.c has recorded these, since the compiler decides whether they reach our hooks. */
+static bool is_fsync_syscall(const struct iotrace_task *task)
+{
+	enum iotrace_syscall syscall = task ? iotrace_syscall(task) : SYSCALL_OTHER;
+
+	return syscall == SYSCALL_FSYNC || syscall == SYSCALL_FDATASYNC;
+}
+
 static void record_fsync(const struct hooked_call *hooked, bool has_range)
 {
 	const struct file *file = hook_pointer(hooked, 0);
@@ -107,8 +116,11 @@ static void record_fsync(const struct hooked_call *hooked, bool has_range)
 	};
 	unsigned long interrupts;
 	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
-	struct iotrace_task *task = iotrace_task_selected(cpu, IOTRACE_COUNT_VFS);
+	struct iotrace_task *task;
 
+	if (is_fsync_syscall(iotrace_task_slot(cpu)) && !iotrace_stands_in(file, call.inode))
+		goto out;
+	task = iotrace_task_selected(cpu, IOTRACE_COUNT_VFS);
 	if (!task || (has_range && is_inside_fsync(task, hooked)))
 		goto out;
 	if (has_range)

@@ -105,12 +105,15 @@ static void on_fsync(const struct hooked_call *hooked)
 	iotrace_leave(interrupts);
 }
 
+/* In a classic run, each stands for the call of vfs_fsync() that the source has there. */
+#define ALWAYS (HOOK_FULL | HOOK_CLASSIC)
+
 const struct iotrace_hook iotrace_fsync_hooks[] = {
-	{ SYSCALL_SYMBOL("fsync"), IOTRACE_LAYER_VFS, HOOK_FULL, on_sys_fsync },
-	{ SYSCALL_SYMBOL("fdatasync"), IOTRACE_LAYER_VFS, HOOK_FULL, on_sys_fdatasync },
+	{ SYSCALL_SYMBOL("fsync"), IOTRACE_LAYER_VFS, ALWAYS, on_sys_fsync },
+	{ SYSCALL_SYMBOL("fdatasync"), IOTRACE_LAYER_VFS, ALWAYS, on_sys_fdatasync },
 #ifdef CONFIG_IA32_EMULATION
-	{ "__ia32_sys_fsync", IOTRACE_LAYER_VFS, HOOK_FULL, on_sys_fsync },
-	{ "__ia32_sys_fdatasync", IOTRACE_LAYER_VFS, HOOK_FULL, on_sys_fdatasync },
+	{ "__ia32_sys_fsync", IOTRACE_LAYER_VFS, ALWAYS, on_sys_fsync },
+	{ "__ia32_sys_fdatasync", IOTRACE_LAYER_VFS, ALWAYS, on_sys_fdatasync },
 #endif
 	{ "vfs_fsync_range", IOTRACE_LAYER_VFS, HOOK_FULL, on_fsync_range },
 	{ "vfs_fsync", IOTRACE_LAYER_VFS, HOOK_FULL, on_fsync },

@@ -15,7 +15,9 @@ static void known_work(long cpu)
 
 		for (int i = 0; i < TRANSFERS; i++)
 			must(write(fd, io_buffer(), 3000 + cpu) == 3000 + cpu);
-		must(!fsync(fd) && !posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
+		/* Kernels differ in which of the two has vfs_fsync() inlined. */
+		must(!(round % 2 ? fdatasync(fd) : fsync(fd)));
+		must(!posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
 		for (int i = 0; i < TRANSFERS; i++)
 			must(pread(fd, io_buffer(), 1000 + cpu, i * 2000L) == 1000 + cpu);
 		close(fd);
@@ -138,7 +140,7 @@ GUEST_TEST_PAIR(known_program, ftrace, kprobe)
 		   began, ended);
 	EXPECT_SQL(9,
 		   "SELECT count(*) FROM manifest, json_each(manifest.json, '$.hooks.attached') "
-		   "WHERE value ->> 'attach' = '%s'",
+		   "WHERE value ->> 'attach' = '%s' AND value ->> 'name' NOT GLOB '*_sys_f*sync'",
 		   variant);
 	EXPECT_SQL(in_manifest("events.vfs"), "SELECT count(*) FROM vfs_log");
 	EXPECT_SQL(in_manifest("events.cache"), "SELECT count(*) FROM cache_log");

@@ -3,14 +3,9 @@
 #ifndef _IOTRACE_COMPAT_H
 #define _IOTRACE_COMPAT_H
 
-#include <linux/blk_types.h>
-#include <linux/fs.h>
-#include <linux/ftrace.h>
-#include <linux/ptrace.h>
 #include <linux/version.h>
 
-#include "kernel_features.h"
-
+/* These come first, so that they are not buried under the errors that follow from them. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
 #error "iotrace needs Linux 6.1 or later"
 #endif
@@ -29,6 +24,19 @@
 #ifndef CONFIG_CGROUPS
 #error "iotrace needs a kernel built with CONFIG_CGROUPS"
 #endif
+#ifndef CONFIG_BLOCK
+#error "iotrace needs a kernel built with CONFIG_BLOCK"
+#endif
+#ifndef CONFIG_NET
+#error "iotrace needs a kernel built with CONFIG_NET"
+#endif
+
+#include <linux/blk_types.h>
+#include <linux/fs.h>
+#include <linux/ftrace.h>
+#include <linux/ptrace.h>
+
+#include "kernel_features.h"
 
 #if defined(CONFIG_X86_64)
 #define SYSCALL_SYMBOL(name) "__x64_sys_" name

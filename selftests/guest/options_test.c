@@ -30,9 +30,6 @@ GUEST_TEST(bad_input_gets_one_line)
 	expect_refusal(_metadata, 1, READER " -o /usr/out", "choose a directory");
 	expect_refusal(_metadata, 1, "setpriv --bounding-set -sys_admin " READER, "with sudo");
 
-	write_file("/proc/sys/kernel/ftrace_enabled", "0");
-	expect_refusal(_metadata, 1, READER " --attach kprobe", "ftrace_enabled=1");
-	write_file("/proc/sys/kernel/ftrace_enabled", "1");
 	must(!umount2("/sys/kernel/debug", MNT_DETACH));
 	expect_refusal(_metadata, 1, READER, "mount -t debugfs");
 	must(!mount("none", "/sys/kernel/debug", "debugfs", 0, NULL));
@@ -46,6 +43,18 @@ GUEST_TEST(bad_input_gets_one_line)
 	    (int)strlen(IOTRACE_VERSION), "9.9.9.9.9.9");
 	expect_refusal(_metadata, 1, READER, "rmmod iotrace");
 	run("rmmod iotrace");
+}
+
+GUEST_TEST(ftrace_switched_off)
+{
+	const char *knob = "/proc/sys/kernel/ftrace_enabled";
+
+	if (write(open_file(knob, O_WRONLY), "0", 1) < 0) {
+		ASSERT_EQ(EOPNOTSUPP, errno);
+		SKIP(return, "this kernel does not let ftrace be switched off");
+	}
+	expect_refusal(_metadata, 1, READER " --attach kprobe", "ftrace_enabled=1");
+	write_file(knob, "1");
 }
 
 GUEST_TEST(the_commands_as_typed)

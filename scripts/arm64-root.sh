@@ -11,7 +11,7 @@ set -euo pipefail
 readonly BASE=(
 	base-files base-passwd bash coreutils dash diffutils findutils grep gzip hostname libc-bin
 	libc6-dev mawk mount sed tar xz-utils libmnl-dev zlib1g-dev libjson-c-dev libsmartcols-dev
-	libncurses-dev libsodium-dev uthash-dev
+	libncurses-dev libsodium-dev uthash-dev perl-base
 )
 
 # A link such as libz.so -> /lib/.../libz.so.1 would lead the linker to the host's root.
@@ -26,11 +26,8 @@ make_links_relative()
 
 unpack_root()
 {
-	local tools
-
 	"$ROOT/scripts/deps.sh" arm64
 	note "fetching Debian for arm64"
-	tools=$(sed 's/#.*//' "$ROOT/scripts/packages/guest.txt")
 	# shellcheck disable=SC2086 # a list of words
 	apt_unpack_tree bookworm:arm64 "$dir" "${BASE[@]}" $tools
 	make_links_relative
@@ -43,6 +40,8 @@ unpack_root()
 	ln -s ../proc/self/mounts "$dir/etc/mtab"
 }
 
-dir=$CACHE/roots/arm64
+tools=$(sed 's/#.*//' "$ROOT/scripts/packages/guest.txt" | sort | xargs)
+# A changed list of packages gets a new root.
+dir=$CACHE/roots/arm64-$(cksum <<<"${BASE[*]} $tools" | cut -d ' ' -f 1)
 cached "$dir" unpack_root
 echo "$dir"

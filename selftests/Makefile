@@ -169,16 +169,22 @@ test test-unit test-guest test-extra:
 # --- Slower proofs, which CI leaves out
 
 .PHONY: test-kernels test-arm64 test-install
+
+# iotrace.ko refuses PREEMPT_RT, so nothing there can record.
 test-kernels:
-	@$(MAKE) test-guest KERNELS='7.3 6.12-rt'
+	@$(MAKE) test-guest KERNELS=7.3
+	@$(MAKE) test-guest KERNELS=6.12-rt TESTS='load_test cps_runtime_test cps_drivers_test'
+
+# The others need the host's own programs in the guest, or a terminal.
+ARM64_TESTS := $(addsuffix _test,load classic cache origin paths devices options recording)
 
 # A build of its own, against the libraries of the guest's root.
-test-arm64:
+test-arm64: $(if $(TESTS),,cps-module-6.12-arm64)
 	@root=$$(scripts/arm64-root.sh) && \
 	PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_LIBDIR=$$root/usr/lib/aarch64-linux-gnu/pkgconfig \
 	$(MAKE) test-guest KERNELS=6.12-arm64 BUILD=$(BUILD)/arm64 \
+		TESTS='$(or $(TESTS),$(ARM64_TESTS))' \
 		READER=$(BUILD)/arm64/iotrace-reader CC="aarch64-linux-gnu-gcc --sysroot=$$root"
 
 test-install: deb
-	@BUILD=$(abspath $(BUILD)) KERNEL=$(KERNEL) PROGRAM_TIMEOUT=7800 ARGS= \
-		READER= scripts/test/run.sh --extra selftests/install/install_test.sh
+	@BUILD=$(abspath $(BUILD)) KERNEL=$(KERNEL) selftests/install/run.sh

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Install from the packages, then from a clone, and use the result each time.
+# Install from a clone, then from the packages, and use the result each time.
 # shellcheck source=selftests/tap.sh
 . ./tap.sh
 
@@ -126,17 +126,17 @@ leaves_nothing()
 		/usr/local/lib/systemd -name 'iotrace*' -o -name 'cps[._]*' 2>/dev/null)"
 }
 
-tap_test "packages: install, and DKMS builds the modules" installs_packages
-tap_test "packages: the reader loads the module, records and reports" records_and_reports
-tap_test "packages: inject" injects
-tap_test "packages: the unit's command records" runs_unit /lib/systemd/system/iotrace.service
-tap_test "packages: purge" leaves_nothing dpkg -P iotrace iotrace-dkms
-
 tap_test "clone: make install" installs_clone
 tap_test "clone: the reader loads the module, records and reports" records_and_reports
 tap_test "clone: inject" injects
 tap_test "clone: the unit's command records" runs_unit /usr/local/lib/systemd/system/iotrace.service
 tap_test "clone: the documented commands sign the modules" signs_as_documented
-tap_test "clone: a kernel that demands signatures rejects an unknown key" unknown_key_is_rejected
 tap_test "clone: make uninstall" leaves_nothing make -C clone uninstall
+
+tap_test "packages: install, and DKMS builds and signs the modules" installs_packages
+tap_test "packages: the reader loads the module, records and reports" records_and_reports
+tap_test "packages: inject" injects
+tap_test "packages: the unit's command records" runs_unit /lib/systemd/system/iotrace.service
+tap_test "packages: a kernel that demands signatures rejects an unknown key" unknown_key_is_rejected
+tap_test "packages: purge" leaves_nothing dpkg -P iotrace iotrace-dkms
 tap_done

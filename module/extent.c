@@ -139,9 +139,9 @@ static bool begins_with_own_memory(struct bio *bio)
 {
 	struct folio *folio;
 
-	if (!bio_has_data(bio) || bio->bi_iter.bi_bvec_done)
+	if (!bio_has_data(bio))
 		return false;
-	folio = page_folio(bio->bi_io_vec[bio->bi_iter.bi_idx].bv_page);
+	folio = page_folio(bio_page(bio));
 	return folio_test_swapbacked(folio) && !folio_test_locked(folio) &&
 	       !folio_test_writeback(folio);
 }

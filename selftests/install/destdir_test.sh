@@ -10,7 +10,7 @@ PREFIX=/opt/tracing
 
 staged_make()
 {
-	env -u BUILD -u READER make -C "$STAGE/clone" KDIR="$KERNEL_DIR/build" PREFIX=$PREFIX \
+	env -u BUILD -u READER make -C "$STAGE/clone" KDIR="$KERNEL_DIR/build" PREFIX="$PREFIX" \
 		DESTDIR="$DESTINATION" "$@"
 }
 

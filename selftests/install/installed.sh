@@ -13,9 +13,9 @@ expect_files()
 	assert_equal "$1/bin/iotrace-reader" "$(command -v iotrace-reader)"
 	assert_equal "$1/bin/cps_tracer" "$(command -v cps_tracer)"
 	for program in iotrace-reader cps_tracer; do
-		assert_status 0 $program --version
+		assert_status 0 "$program" --version
 		assert_equal "$program $(modinfo -F version iotrace)" "$(head -n 1 "$TMP/stdout")"
-		zcat -f "$(man -M "$1/share/man" -w $program)" >"$TMP/manual"
+		zcat -f "$(man -M "$1/share/man" -w "$program")" >"$TMP/manual"
 		assert_match '^\.SH SYNOPSIS' "$TMP/manual"
 	done
 

@@ -32,6 +32,8 @@ struct blktrace_export {
 	struct trace_info info;
 	struct cpu_file *cpus;
 	size_t cpu_count, cpu_capacity;
+	uint64_t time; /* of the last event */
+	unsigned int cpu;
 	uint64_t steps, queues;
 	struct named_task named[NAMED_TASKS];
 };
@@ -132,6 +134,10 @@ static int export_step(void *context, const struct block_step *step)
 	if (have_cpu(export, step->cpu))
 		return -ENOMEM;
 	file = &export->cpus[step->cpu];
+	/* Nothing but their times tells blkparse the order of two CPUs' events. */
+	export->time = MAX(event.header.time, export->time + (step->cpu != export->cpu));
+	export->cpu = step->cpu;
+	event.header.time = export->time;
 	event.header.cpu = step->cpu;
 	event.header.sequence = ++file->sequence;
 	event.header.pid = step->task ? step->task->tid : 0;

@@ -21,9 +21,12 @@ struct heap {
 	size_t count;
 };
 
+/* A tie goes to the file that gave an event last, as in blkparse: plugs and seeks depend on it. */
 static bool is_earlier(const struct blktrace_stream *a, const struct blktrace_stream *b)
 {
-	return a->time < b->time || (a->time == b->time && a < b);
+	if (likely(a->time != b->time))
+		return a->time < b->time;
+	return a->last_turn != b->last_turn ? a->last_turn > b->last_turn : a < b;
 }
 
 static void sift_down(struct heap *heap, size_t at)
@@ -74,12 +77,15 @@ static int fill_heap(struct heap *heap, struct blktrace_files *files,
 	return 0;
 }
 
-static int merge(struct heap *heap, struct blktrace_import *import)
+static __flatten int merge(struct heap *heap, struct blktrace_import *import)
 {
-	while (heap->count) {
+	for (uint64_t turn = 1; heap->count; turn++) {
 		struct blktrace_stream *stream = heap->streams[0];
-		int result = blktrace_import_event(import, stream) ?: blktrace_stream_next(stream);
+		int result;
 
+		if (!blktrace_is_note(&stream->event.header))
+			stream->last_turn = turn;
+		result = blktrace_import_event(import, stream) ?: blktrace_stream_next(stream);
 		if (!result)
 			heap->streams[0] = heap->streams[--heap->count];
 		else if (result > 0 && unlikely(stream->missing))

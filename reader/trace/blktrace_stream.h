@@ -16,6 +16,7 @@ struct blktrace_stream {
 	uint64_t time; /* of the event, never falling */
 	uint32_t missing; /* events that the sequence numbers skip just before it */
 	unsigned int damages;
+	uint64_t last_turn; /* the caller's */
 
 	unsigned char *buffer;
 	size_t position, length;

@@ -11,6 +11,8 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define __printf(string, first) __attribute__((__format__(__printf__, string, first)))
+/* For what runs on every event, where the calls would cost as much as the work. */
+#define __flatten __attribute__((__flatten__))
 
 #define NSEC_PER_USEC 1000ULL
 #define NSEC_PER_MSEC 1000000ULL

@@ -4,15 +4,13 @@
 # Our tables against btt's on real captures, and our blktrace export against the tools that read it.
 . selftests/extra/report/lib.sh
 
-# agrees_with_btt DUMP [TABLE]: each figure that it prints, but for that table's, equals the last
-# report's to its last digit.
+# agrees_with_btt DUMP: each figure that it prints equals the last report's to its last digit.
 agrees_with_btt()
 {
 	jq -r '(.devices[], .overall + {dev: "all"}) | .dev as $dev | paths(numbers) as $path |
 		"\($dev)/\($path | join("/")) \(getpath($path))"' "$TMP/stdout" >ours
 	btt -A -i "$1" | awk -f "$HERE/btt_facts.awk" >theirs
-	awk -v except="/${2:-}/" 'NR == FNR { ours[$1] = $2; next }
-	index($1, except) { next }
+	awk 'NR == FNR { ours[$1] = $2; next }
 	{
 		scale = sub(/%$/, "", $1) ? 100 : 1
 		digits = index($2, ".") ? length($2) - index($2, ".") : 0
@@ -45,9 +43,31 @@ tables_equal_btts()
 	done
 	report sda sdb
 	holds '[.devices[].name] == ["sda", "sdb"]'
-	agrees_with_btt dump plugs
+	agrees_with_btt dump
 	report dump
-	agrees_with_btt dump plugs
+	agrees_with_btt dump
+}
+
+# A slow clock source gives many events on different CPUs one time. Here it ticks every 50 us.
+ties_fall_as_in_blkparse()
+{
+	local file
+
+	mkdir "$DIR/ties"
+	cd "$DIR/ties"
+	for file in ../mixed/sda.blktrace.*; do
+		perl -e 'while (read STDIN, $event, 48) {
+			($time, $more) = unpack "x8 Q x30 S", $event;
+			substr($event, 8, 8) = pack "Q", $time - $time % 50000;
+			read STDIN, $event, $more, 48;
+			print $event;
+		}' <"$file" >"${file##*/}"
+	done
+	dump dump -i sda
+	report dump
+	jq '.devices[0] | del(.name)' "$TMP/stdout" >in_their_order
+	report sda
+	jq '.devices[0] | del(.name)' "$TMP/stdout" | diff in_their_order -
 }
 
 # nth FILE COLUMN FRACTION: the size of the value at that rank.
@@ -227,13 +247,12 @@ a_missing_file_is_named()
 for kernel in $KERNELS; do
 	DIR=$TMP/$kernel
 	tap_test "$kernel: a guest captures the workloads" in_guest "$kernel" btt_guest.sh "$DIR"
-	for test in tables_equal_btts distributions_match_btts_lists bytes_equal_fios_and_the_kernels \
+	for test in tables_equal_btts ties_fall_as_in_blkparse distributions_match_btts_lists \
+		bytes_equal_fios_and_the_kernels \
 		splits_count_as_their_pieces a_stacked_bio_counts_once imports_join_as_ours_do \
 		btt_on_our_export_agrees our_export_reads_as_blktraces iowatcher_draws_our_export \
 		naming_every_file_counts_each_event_once a_missing_file_is_named; do
 		tap_test "$kernel: ${test//_/ }" $test
 	done
-	tap_skip "$kernel: plugs of blktrace's own capture equal btts" \
-		"known fault: now and then we count one unplug more"
 done
 tap_done

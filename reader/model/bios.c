@@ -27,7 +27,7 @@ void bio_free(struct model *model, struct bio *bio)
 	list_remove(&bio->by_age);
 	list_remove(&bio->on_disk);
 	pieces_free(model, &bio->pieces);
-	free(bio);
+	pool_give(&model->bio_pool, bio);
 }
 
 struct bio *bio_new(struct model *model, uint64_t id, const struct iotrace_record *record)
@@ -36,9 +36,9 @@ struct bio *bio_new(struct model *model, uint64_t id, const struct iotrace_recor
 	struct bio *bio;
 
 	bio_free(model, bio_find(model, id));
-	bio = disk ? model_allocate(model, sizeof(*bio)) : NULL;
+	bio = disk ? model_take(model, &model->bio_pool) : NULL;
 	if (!bio || !model_put(model, &model->bios, id, bio)) {
-		free(bio);
+		pool_give(&model->bio_pool, bio);
 		return NULL;
 	}
 	bio->id = id;

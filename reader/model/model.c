@@ -11,13 +11,21 @@
 /* No bio has more pages, and no request more bios. */
 #define AHEAD_BYTES_MAX (1U << 20)
 
-void *model_allocate(struct model *model, size_t size)
+static void *checked(struct model *model, void *memory)
 {
-	void *memory = calloc(1, size);
-
-	if (!memory && !model->error)
+	if (unlikely(!memory) && !model->error)
 		model->error = out_of_memory();
 	return memory;
+}
+
+void *model_allocate(struct model *model, size_t size)
+{
+	return checked(model, calloc(1, size));
+}
+
+void *model_take(struct model *model, struct pool *pool)
+{
+	return checked(model, pool_take(pool));
 }
 
 bool model_put(struct model *model, struct map *map, uint64_t key, void *value)
@@ -85,6 +93,9 @@ int model_new(struct model **result, const struct trace_info *info,
 	model->now = info->start_ns;
 	model->from_ns = resolve_bound(info, &selection->from, 0);
 	model->to_ns = resolve_bound(info, &selection->to, UINT64_MAX);
+	model->operation_pool.size = sizeof(struct open_operation);
+	model->bio_pool.size = sizeof(struct bio);
+	model->request_pool.size = open_request_size;
 	list_init(&model->operations);
 	list_init(&model->syncing);
 	list_init(&model->inodes_with_ranges);
@@ -325,6 +336,9 @@ void model_free(struct model *model)
 	free(model->parts);
 	map_free(&model->operations_by_token, NULL);
 	map_free(&model->operations_by_id, NULL);
+	pool_free(&model->operation_pool);
+	pool_free(&model->bio_pool);
+	pool_free(&model->request_pool);
 	free(model);
 }
 

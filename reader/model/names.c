@@ -302,7 +302,7 @@ static void match_device(struct model *model, struct known_device *known)
 		known->passes |= PASSES_RECORDING;
 }
 
-struct known_device *device_of(struct model *model, uint32_t dev)
+static struct known_device *find_or_add_device(struct model *model, uint32_t dev)
 {
 	struct known_device *known = map_get(&model->devices, dev);
 
@@ -324,6 +324,13 @@ struct known_device *device_of(struct model *model, uint32_t dev)
 		return known;
 	free(known);
 	return NULL;
+}
+
+struct known_device *device_of(struct model *model, uint32_t dev)
+{
+	if (unlikely(!model->latest_device || model->latest_device->device.dev != dev))
+		model->latest_device = find_or_add_device(model, dev);
+	return model->latest_device;
 }
 
 void names_on_device(struct model *model, const struct iotrace_record *record)

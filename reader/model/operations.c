@@ -73,24 +73,28 @@ static void end_one(struct model *model, struct open_operation *operation)
 	inode_put(model, operation->data);
 	file_put(model, operation->file);
 	task_put(operation->task);
-	free(operation);
+	pool_give(&model->operation_pool, operation);
+}
+
+static void share_outcome(struct operation *second, const struct operation *first)
+{
+	second->has_result = first->has_result;
+	second->result = first->result;
+	second->unfinished = first->unfinished;
+	second->has_latency = first->has_latency;
+	if (first->has_latency)
+		second->latency_ns = first->start_ns + first->latency_ns - second->start_ns;
 }
 
 static void end(struct model *model, struct open_operation *operation)
 {
 	struct open_operation *pair = operation->pair;
-	struct operation outcome = operation->view;
 
+	if (unlikely(pair))
+		share_outcome(&pair->view, &operation->view);
 	end_one(model, operation);
-	if (!pair)
-		return;
-	pair->view.has_result = outcome.has_result;
-	pair->view.result = outcome.result;
-	pair->view.unfinished = outcome.unfinished;
-	pair->view.has_latency = outcome.has_latency;
-	if (outcome.has_latency)
-		pair->view.latency_ns = outcome.start_ns + outcome.latency_ns - pair->view.start_ns;
-	end_one(model, pair);
+	if (unlikely(pair))
+		end_one(model, pair);
 }
 
 static void end_with_result(struct model *model, struct cpu_state *cpu,
@@ -122,14 +126,29 @@ void operations_leave(struct model *model, struct thread *thread)
 		end(model, thread->operation);
 }
 
-static struct open_operation *begin(struct model *model, struct thread *thread,
-				    struct known_file *file, const struct operation *view)
+/* What an operation asks for. Small, since it is made afresh for each one. */
+struct asking {
+	enum operation_type type;
+	enum iotrace_via via;
+	uint64_t offset, size;
+	uint32_t open_flags;
+	bool has_offset;
+};
+
+static __always_inline struct open_operation *begin(struct model *model, struct thread *thread,
+						    struct known_file *file,
+						    const struct asking *asks)
 {
-	struct open_operation *operation = model_allocate(model, sizeof(*operation));
+	struct open_operation *operation = model_take(model, &model->operation_pool);
 
 	if (!operation)
 		return NULL;
-	operation->view = *view;
+	operation->view.type = asks->type;
+	operation->view.via = asks->via;
+	operation->view.offset = asks->offset;
+	operation->view.size = asks->size;
+	operation->view.open_flags = asks->open_flags;
+	operation->view.has_offset = asks->has_offset;
 	operation->view.id = ++model->last_operation_id;
 	operation->view.task = &thread->task->task;
 	operation->view.file = &file->file;
@@ -139,7 +158,7 @@ static struct open_operation *begin(struct model *model, struct thread *thread,
 	operation->data = inode_get(file->inode);
 	operation->selected = thread->task->selected && file->inode->selected &&
 			      in_time_range(model, model->now);
-	operation->direct_offset = view->offset;
+	operation->direct_offset = asks->offset;
 	if (operation->selected)
 		TELL(model, operation_begin, &operation->view);
 	return operation;
@@ -244,7 +263,7 @@ void operations_on_call(struct model *model, struct cpu_state *cpu,
 	struct known_file *file = file_in_slot(cpu, record->call.file);
 	struct thread *thread = thread_of(model, record);
 	struct open_operation *operation, *first = NULL;
-	const struct operation view = {
+	const struct asking asks = {
 		.type = OP_OPEN + (record->type - IOTRACE_OPEN),
 		.via = record->kind < IOTRACE_VIAS ? record->kind : IOTRACE_VIA_KERNEL,
 		.offset = record->call.offset,
@@ -253,25 +272,25 @@ void operations_on_call(struct model *model, struct cpu_state *cpu,
 		.has_offset = !(record->flags & IOTRACE_CALL_NO_OFFSET),
 	};
 	/* A close can come in the middle of a call, and classic probes see no end to wait for. */
-	bool instant = view.type == OP_CLOSE || model->classic;
+	bool instant = asks.type == OP_CLOSE || model->classic;
 
 	if (unlikely(!thread || !file))
 		return;
 	if (unlikely(record->flags & IOTRACE_CALL_INNER)) {
-		on_inner_call(model, thread, file, view.type);
+		on_inner_call(model, thread, file, asks.type);
 		return;
 	}
 	if (unlikely(record->flags & IOTRACE_CALL_PAIRED) && thread->operation &&
-	    !thread->operation->pair && thread->operation->view.via == view.via)
+	    !thread->operation->pair && thread->operation->view.via == asks.via)
 		first = thread->operation;
 	else if (!instant || (thread->operation && !thread->operation->awaits))
 		operations_leave(model, thread);
 	if (record->call.token && !first && !instant &&
-	    resume_async(model, thread, file, record, view.type))
+	    resume_async(model, thread, file, record, asks.type))
 		return;
 
 	count_event(model, cpu, IOTRACE_COUNT_VFS);
-	operation = begin(model, thread, file, &view);
+	operation = begin(model, thread, file, &asks);
 	if (!operation)
 		return;
 	if (instant) {
@@ -280,9 +299,9 @@ void operations_on_call(struct model *model, struct cpu_state *cpu,
 	}
 	operation->awaits = record->flags & IOTRACE_CALL_AWAITS;
 	operation->appends = record->flags & IOTRACE_CALL_APPEND;
-	if (view.type == OP_READ && view.has_offset)
-		operation->asked = pages_of(model, view.offset, view.size);
-	if (view.type == OP_WRITE)
+	if (asks.type == OP_READ && asks.has_offset)
+		operation->asked = pages_of(model, asks.offset, asks.size);
+	if (asks.type == OP_WRITE)
 		dirty_begin_write(model, operation);
 	if (first)
 		first->pair = operation;
@@ -317,7 +336,7 @@ void operations_on_result(struct model *model, struct cpu_state *cpu,
 struct open_operation *operations_fault(struct model *model, struct thread *thread,
 					struct known_file *file, struct span pages, bool continued)
 {
-	const struct operation view = {
+	const struct asking asks = {
 		.type = OP_FAULT,
 		.via = IOTRACE_VIA_MMAP,
 		.offset = pages.first << model->page_shift,
@@ -333,7 +352,7 @@ struct open_operation *operations_fault(struct model *model, struct thread *thre
 		end(model, fault);
 	else if (!thread->operation || !thread->operation->awaits)
 		operations_leave(model, thread);
-	fault = begin(model, thread, file, &view);
+	fault = begin(model, thread, file, &asks);
 	if (!fault)
 		return NULL;
 	fault->thread = thread;

@@ -22,6 +22,8 @@ struct open_request {
 	struct list by_age;
 };
 
+const size_t open_request_size = sizeof(struct open_request);
+
 static bool is_passthrough(unsigned int op)
 {
 	return op == IOTRACE_OP_DRV_IN || op == IOTRACE_OP_DRV_OUT;
@@ -114,7 +116,7 @@ static void end_request(struct model *model, struct open_request *request)
 	list_remove(&request->by_age);
 	pieces_free(model, &request->pieces);
 	task_put(request->issuer);
-	free(request);
+	pool_give(&model->request_pool, request);
 }
 
 static void end_oldest(struct model *model)
@@ -226,9 +228,9 @@ static struct open_request *new_request(struct model *model, const struct cpu_st
 		end_oldest(model);
 		model->totals.forgotten += sees_bios(model);
 	}
-	request = disk && device ? model_allocate(model, sizeof(*request)) : NULL;
+	request = disk && device ? model_take(model, &model->request_pool) : NULL;
 	if (!request || !model_put(model, &model->requests, record->block.id, request)) {
-		free(request);
+		pool_give(&model->request_pool, request);
 		return NULL;
 	}
 	request->view = (struct request){

@@ -5,6 +5,8 @@
 
 #include "model/state.h"
 
+extern const size_t open_request_size;
+
 struct bio;
 
 /* INSERT to REQUEST_REMAP. Returns whether the filters keep the request. */

@@ -9,6 +9,7 @@
 #include "util/buffer.h"
 #include "util/list.h"
 #include "util/map.h"
+#include "util/pool.h"
 
 /* Offsets and lengths above this are nonsense, and are cut to it so that sums cannot wrap. */
 #define OFFSET_MAX (1ULL << 62)
@@ -41,6 +42,7 @@ struct model {
 	struct thread **threads; /* by slot */
 	size_t thread_capacity;
 	struct map selected_pids, inodes, devices;
+	struct known_device *latest_device;
 	bool device_matched[IOTRACE_FILTER_MAX];
 
 	uint64_t last_operation_id;
@@ -56,6 +58,8 @@ struct model {
 	struct list bios_by_age, requests_by_age;
 	struct request_part *parts; /* of the request being told */
 	size_t part_capacity;
+
+	struct pool operation_pool, bio_pool, request_pool;
 };
 
 #define TELL(model, callback, ...)                                                             \
@@ -68,6 +72,8 @@ struct model {
 
 /* Zeroed memory; or NULL, with the model's error set. */
 void *model_allocate(struct model *model, size_t size);
+/* The same from one of the model's pools. */
+void *model_take(struct model *model, struct pool *pool);
 /* As map_put(); returns false with the model's error set. */
 bool model_put(struct model *model, struct map *map, uint64_t key, void *value);
 

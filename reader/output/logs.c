@@ -127,7 +127,8 @@ static char *put_spaced_number(char *out, uint64_t value)
 	return put_number(out, value);
 }
 
-static char *begin_line(struct logs *logs, char *out, unsigned int layer, uint64_t time)
+static __always_inline char *begin_line(struct logs *logs, char *out, unsigned int layer,
+					uint64_t time)
 {
 	uint64_t millisecond = time / NSEC_PER_MSEC;
 	unsigned int rest = time % NSEC_PER_MSEC;

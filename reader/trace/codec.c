@@ -221,7 +221,7 @@ const uint8_t *codec_decode(struct codec *codec, const uint8_t *in, unsigned int
 			    struct iotrace_record *record)
 {
 	struct coder coder = { .codec = codec, .decoding = true, .in = in + 1 };
-	uint64_t number;
+	uint64_t number = 0;
 
 	if (*in & LEAD_NEW_CPU) {
 		code_number(&coder, &number);

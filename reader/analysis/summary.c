@@ -126,32 +126,43 @@ static enum usage_counter disk_counter(enum direction direction)
 static void blame(struct disk *disk, const struct usage *process, const struct usage *file,
 		  uint64_t bytes)
 {
-	if (disk && process->key)
+	if (disk && process && process->key)
 		heaviest_add(&disk->processes, process->key, bytes);
 	if (disk && file && file->key && file->name)
 		heaviest_add(&disk->files, file->key, bytes);
+}
+
+/* A journal serves every process, so it stands apart, under the thread that writes it. */
+static const struct task *task_to_charge(const struct request_part *part)
+{
+	if (!part->origin && part->class == CLASS_JOURNAL && part->submitter &&
+	    part->submitter->kernel_thread)
+		return part->submitter;
+	return part->origin;
 }
 
 static int add_part(struct summary *summary, const struct request *request,
 		    const struct request_part *part)
 {
 	enum direction direction = direction_of(request->op);
-	struct usage *rows[USAGE_KINDS];
+	struct usage *rows[USAGE_KINDS], *cause;
 
 	amplification_add_part(&summary->amplification, part, direction);
 	if (direction == DIRECTIONS)
 		return 0;
-	if (find_rows(summary, part->origin, part->file, rows))
+	if (find_rows(summary, task_to_charge(part), part->file, rows))
 		return -ENOMEM;
 	charge(rows, disk_counter(direction), part->bytes);
 	if (direction == DIRECTION_WRITE &&
 	    (part->class == CLASS_DATA || part->class == CLASS_WRITEBACK))
 		charge(rows, USAGE_DATA_WRITE_BYTES, part->bytes);
-	blame(disks_find(&summary->disks, request->disk->dev), rows[USAGE_PROCESSES],
-	      rows[USAGE_FILES], part->bytes);
+	/* A finding names a program, and never the journal that works for it. */
+	cause = part->origin ? rows[USAGE_PROCESSES] : NULL;
+	blame(disks_find(&summary->disks, request->disk->dev), cause, rows[USAGE_FILES],
+	      part->bytes);
 	if (part->top_dev != request->disk->dev)
-		blame(disks_find(&summary->disks, part->top_dev), rows[USAGE_PROCESSES],
-		      rows[USAGE_FILES], part->bytes);
+		blame(disks_find(&summary->disks, part->top_dev), cause, rows[USAGE_FILES],
+		      part->bytes);
 	return 0;
 }
 
@@ -183,7 +194,7 @@ static int charge_submitter(struct summary *summary, const struct block_step *st
 	return 0;
 }
 
-static int on_step(void *context, const struct block_step *step)
+static __flatten int on_step(void *context, const struct block_step *step)
 {
 	struct summary *summary = context;
 	int error = disks_step(&summary->disks, step);

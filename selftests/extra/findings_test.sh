@@ -137,6 +137,22 @@ losses_and_gaps_come_first()
 	assert_match '^== Gaps' "$TMP/stdout"
 }
 
+a_failed_hook_and_a_full_join_are_findings()
+{
+	STATUS=3 report "$DIR/hookless"
+	holds '.findings[0].id == "failed_hooks"'
+	report "$DIR/forgetful"
+	holds '.trace.forgotten >= 200 - 64 and any(.findings[]; .id == "forgotten")'
+}
+
+the_journal_stands_apart()
+{
+	report "$DIR/fsync"
+	holds '.classes.journal.write_bytes as $journal | $journal > 0 and
+		([.processes[] | select(.comm // "" | startswith("jbd2/")).disk_write_bytes] | add) ==
+			$journal'
+}
+
 a_cut_archive_says_so()
 {
 	local archives=("$DIR"/healthy/*/*.tar.gz)
@@ -219,6 +235,7 @@ for kernel in $KERNELS; do
 	for test in finds_wasted_readahead waits_are_told_apart await_is_the_sum_of_its_phases \
 		a_healthy_workload_gets_no_alarm processes_and_files_equal_fios_totals \
 		the_miss_curve_is_a_real_lrus losses_and_gaps_come_first a_cut_archive_says_so \
+		a_failed_hook_and_a_full_join_are_findings the_journal_stands_apart \
 		a_cold_start_wastes_no_readahead names_stay_text; do
 		tap_test "$kernel: ${test//_/ }" $test
 	done

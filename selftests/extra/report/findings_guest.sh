@@ -126,4 +126,12 @@ record lossy -b 16K -d /mnt -- sh -c 'kill -STOP $PPID
 	dd if=/mnt/big of=/dev/null bs=512 status=none; kill -CONT $PPID' || status=$?
 [ $status -eq 3 ]
 
-cp -r disks healthy readahead fsync names lossy ./*.prerun.txt "$out"
+# More dirty files than the join may remember.
+record forgetful --join-limit 64 -d /mnt -- split -n 200 /mnt/big /mnt/piece
+
+echo block_plug >/sys/module/iotrace/parameters/fail_hook
+status=0
+record hookless -d /mnt -- true || status=$?
+[ $status -eq 3 ]
+
+cp -r disks healthy readahead fsync names lossy forgetful hookless ./*.prerun.txt "$out"

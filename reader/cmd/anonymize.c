@@ -9,6 +9,7 @@
 
 struct copy {
 	const char *directory_name, *key_file;
+	struct input input;
 	struct pseudonym_key key;
 	struct buffer original_manifest;
 	/* For a trace with no manifest, what can be told without one. */
@@ -78,14 +79,16 @@ static int make_copy(struct copy *copy, const struct command_line *line)
 {
 	const struct record_sink writer = { copy, on_begin, on_record };
 	struct anonymizer *anonymizer = anonymizer_create(&copy->key, &writer);
-	const struct input input = { .manifest = &copy->original_manifest };
 	struct record_sink sink;
 	int status;
 
 	if (!anonymizer)
 		return STATUS_ERROR;
 	sink = anonymizer_sink(anonymizer);
-	status = input_records(&input, line->operands, line->operand_count, &sink);
+	/* Its counts are those of the whole trace. */
+	if (selection_is_everything(&copy->input.selection))
+		copy->input.manifest = &copy->original_manifest;
+	status = input_narrowed(&copy->input, line->operands, line->operand_count, &sink);
 	anonymizer_destroy(anonymizer);
 	return status == STATUS_OK || status == STATUS_NOT_WHOLE ? finish(copy, status) : status;
 }
@@ -93,11 +96,13 @@ static int make_copy(struct copy *copy, const struct command_line *line)
 int cmd_anonymize(int argc, char **argv)
 {
 	struct copy copy = { .directory = -1, .run = { .directory = -1, .archive_fd = -1 } };
-	const struct option_group groups[] = { { options, &copy }, { 0 } };
+	const struct option_group groups[] = { { options, &copy },
+					       { input_options, &copy.input },
+					       { 0 } };
 	struct command_line line = {
 		.usage = "anonymize TRACE -o DIR [--key-file FILE]",
 		.about =
-			"Copies a whole trace with a keyed hash for every name: files, processes, cgroups,\n"
+			"Copies a trace with a keyed hash for every name: files, processes, cgroups,\n"
 			"devices, host, boot id and recorded options. Analysis gives the same figures.",
 		.groups = groups,
 	};

@@ -12,9 +12,11 @@
 
 #include "capture/devices.h"
 #include "model/model.h"
+#include "model/narrow.h"
 #include "output/directory.h"
 #include "trace/archive.h"
 #include "trace/blktrace.h"
+#include "trace/conveyor.h"
 #include "util/files.h"
 #include "util/units.h"
 
@@ -22,7 +24,7 @@
 
 struct reading {
 	const struct input *input;
-	uint64_t size, next_progress;
+	uint64_t size;
 	bool finished_following;
 };
 
@@ -83,26 +85,33 @@ static bool wait_for_more(void *context)
 	return !reading->finished_following;
 }
 
-static void show_progress(void *context, uint64_t position)
+/* A short job shows none. */
+static void show_progress(uint64_t done, uint64_t total)
 {
-	struct reading *reading = context;
+	static uint64_t last_ns;
 
-	if (monotonic_ns() < reading->next_progress || position >= reading->size)
+	last_ns = last_ns ?: monotonic_ns();
+	if (monotonic_ns() < last_ns + PROGRESS_NS || done >= total)
 		return;
-	reading->next_progress = monotonic_ns() + PROGRESS_NS;
-	status_line("Reading: %u%%", (unsigned int)(100.0 * position / reading->size));
+	last_ns = monotonic_ns();
+	status_line("Reading: %u%%", (unsigned int)(100.0 * done / total));
+}
+
+static void show_archive_progress(void *reading, uint64_t position)
+{
+	show_progress(position, ((struct reading *)reading)->size);
 }
 
 static int replay_archive(const struct input *input, const char *name,
 			  const struct record_sink *sink)
 {
-	struct reading reading = { .input = input, .next_progress = monotonic_ns() + PROGRESS_NS };
+	struct reading reading = { .input = input };
 	char path[PATH_MAX];
 	struct archive_source source = {
 		.path = path,
 		.quiet = input->quiet,
 		.wait = input->idle ? wait_for_more : NULL,
-		.progress = input->quiet || input->idle ? NULL : show_progress,
+		.progress = input->quiet || input->idle ? NULL : show_archive_progress,
 		.context = &reading,
 		.manifest = input->manifest,
 	};
@@ -120,14 +129,13 @@ static int replay_archive(const struct input *input, const char *name,
 			path);
 	reading.size = fstat(source.fd, &status) ? 0 : status.st_size;
 	result = archive_replay(&source, sink);
-	status_clear();
 	close(source.fd);
 	/* A run that is still growing is not cut. */
 	return reading.finished_following ? MIN(result, 0) : result;
 }
 
-int input_records(const struct input *input, char *const *paths, unsigned int path_count,
-		  const struct record_sink *sink)
+static int input_records(const struct input *input, char *const *paths, unsigned int path_count,
+			 const struct record_sink *sink)
 {
 	bool imported;
 	int result;
@@ -143,8 +151,12 @@ int input_records(const struct input *input, char *const *paths, unsigned int pa
 			   paths[1]);
 		return STATUS_USAGE;
 	}
-	result = imported ? blktrace_replay(paths, path_count, sink) :
-			    replay_archive(input, paths[0], sink);
+	if (imported)
+		result = blktrace_replay(paths, path_count, sink,
+					 input->quiet ? NULL : show_progress);
+	else
+		result = replay_archive(input, paths[0], sink);
+	status_clear();
 	return result < 0 ? STATUS_ERROR : result ? STATUS_NOT_WHOLE : STATUS_OK;
 }
 
@@ -176,6 +188,7 @@ struct replay {
 	unsigned int observer_count;
 	struct trace_info info;
 	struct model *model;
+	const struct record_sink *narrowed; /* if set, gets the records that the selection keeps */
 };
 
 /* A trace knows devices by name and number. Other paths mean what they do on this machine. */
@@ -201,11 +214,16 @@ static void resolve_devices(struct replay *replay)
 static int begin_model(void *context, const struct trace_info *info)
 {
 	struct replay *replay = context;
+	int error;
 
 	replay->info = *info;
 	resolve_devices(replay);
-	return model_new(&replay->model, info, &replay->selection, replay->observers,
-			 replay->observer_count);
+	error = model_new(&replay->model, info, &replay->selection, replay->observers,
+			  replay->observer_count);
+	if (error || !replay->narrowed)
+		return error;
+	replay->info = narrow_info(replay->model);
+	return replay->narrowed->begin(replay->narrowed->context, &replay->info);
 }
 
 static int feed_model(void *context, unsigned int cpu, const struct iotrace_record *record)
@@ -213,32 +231,50 @@ static int feed_model(void *context, unsigned int cpu, const struct iotrace_reco
 	return model_record(((struct replay *)context)->model, cpu, record);
 }
 
-static int finish_model(struct replay *replay, bool quiet, int status)
+static int pass_on(void *context, unsigned int cpu, const struct iotrace_record *record)
 {
-	const char *unknown = model_unknown_device(replay->model);
+	const struct replay *replay = context;
+	struct iotrace_record narrowed = *record;
+	int error = model_record(replay->model, cpu, record);
 
-	if (unknown) {
+	if (error || !narrow_record(replay->model, cpu, &narrowed))
+		return error;
+	return replay->narrowed->record(replay->narrowed->context, cpu, &narrowed);
+}
+
+static bool has_selected_devices(const struct model *model)
+{
+	const char *unknown = model_unknown_device(model);
+
+	if (unknown)
 		error_line(
 			"the trace has no device '%s'; 'iotrace-reader report' lists those it has",
 			unknown);
-		return STATUS_ERROR;
-	}
-	if (model_finish(replay->model))
-		return STATUS_ERROR;
-	return warn_unless_whole(model_totals(replay->model), &replay->info, quiet) ?
-		       status :
-		       STATUS_NOT_WHOLE;
+	return !unknown;
 }
 
-int input_replay(const struct input *input, char *const *paths, unsigned int path_count,
-		 const struct observer *observers, unsigned int observer_count)
+/* A follower's idle callback looks at what the observers hold, so there they share its thread. */
+static int read_ahead(const struct input *input, char *const *paths, unsigned int path_count,
+		      const struct record_sink *sink)
 {
-	struct replay replay = {
-		.selection = input->selection,
-		.observers = observers,
-		.observer_count = observer_count,
-	};
-	const struct record_sink sink = { &replay, begin_model, feed_model };
+	struct conveyor *conveyor = input->idle ? NULL : conveyor_start(sink);
+	const struct record_sink first = conveyor ? conveyor_sink(conveyor) : *sink;
+	int status = input_records(input, paths, path_count, &first);
+
+	return conveyor && conveyor_finish(conveyor) ? STATUS_ERROR : status;
+}
+
+static bool was_read(int status)
+{
+	return status == STATUS_OK || status == STATUS_NOT_WHOLE;
+}
+
+/* Leaves the model for the caller to finish and free. */
+static int run_model(const struct input *input, char *const *paths, unsigned int path_count,
+		     struct replay *replay)
+{
+	const struct record_sink sink = { replay, begin_model,
+					  replay->narrowed ? pass_on : feed_model };
 	const struct time_bound *from = &input->selection.from, *to = &input->selection.to;
 	int status;
 
@@ -246,9 +282,35 @@ int input_replay(const struct input *input, char *const *paths, unsigned int pat
 		error_line("--from is later than --to; swap them");
 		return STATUS_USAGE;
 	}
-	status = input_records(input, paths, path_count, &sink);
-	if (status == STATUS_OK || status == STATUS_NOT_WHOLE)
-		status = finish_model(&replay, input->quiet, status);
+	replay->selection = input->selection;
+	status = read_ahead(input, paths, path_count, &sink);
+	return was_read(status) && !has_selected_devices(replay->model) ? STATUS_ERROR : status;
+}
+
+int input_replay(const struct input *input, char *const *paths, unsigned int path_count,
+		 const struct observer *observers, unsigned int observer_count)
+{
+	struct replay replay = { .observers = observers, .observer_count = observer_count };
+	int status = run_model(input, paths, path_count, &replay);
+
+	if (was_read(status) && model_finish(replay.model))
+		status = STATUS_ERROR;
+	if (was_read(status) &&
+	    !warn_unless_whole(model_totals(replay.model), &replay.info, input->quiet))
+		status = STATUS_NOT_WHOLE;
+	model_free(replay.model);
+	return status;
+}
+
+int input_narrowed(const struct input *input, char *const *paths, unsigned int path_count,
+		   const struct record_sink *sink)
+{
+	struct replay replay = { .narrowed = sink };
+	int status;
+
+	if (selection_is_everything(&input->selection))
+		return input_records(input, paths, path_count, sink);
+	status = run_model(input, paths, path_count, &replay);
 	model_free(replay.model);
 	return status;
 }

@@ -25,4 +25,10 @@ struct selection {
 	struct time_bound from, to;
 };
 
+static inline bool selection_is_everything(const struct selection *selection)
+{
+	return !selection->pid_count && !selection->comm_count && !selection->device_count &&
+	       !selection->from.kind && !selection->to.kind;
+}
+
 #endif

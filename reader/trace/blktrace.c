@@ -14,6 +14,7 @@
 #define BUFFERS_TOTAL (16 << 20)
 /* Of each file. A device that shows its kind only later has its first bios taken as ordinary. */
 #define SURVEYED_EVENTS 8192
+#define PROGRESS_EVENTS (1 << 18)
 
 /* The streams that have an event, the earliest first. */
 struct heap {
@@ -77,12 +78,25 @@ static int fill_heap(struct heap *heap, struct blktrace_files *files,
 	return 0;
 }
 
-static __flatten int merge(struct heap *heap, struct blktrace_import *import)
+static uint64_t bytes_read(const struct blktrace_files *files)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < files->count; i++)
+		bytes += files->streams[i].buffer_offset + files->streams[i].position;
+	return bytes;
+}
+
+static __flatten int merge(struct heap *heap, struct blktrace_import *import,
+			   const struct blktrace_files *files,
+			   void (*progress)(uint64_t done, uint64_t total))
 {
 	for (uint64_t turn = 1; heap->count; turn++) {
 		struct blktrace_stream *stream = heap->streams[0];
 		int result;
 
+		if (unlikely(!(turn % PROGRESS_EVENTS)) && progress)
+			progress(bytes_read(files), files->bytes);
 		if (!blktrace_is_note(&stream->event.header))
 			stream->last_turn = turn;
 		result = blktrace_import_event(import, stream) ?: blktrace_stream_next(stream);
@@ -97,7 +111,8 @@ static __flatten int merge(struct heap *heap, struct blktrace_import *import)
 	return 0;
 }
 
-static int replay_files(struct blktrace_files *files, const struct record_sink *sink)
+static int replay_files(struct blktrace_files *files, const struct record_sink *sink,
+			void (*progress)(uint64_t done, uint64_t total))
 {
 	struct heap heap = { .streams = calloc(files->count + 1, sizeof(*heap.streams)) };
 	struct blktrace_import *import;
@@ -109,7 +124,7 @@ static int replay_files(struct blktrace_files *files, const struct record_sink *
 	import = blktrace_import_create(sink);
 	error = import ? fill_heap(&heap, files, import) : -ENOMEM;
 	if (!error)
-		error = merge(&heap, import);
+		error = merge(&heap, import, files, progress);
 	for (size_t i = 0; i < files->count; i++)
 		whole &= !files->streams[i].damages;
 	if (!error)
@@ -119,7 +134,8 @@ static int replay_files(struct blktrace_files *files, const struct record_sink *
 	return error ?: !whole;
 }
 
-int blktrace_replay(char *const *paths, unsigned int count, const struct record_sink *sink)
+int blktrace_replay(char *const *paths, unsigned int count, const struct record_sink *sink,
+		    void (*progress)(uint64_t done, uint64_t total))
 {
 	struct blktrace_files files = { 0 };
 	int result = 0;
@@ -127,7 +143,7 @@ int blktrace_replay(char *const *paths, unsigned int count, const struct record_
 	for (unsigned int i = 0; !result && i < count; i++)
 		result = blktrace_files_add(&files, paths[i]);
 	if (!result)
-		result = replay_files(&files, sink);
+		result = replay_files(&files, sink, progress);
 	blktrace_files_free(&files);
 	return result;
 }

@@ -10,8 +10,10 @@ bool blktrace_recognize(const char *path);
 
 /*
  * Feeds @sink with the events that @paths name, each once. Returns 0, 1 if the data was cut,
- * corrupt or missing a CPU (having warned), or a negative errno (having reported it).
+ * corrupt or missing a CPU (having warned), or a negative errno (having reported it). @progress, if
+ * not NULL, is told now and then how many of the bytes have been read.
  */
-int blktrace_replay(char *const *paths, unsigned int count, const struct record_sink *sink);
+int blktrace_replay(char *const *paths, unsigned int count, const struct record_sink *sink,
+		    void (*progress)(uint64_t done, uint64_t total));
 
 #endif

@@ -112,6 +112,7 @@ static int add_file(struct blktrace_files *files, const char *path, int cpu)
 	copy = strdup(path);
 	if (!copy)
 		return out_of_memory();
+	files->bytes += status.st_size;
 	files->seen[files->count] = (struct file_identity){ status.st_dev, status.st_ino };
 	files->streams[files->count++] = (struct blktrace_stream){ .path = copy, .cpu = cpu };
 	return 0;

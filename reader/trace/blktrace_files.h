@@ -9,6 +9,7 @@
 struct blktrace_files {
 	struct blktrace_stream *streams;
 	size_t count, capacity;
+	uint64_t bytes;
 	bool missing_cpu; /* a warning has named it */
 
 	struct file_identity *seen; /* of each stream */

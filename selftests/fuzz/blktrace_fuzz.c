@@ -57,7 +57,7 @@ static void replay(char *path)
 
 	if (!check)
 		abort();
-	result = blktrace_replay(&path, 1, &sink);
+	result = blktrace_replay(&path, 1, &sink, NULL);
 	if (check->ended != !result || disks_finish(&check->disks))
 		abort();
 	disks_free(&check->disks);

@@ -139,7 +139,7 @@ static int replay(struct _test_data_import *self)
 	fflush(self->file);
 	self->count = 0;
 	dup2(fileno(messages), STDERR_FILENO);
-	result = blktrace_replay((char *[]){ self->path }, 1, &sink);
+	result = blktrace_replay((char *[]){ self->path }, 1, &sink, NULL);
 	dup2(saved, STDERR_FILENO);
 	close(saved);
 	rewind(messages);

@@ -71,6 +71,43 @@ analysis_gives_the_same_figures()
 	done
 }
 
+# lines TRACE [FILTERS]: the VFS and block logs, less the names.
+lines()
+{
+	rm -rf "$TMP/lines"
+	reader logs "$@" -o "$TMP/lines"
+	cut -d ' ' -f 1-3,6- "$TMP"/lines/vfs/log/*
+	cut -d ' ' -f 1,5-8,10 "$TMP"/lines/block/log/*
+}
+
+filters_keep_what_they_keep_when_reading()
+{
+	local run filter writer
+
+	writer=$(reader slow "$RUNS/fio" --op fsync --json | jq -e '.operations[0].pid')
+	while read -r run filter; do
+		rm -rf "$TMP/part"
+		# shellcheck disable=SC2086 # a list of words
+		reader anonymize "$RUNS/$run" $filter -o "$TMP/part"
+		# shellcheck disable=SC2086
+		lines "$RUNS/$run" $filter >"$TMP/wanted"
+		assert_match ' REQ_OP_WRITE ' "$TMP/wanted"
+		[ "$(lines "$RUNS/$run" | wc -l)" -gt "$(wc -l <"$TMP/wanted")" ] ||
+			fail "$filter left nothing out"
+		lines "$TMP/part" | diff "$TMP/wanted" -
+		assert_equal "$(grep -cE '^[0-9]+ [A-Z]+ ' "$TMP/wanted")" \
+			"$(jq .events.vfs "$TMP"/part/*/manifest.json)"
+	done <<-EOF
+		fio -p $writer
+		fio --to $(reader report "$RUNS/fio" --json | jq '.trace.duration_ns / 1e6 * 0.8 | floor')ms
+		SecretPlain --comm SecretTool
+		SecretPlain -d vda
+		fsync --from $(reader report "$RUNS/fsync" --json | jq '.trace.duration_ns / 2e6 | floor')ms
+	EOF
+	assert_status 1 reader anonymize "$RUNS/one" -d sdz -o "$TMP/no-such-disk"
+	assert_match "no device 'sdz'" "$TMP/stderr"
+}
+
 # synced TRACE: the names that go with its one fsync.
 synced()
 {
@@ -110,6 +147,7 @@ anonymize_refuses_bad_input_and_keeps_a_cut_in_sight()
 tap_test "anonymize leaves no name" the_command_leaves_no_name
 tap_test "--anonymize writes no name" the_recorder_writes_no_name
 tap_test "analysis gives the same figures without the names" analysis_gives_the_same_figures
+tap_test "anonymize keeps what its filters keep when reading" filters_keep_what_they_keep_when_reading
 tap_test "one key gives one set of names" one_key_gives_one_set_of_names
 tap_test "anonymize refuses bad input, and keeps a cut in sight" \
 	anonymize_refuses_bad_input_and_keeps_a_cut_in_sight

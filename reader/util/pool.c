@@ -1,18 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "util/pool.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/macros.h"
 
-/* So that a use after pool_give() is caught, as it would be after free(). */
-#if __has_include(<sanitizer/asan_interface.h>)
-#include <sanitizer/asan_interface.h>
+/* gcc says so by a macro, and clang by a feature. */
+#if defined(__SANITIZE_ADDRESS__)
+#define SANITIZED 1
+#elif defined(__has_feature)
+#define SANITIZED __has_feature(address_sanitizer)
 #else
-#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+#define SANITIZED 0
 #endif
+#if SANITIZED
+#include <sanitizer/asan_interface.h>
+#endif
+
+/* So that a use after pool_give() is caught, as it would be after free(). */
+static void set_usable(const struct pool *pool, void *object, bool usable)
+{
+#if SANITIZED
+	(usable ? __asan_unpoison_memory_region : __asan_poison_memory_region)(object, pool->size);
+#endif
+}
 
 void *pool_take(struct pool *pool)
 {
@@ -21,7 +34,7 @@ void *pool_take(struct pool *pool)
 	if (unlikely(!pool->count))
 		return calloc(1, pool->size);
 	object = pool->spares[--pool->count];
-	ASAN_UNPOISON_MEMORY_REGION(object, pool->size);
+	set_usable(pool, object, true);
 	return memset(object, 0, pool->size);
 }
 
@@ -31,7 +44,7 @@ void pool_give(struct pool *pool, void *object)
 		free(object);
 		return;
 	}
-	ASAN_POISON_MEMORY_REGION(object, pool->size);
+	set_usable(pool, object, false);
 	pool->spares[pool->count++] = object;
 }
 

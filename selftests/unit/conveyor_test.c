@@ -4,7 +4,6 @@
 
 #include "kselftest_harness.h"
 #include "trace/conveyor.h"
-#include "util/macros.h"
 
 struct arrivals {
 	uint64_t count, wrong, fails_at;

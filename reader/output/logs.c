@@ -16,6 +16,8 @@
 /* A name that has no slash may be as long as a path. */
 #define LINE_BYTES_MAX (ESCAPED_SIZE(2 * IOTRACE_TEXT_MAX) + 1024)
 #define CACHE_LINE_MAX 160
+/* No call moves more than 2 GiB, and each page takes a line. */
+#define RUN_PAGES_MAX (1U << 20)
 #define DIGITS_MAX 20
 
 struct log {
@@ -195,6 +197,11 @@ static int on_cache(void *context, const struct cache_run *run)
 
 	if (run->outcome > CACHE_READAHEAD_USED)
 		return 0;
+	if (unlikely(run->pages > RUN_PAGES_MAX))
+		return fail(
+			EBADMSG,
+			"the trace has a run of %llu pages, more than any call moves; use another copy of it",
+			(unsigned long long)run->pages);
 	end = begin_line(logs, start, IOTRACE_COUNT_CACHE, run->time_ns);
 	end = put_field(end, &run->task->pid_and_comm);
 	end = run->outcome == CACHE_HIT ? stpcpy(end, " HIT\n") : stpcpy(end, " MISS\n");

@@ -26,6 +26,8 @@ endif
 
 EXTRA_SUITES += selftests/cps/cps_pblk_test.sh
 EXTRA_PREREQS += cps/cps_tracer
+# A cap on the address space leaves no room for the sanitizers.
+UNIT_PREREQS += cps/cps_tracer
 
 .PHONY: test-cps-kernel
 test-cps-kernel: cps/cps_tracer

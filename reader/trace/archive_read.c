@@ -20,6 +20,8 @@ struct replay {
 	char name[TAR_NAME_SIZE + 1];
 	struct buffer entry;
 	uint64_t entry_position, time;
+	uint64_t other_bytes; /* in files that are not segments */
+	const char *excess; /* the limit that stopped the replay, if one did */
 	unsigned int segment_count;
 	int sink_error;
 	bool member_each; /* unless someone has compressed the tar again, as one member */
@@ -37,6 +39,17 @@ static int verify_entry(struct replay *replay)
 	return error ?: replay->member_each && !verified ? -EBADMSG : 0;
 }
 
+static int exceeds(struct replay *replay, const char *excess)
+{
+	replay->excess = excess;
+	return -EBADMSG;
+}
+
+static bool is_segment(const char *name, uint64_t size)
+{
+	return size && !strncmp(name, "records/", strlen("records/"));
+}
+
 /* Returns 0, 1 at the archive's end, or an error that has not been reported. */
 static int read_entry(struct replay *replay)
 {
@@ -51,7 +64,11 @@ static int read_entry(struct replay *replay)
 	if (status)
 		return status;
 	if (size > ARCHIVE_ENTRY_MAX)
-		return -EBADMSG;
+		return exceeds(replay, "a file of more than 64 MiB");
+	if (!is_segment(replay->name, size))
+		replay->other_bytes += TAR_BLOCK + size;
+	if (replay->other_bytes > ARCHIVE_ENTRY_MAX)
+		return exceeds(replay, "more than 64 MiB that is not records");
 	replay->entry.length = 0;
 	data = buffer_room(&replay->entry, size + TAR_BLOCK + CODEC_RECORD_MAX);
 	if (!data)
@@ -80,6 +97,10 @@ static int replay_segment(struct replay *replay)
 		in = codec_decode(&replay->codec, in, &cpu, &record);
 		if (!in || in > end || record.time < replay->time)
 			return -EBADMSG;
+		if (unlikely(record.type == IOTRACE_TASK && record.task >= IOTRACE_TASK_SLOTS_MAX))
+			return exceeds(replay, "a task slot past 4,194,303");
+		if (unlikely(record.type == IOTRACE_FILE && record.file.slot >= IOTRACE_FILE_SLOTS))
+			return exceeds(replay, "a file slot past 4,095");
 		replay->time = record.time;
 		replay->sink_error = sink->record(sink->context, cpu, &record);
 	}
@@ -98,7 +119,7 @@ static int replay_entries(struct replay *replay)
 			if (source->manifest)
 				buffer_add(source->manifest, replay->entry.data,
 					   replay->entry.length);
-		} else if (replay->entry.length && !strncmp(replay->name, "records/", 8)) {
+		} else if (is_segment(replay->name, replay->entry.length)) {
 			status = replay_segment(replay);
 		}
 		if (source->progress)
@@ -135,7 +156,14 @@ static int explain_stop(const struct replay *replay, int error)
 
 	if (error != -ENODATA && error != -EBADMSG)
 		return fail(-error, "cannot read %s: %m", replay->source->path);
-	if (!replay->source->quiet)
+	if (replay->source->quiet)
+		return 1;
+	if (replay->excess)
+		warning("%s is damaged at byte %" PRIu64
+			", where it has %s: it holds the first %s of the trace",
+			replay->source->path, replay->entry_position, replay->excess,
+			format_duration(covered).text);
+	else
 		warning("%s is %s at byte %" PRIu64 ": it holds the first %s of the trace%s",
 			replay->source->path, error == -ENODATA ? "cut" : "damaged",
 			replay->entry_position, format_duration(covered).text,

@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# What single tests need built.
+
+ifneq ($(strip $(call select,selftests/extra/power_cut_test.sh selftests/extra/lockdown_test.sh)),)
+EXTRA_PREREQS += $(READER) $(KERNELS:%=module-%)
+endif
+ifneq ($(call select,selftests/extra/lockdown_test.sh),)
+EXTRA_PREREQS += $(KERNELS:%=cps-module-%)
+endif
+
+ifneq ($(call select,selftests/guest/compat_test.c),)
+GUEST_PREREQS += $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),$(TEST_OUT)/guest/compat32)
+endif
+
+$(TEST_OUT)/guest/compat32: selftests/guest/compat32.S
+	$(call step,AS,$<)$(CC) -m32 -static -nostdlib -o $@ $<
+
+# A cap on the address space leaves no room for the sanitizers.
+ifneq ($(call select,selftests/unit/limits_test.sh),)
+UNIT_PREREQS += $(READER)
+endif

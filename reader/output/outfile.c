@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/macros.h"
 #include "util/message.h"
 
 static int cannot_write(const char *path)
@@ -24,6 +25,20 @@ static mode_t usual_mode(void)
 	return 0666 & ~mask;
 }
 
+/* Anyone who can write the directory could aim a link at a file that only root may write. */
+static bool may_follow_link(const char *path)
+{
+	static const char *const own[] = { "/dev/stdout", "/dev/stderr", "/dev/fd",
+					   "/proc/self/fd" };
+	const char *slash = strrchr(path, '/');
+
+	for (size_t i = 0; slash && i < ARRAY_SIZE(own); i++)
+		if (!strcmp(path, own[i]) ||
+		    (slash - path == strlen(own[i]) && !strncmp(path, own[i], slash - path)))
+			return true;
+	return geteuid();
+}
+
 /* Returns a descriptor, or -1 with errno set. */
 static int open_descriptor(struct outfile *file)
 {
@@ -36,7 +51,8 @@ static int open_descriptor(struct outfile *file)
 	exists = !lstat(file->path, &old);
 	/* Renaming would replace a symlink such as /dev/stdout, or a device, with a file. */
 	if (exists && !S_ISREG(old.st_mode))
-		return open(file->path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+		return open(file->path, O_WRONLY | O_TRUNC | O_CLOEXEC |
+						(may_follow_link(file->path) ? 0 : O_NOFOLLOW));
 	if (asprintf(&file->draft, "%s.part-XXXXXX", file->path) < 0) {
 		file->draft = NULL;
 		return -1;
@@ -63,8 +79,15 @@ int outfile_open(struct outfile *file, const char *path)
 	file->stream = fd < 0 ? NULL : fdopen(fd, "w");
 	if (file->stream)
 		return 0;
-	error = fail(errno, "cannot create %s: %m; name a file in a directory that you can write",
-		     path);
+	if (errno == ELOOP && !may_follow_link(path))
+		error = fail(
+			ELOOP,
+			"%s is a symbolic link, which root does not follow; remove it, or name another file",
+			path);
+	else
+		error = fail(errno,
+			     "cannot create %s: %m; name a file in a directory that you can write",
+			     path);
 	if (fd >= 0)
 		close(fd);
 	outfile_discard(file);

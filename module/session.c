@@ -89,7 +89,11 @@ int iotrace_session_start(u32 buffer_size, enum iotrace_attach how, u64 *time,
 	error = iotrace_channel_create(directory, buffer_size);
 	if (error)
 		return error;
-	error = iotrace_tasks_create() ?: attach_hooks(how, extack);
+	error = iotrace_tasks_create();
+	if (error)
+		NL_SET_ERR_MSG(extack, "no memory for the threads: lower the module's task_slots");
+	else
+		error = attach_hooks(how, extack);
 	if (error) {
 		tear_down();
 		return error;

@@ -3,6 +3,7 @@
 
 #include <linux/cgroup.h>
 #include <linux/hash.h>
+#include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
@@ -227,6 +228,9 @@ int iotrace_tasks_create(void)
 
 	hash_bits = order_base_2(min_t(unsigned int, wanted, IOTRACE_TASK_SLOTS_MAX / 2));
 	count = 1 + BIT(hash_bits) + PROBES;
+	/* vmalloc would take the last free page before it gave up. */
+	if (count * (sizeof(*owners) + sizeof(*slots)) >> PAGE_SHIFT > si_mem_available() / 2)
+		return -ENOMEM;
 	owners = __vmalloc(count * sizeof(*owners), GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL);
 	slots = __vmalloc(count * sizeof(*slots), GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL);
 	if (!owners || !slots) {

@@ -180,6 +180,8 @@ void control_close(struct control *control)
 static int report_start(int error, const struct netlink_call *call,
 			const struct capture_options *options)
 {
+	if (error == -ENOMEM && call->complaint[0])
+		return fail(ENOMEM, "%s", call->complaint);
 	if (error == -ENOMEM)
 		return fail(
 			ENOMEM,

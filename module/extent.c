@@ -3,6 +3,7 @@
 #include "extent.h"
 
 #include <linux/backing-dev.h>
+#include <linux/blkdev.h>
 #include <linux/iomap.h>
 #include <linux/pagemap.h>
 #include <trace/events/writeback.h>
@@ -146,10 +147,20 @@ static bool begins_with_own_memory(struct bio *bio)
 	       !folio_test_writeback(folio);
 }
 
+static bool is_expected(const struct iotrace_task *task, const struct bio *bio)
+{
+#ifdef HAVE_SIMPLE_DIRECT_READ
+	if (task->direct.end_sector == bio_end_sector(bio) && bio_op(bio) == REQ_OP_READ)
+		return true;
+#endif
+	return task->direct.bio == bio;
+}
+
 void iotrace_send_extents(struct iotrace_cpu *cpu, struct iotrace_task *task, struct bio *bio)
 {
-	if (task->direct.bio == bio && task->direct.bytes == bio->bi_iter.bi_size) {
+	if (is_expected(task, bio) && task->direct.bytes == bio->bi_iter.bi_size) {
 		task->direct.bio = NULL;
+		task->direct.end_sector = 0;
 		send_direct_extent(cpu, task);
 	} else if (!begins_with_own_memory(bio)) {
 		iotrace_send_cached_extents(cpu, bio, false);
@@ -157,24 +168,48 @@ void iotrace_send_extents(struct iotrace_cpu *cpu, struct iotrace_task *task, st
 }
 
 #ifdef CONFIG_FS_IOMAP
-/* The one place that knows both a direct bio and its offset in the file, holes skipped. */
-static void on_direct_bio(const struct hooked_call *hooked)
+static __always_inline void expect_direct(const struct inode *inode, loff_t offset, u32 bytes,
+					  const struct bio *bio, sector_t end_sector)
 {
-	const struct inode *inode = ((const struct iomap_iter *)hook_pointer(hooked, 0))->inode;
-	const struct bio *bio = hook_pointer(hooked, 2);
 	unsigned long interrupts;
 	struct iotrace_task *task = iotrace_task_slot(iotrace_enter(&interrupts));
 
 	if (task) {
 		task->direct.bio = bio;
-		task->direct.bytes = bio->bi_iter.bi_size;
-		task->direct.offset = hooked->argument[3];
+		task->direct.end_sector = end_sector;
+		task->direct.bytes = bytes;
+		task->direct.offset = offset;
 		task->direct.ino = inode->i_ino;
 		task->direct.dev = inode->i_sb->s_dev;
 		task->direct.generation = inode->i_generation;
 	}
 	iotrace_leave(interrupts);
 }
+
+/* The one place that knows both a direct bio and its offset in the file, holes skipped. */
+static void on_direct_bio(const struct hooked_call *hooked)
+{
+	const struct iomap_iter *range = hook_pointer(hooked, 0);
+	const struct bio *bio = hook_pointer(hooked, 2);
+
+	expect_direct(range->inode, hooked->argument[3], bio->bi_iter.bi_size, bio, 0);
+}
+
+#ifdef HAVE_SIMPLE_DIRECT_READ
+/*
+ * Reads of one block go around that place. Faulting the caller's buffer in may read other data
+ * first, so the next bio need not be this one.
+ */
+static void on_simple_direct_read(const struct hooked_call *hooked)
+{
+	const struct iomap_iter *range = hook_pointer(hooked, 2);
+
+	if (range->iomap.type == IOMAP_MAPPED)
+		expect_direct(range->inode, range->pos, range->len, NULL,
+			      get_start_sect(range->iomap.bdev) +
+				      iomap_sector(&range->iomap, range->pos + range->len));
+}
+#endif
 #endif
 
 static bool holds_file_data(const struct inode *inode)
@@ -242,6 +277,10 @@ const struct iotrace_hook iotrace_extent_hooks[] = {
 #ifdef CONFIG_FS_IOMAP
 	{ "iomap_dio_submit_bio", IOTRACE_LAYER_BLOCK, HOOK_FULL | HOOK_BOOKS | HOOK_OPTIONAL,
 	  on_direct_bio },
+#ifdef HAVE_SIMPLE_DIRECT_READ
+	{ "__iomap_dio_read_simple", IOTRACE_LAYER_BLOCK, HOOK_FULL | HOOK_BOOKS,
+	  on_simple_direct_read },
+#endif
 #endif
 	{ "truncate_inode_pages_final", IOTRACE_LAYER_BLOCK | IOTRACE_LAYER_CACHE, JOINS,
 	  on_inode_evicted },

@@ -58,6 +58,7 @@ struct iotrace_task {
 	struct iotrace_comm parent_comm;
 	struct {
 		const struct bio *bio;
+		sector_t end_sector; /* tells a bio that is yet to be allocated */
 		u64 offset, ino;
 		u32 dev, generation, bytes;
 	} direct;

@@ -120,6 +120,29 @@ GUEST_TEST_PAIR(four_writers_and_four_readers, ext4, xfs)
 	EXPECT_SQL(WORKERS * WORKER_BYTES, "SELECT sum(bytes) FROM block WHERE " FILE_DATA);
 }
 
+static void read_single_pages(long unused)
+{
+	int fd = open_file("/mnt/a/pages", O_RDONLY | O_DIRECT);
+
+	for (long i = 0; i < SHARED_PAGES; i++)
+		must(pread(fd, io_buffer(), PAGE, i * 37 % SHARED_PAGES * PAGE) == PAGE);
+}
+
+/* Linux 7.3 has a short cut for these. With no calls recorded, only the bio can name the file. */
+GUEST_TEST_PAIR(direct_reads_of_one_block, ext4, xfs)
+{
+	make_file_system(variant, "/dev/vda", "/mnt/a");
+	make_cold_file("/mnt/a/pages", SHARED_PAGES * PAGE);
+	recording_start("-d /dev/vda -l block");
+	join(spawn("direct", read_single_pages, 0));
+	ASSERT_EQ(0, recording_stop());
+	EXPECT_SQL(SHARED_PAGES,
+		   "SELECT count(*) FROM (SELECT file_offset, row_number() OVER (ORDER BY time_ns) "
+		   "- 1 AS i FROM block WHERE class = 'data' AND inode = %ld) "
+		   "WHERE file_offset = i * 37 %% %d * 4096",
+		   inode_of("/mnt/a/pages"), SHARED_PAGES);
+}
+
 static void write_alternate_pages(long parity)
 {
 	int fd = open_file("/mnt/a/shared", O_WRONLY);
@@ -212,6 +235,15 @@ GUEST_TEST(a_throttled_bio_keeps_its_origin)
 		       "AND origin_cgroup = '/slowed' AND path = '/mnt/a/direct'");
 }
 
+/* Larger writes would make large folios, and too few records to fill a buffer. */
+static void write_page_by_page(long count)
+{
+	int fd = open_file("/mnt/a/early", O_WRONLY | O_CREAT);
+
+	while (count--)
+		must(write(fd, io_buffer(), PAGE) == PAGE);
+}
+
 GUEST_TEST(the_join_is_right_again_after_a_loss)
 {
 	pid_t reader;
@@ -219,7 +251,7 @@ GUEST_TEST(the_join_is_right_again_after_a_loss)
 	make_file_system("ext4", "/dev/vda", "/mnt/a");
 	reader = recording_start("-d /dev/vda -b 64K");
 	must(!kill(reader, SIGSTOP));
-	join(spawn("early", write_buffered, 16));
+	join(spawn("early", write_page_by_page, 4096));
 	must(!kill(reader, SIGCONT));
 	sleep(1);
 	sync();

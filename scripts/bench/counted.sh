@@ -139,7 +139,8 @@ measure_idle_reader()
 # reader_cost LABEL TRACER [ARGUMENTS...]
 reader_cost()
 {
-	local reads=$((CALLS * 6))
+	# Nearly a full buffer, since the cost of stopping varies by millions.
+	local reads=$((CALLS * 18))
 
 	measure_idle_reader "${@:2}"
 	start "${@:2}"
@@ -193,13 +194,20 @@ real_compile()
 	gcc -O2 -D_GNU_SOURCE -c -o workload.o "$ROOT/scripts/bench/workload.c"
 }
 
-# Sets cost. The disk is memory that answers at once, so the guest never idles.
+# The time that all tasks have run. The clock itself leaps whenever the guest idles.
+busy_ns()
+{
+	awk '$1 == "cpu0" { print $8 }' /proc/schedstat
+}
+
+# Sets cost.
 run_real()
 {
-	local begin=${EPOCHREALTIME/./}
+	local begin
 
+	begin=$(busy_ns)
 	"real_$1"
-	cost=$(((${EPOCHREALTIME/./} - begin) * 1000))
+	cost=$(($(busy_ns) - begin))
 }
 
 prepare_real_work()

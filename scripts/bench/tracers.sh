@@ -131,9 +131,21 @@ start()
 	"start_$1" "${@:2}"
 }
 
+has_no_live_child()
+{
+	local child
+
+	for child in $(<"/proc/$reader_pid/task/$reader_pid/children"); do
+		grep -qs '^State:.Z' "/proc/$child/status" || return
+	done
+}
+
+# A child that went on reading would have its work counted as the kernel's.
 pause()
 {
 	kill -STOP "$reader_pid"
+	await grep -qs '^State:.T' "/proc/$reader_pid/status"
+	await has_no_live_child
 }
 
 # Sets children_ns: the CPU time of all the children that have ended.

@@ -112,9 +112,13 @@ count_tracefs()
 start_blktrace()
 {
 	launch blktrace -d "$1" -D "$OUTPUT" -o trace -b 1024 -n "$(peer_buffer_mib)"
-	await test -e "/sys/kernel/debug/block/${1##*/}/trace0"
-	# It starts the trace once its threads are ready, and says nothing.
-	sleep 2
+	await blktrace_is_polling
+}
+
+# It says nothing, and its threads poll only once the trace has begun.
+blktrace_is_polling()
+{
+	grep -qs poll "/proc/$reader_pid"/task/*/wchan
 }
 
 count_blktrace()

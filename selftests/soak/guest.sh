@@ -67,7 +67,26 @@ stop_stresses()
 	grep '^pswp' /proc/vmstat >>"$OUT/rounds"
 }
 
-seconds=$1 cycles=$2 cycle=0
+end_cycle()
+{
+	: >/run/cycle$cycle
+	cycle=$((cycle + 1))
+	[ $((cycle % 10)) -ne 0 ] || echo "# $cycle load cycles in $((SECONDS - began)) seconds"
+}
+
+# A recording can outlast its share of the time. Cycles with no reader make up the number.
+catch_up()
+{
+	local due=$((seconds ? cycles * (SECONDS - began) / seconds : 0))
+
+	while ((cycle < due && cycle < cycles)); do
+		insmod "$IOTRACE_KO"
+		rmmod iotrace
+		end_cycle
+	done
+}
+
+seconds=$1 cycles=$2 cycle=0 recordings=0
 declare -A stressing
 mkfifo /run/never
 exec {never}<>/run/never
@@ -78,12 +97,13 @@ mark_memory
 began=$SECONDS
 start_stresses
 until [ -e /run/stop ] || is_done; do
-	load_cycle $cycle
-	: >/run/cycle$cycle
-	cycle=$((cycle + 1))
-	[ $((cycle % 10)) -ne 0 ] || echo "# $cycle load cycles in $((SECONDS - began)) seconds"
+	load_cycle $recordings
+	recordings=$((recordings + 1))
+	end_cycle
+	catch_up
 done
 stop_stresses
+echo $cycle >"$OUT/cycles"
 echo $((SECONDS - began)) >"$OUT/seconds"
 
 exec {witnessed_file}<&- {witnessed_disk}<&-

@@ -37,7 +37,7 @@ soak()
 		--disk 32M --disk 8M --log "$OUT/dmesg" \
 		--append "slub_debug=FZPU watchdog_thresh=30 rcupdate.rcu_cpu_stall_timeout=60" \
 		--writable "$OUT" --visible "$BUILD" --visible "$(dirname "$IOTRACE_READER")" -- \
-		env OUT="$OUT" IOTRACE_READER="$IOTRACE_READER" LOAD="$BUILD/selftests/soak/load" \
+		env FIO_IOPS=$((seconds ? 50 : 10)) OUT="$OUT" IOTRACE_READER="$IOTRACE_READER" LOAD="$BUILD/selftests/soak/load" \
 		IOTRACE_KO="$BUILD/$kernel/iotrace.ko" CPS_KO="$BUILD/$kernel/cps.ko" \
 		CPS_SAMPLE_KO="$BUILD/$kernel/cps-drivers/sample/cps_sample.ko" \
 		LEAKY_KO="$BUILD/$kernel/leaky/leaky.ko" selftests/soak/guest.sh "$seconds" "$cycles"
@@ -153,8 +153,8 @@ print_figures()
 {
 	echo "# Linux $kernel: $(<"$OUT/seconds") seconds," \
 		"$(total '*' .events.total) events, $(total '*' .lost.total) lost"
-	awk '{ killed += $4 == 137 } $2 ~ /witness|disk/ { exact++ } END {
-		print "# " NR " load cycles of iotrace.ko and reader runs: " killed + 0 " killed, " \
+	awk -v cycles="$(<"$OUT/cycles")" '{ killed += $4 == 137 } $2 ~ /witness|disk/ { exact++ } END {
+		print "# " cycles " load cycles of iotrace.ko; " NR " reader runs: " killed + 0 " killed, " \
 			exact + 0 " narrowed to what the kernel counted" }' "$OUT/runs"
 	awk '/^pswp/ { swap += $2; next } $1 == "cps" { cps = $2; next } { rounds = rounds ", " $0 }
 		END { print "# " cps " load cycles of cps.ko; " swap " pages swapped; rounds of" \

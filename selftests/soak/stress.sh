@@ -46,7 +46,7 @@ run_fio()
 stress_fio()
 {
 	fio_seed=$RANDOM
-	run_fio --rate_iops=10 --loops=$((rounds < 3 ? rounds + 1 : 12))
+	run_fio --rate_iops="$FIO_IOPS" --loops=$((rounds < 3 ? rounds + 1 : 12))
 	echo $fio_seed >/run/fio-seed
 }
 

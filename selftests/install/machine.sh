@@ -28,4 +28,7 @@ mkdir "$modules"
 cp "$kernel/lib/modules/$(uname -r)"/modules.{builtin,builtin.modinfo,order} "$modules"
 ln -s "$kernel/build" "$modules/build"
 
+# Nor may dpkg have mandb read every manual page.
+rm -f $root/var/lib/man-db/auto-update
+
 exec chroot $root env -C "$stage" KDIR="$kernel/build" ./installed.sh

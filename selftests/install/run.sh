@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # `make test-install`: put the packages and a built clone in STAGE, away from the
-# checkout, and run the tests on them. Compiling the reader in a guest would take too long.
+# checkout, and run the tests on them. Compiling in a guest would take too long.
 set -euo pipefail
 
 KERNEL_DIR=$(scripts/kernel.sh "$KERNEL")
@@ -20,5 +20,5 @@ env -u BUILD -u READER make -C "$STAGE/clone" -j "$(nproc)" KDIR="$KERNEL_DIR/bu
 	exit 1
 }
 
-PROGRAM_TIMEOUT=7800 ARGS='' READER='' \
-	scripts/test/run.sh --extra "$(echo selftests/install/{destdir,guest}_test.sh)"
+PROGRAM_TIMEOUT=3300 ARGS='' READER='' \
+	scripts/test/run.sh --extra "$(echo selftests/install/{destdir,dkms,guest}_test.sh)"

@@ -31,8 +31,8 @@ installs_packages()
 	# From dkms_test.sh. DKMS takes the modules from here rather than compile them.
 	install -D -t /usr/share/iotrace-dkms iotrace-*.dkms.tar.gz
 	dpkg -i iotrace*.deb
-	dkms status >"$TMP/dkms"
-	assert_match "^iotrace.*$(uname -r).*installed" "$TMP/dkms"
+	assert_equal "iotrace/$(modinfo -F version iotrace), $(uname -r), $(uname -m): installed" \
+		"$(dkms status iotrace)"
 	expect_files /usr
 	assert_equal "DKMS module signing key" "$(modinfo -F signer iotrace)"
 	[ ! -e /etc/systemd/system/multi-user.target.wants/iotrace.service ]

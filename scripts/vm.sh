@@ -235,15 +235,17 @@ boot()
 }
 
 # On a busy host, an emulated CPU now and then comes up with a dead timer, and
-# vm/supervise reboots. Only a guest that has not begun the command gets another try.
+# vm/supervise reboots; or QEMU aborts while the kernel probes its devices.
+# Only a guest that has not begun the command gets another try.
 boot_until_begun()
 {
 	local try
 
 	for try in 1 2 3; do
 		[ $try -eq 1 ] || note "the guest did not come up: booting it again"
+		qemu_status=0
 		boot
-		[ ! -s "$work/begun" ] && [ $qemu_status -eq 0 ] || return 0
+		[[ ! -s $work/begun && ($qemu_status -eq 0 || $qemu_status -eq 134) ]] || return 0
 	done
 }
 

@@ -15,7 +15,7 @@ TEST_OUT := $(BUILD)/selftests
 # --- Which tests
 
 test_name = $(basename $(notdir $1))
-select = $(foreach t,$(sort $1),$(if $(filter $(or $(TESTS),%),$(call test_name,$t)),$t))
+select = $(strip $(foreach t,$(sort $1),$(if $(filter $(or $(TESTS),%),$(call test_name,$t)),$t)))
 only_cps = $(strip $(foreach f,$1,$(if $(filter cps%,$(notdir $f)),$f)))
 except_cps = $(filter-out $(call only_cps,$1),$1)
 programs_of = $(patsubst selftests/%.c,$(TEST_OUT)/%,$1)

@@ -82,8 +82,14 @@ static int find_module(struct control *control)
 	int error = netlink_open(&control->netlink, IOTRACE_FAMILY);
 	struct reply reply = { 0 };
 
-	if (error == -ENOENT && host_modprobe(IOTRACE_FAMILY))
-		error = netlink_open(&control->netlink, IOTRACE_FAMILY);
+	if (error == -ENOENT) {
+		error = host_modprobe(IOTRACE_FAMILY);
+		if (error == -EPERM)
+			return fail(
+				EPERM,
+				"the iotrace module is installed, but the kernel refused it; 'modprobe iotrace' and dmesg say why");
+		error = error ?: netlink_open(&control->netlink, IOTRACE_FAMILY);
+	}
 	if (error == -ENOENT)
 		return fail(
 			ENOENT,

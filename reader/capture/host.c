@@ -136,11 +136,11 @@ int host_cgroup_id(const char *path, uint64_t *id)
 	return fail(ENOENT, "there is no cgroup '%s'; name a directory under %s", path, mount);
 }
 
-bool host_modprobe(const char *module)
+static bool modprobe(const char *options, const char *module)
 {
 	/* Not by PATH, which sudo may leave as the caller had it. */
 	static const char *const programs[] = { "/sbin/modprobe", "/usr/sbin/modprobe" };
-	char *const arguments[] = { "modprobe", "-q", (char *)module, NULL };
+	char *const arguments[] = { "modprobe", (char *)options, (char *)module, NULL };
 	posix_spawn_file_actions_t actions;
 	int status = -1;
 	pid_t child;
@@ -156,6 +156,13 @@ bool host_modprobe(const char *module)
 	}
 	posix_spawn_file_actions_destroy(&actions);
 	return !status;
+}
+
+int host_modprobe(const char *module)
+{
+	if (modprobe("-q", module))
+		return 0;
+	return modprobe("-qn", module) ? -EPERM : -ENOENT;
 }
 
 void host_describe(struct trace_info *info)

@@ -23,8 +23,8 @@ bool host_find_mount(const char *type, char path[PATH_MAX]);
 /* @path is in the file system, or as /proc/PID/cgroup has it. Reports its errors. */
 int host_cgroup_id(const char *path, uint64_t *id);
 
-/* Quietly; returns whether it worked. */
-bool host_modprobe(const char *module);
+/* Quietly. Returns 0, -EPERM if it is installed and did not load, or else -ENOENT. */
+int host_modprobe(const char *module);
 
 /* Fills in the host, kernel and page size. */
 void host_describe(struct trace_info *info);

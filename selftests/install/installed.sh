@@ -115,6 +115,8 @@ unknown_key_is_rejected()
 	echo 1 >/sys/module/module/parameters/sig_enforce
 	assert_status 1 modprobe iotrace
 	assert_match 'Key was rejected by service' "$TMP/stderr"
+	assert_status 1 iotrace-reader -o "$TMP/refused" -- true
+	assert_match 'installed, but the kernel refused it' "$TMP/stderr"
 }
 
 # leaves_nothing COMMAND...

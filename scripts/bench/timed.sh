@@ -63,19 +63,30 @@ on_cpus()
 	read -r calls cost </tmp/totals
 }
 
+least()
+{
+	printf '%s\n' "$@" | sort -g | sed -n 1p
+}
+
+# By turns, and the best of each, since a host's speed drifts by more than a tracer costs.
 row_cpus()
 {
-	local cpus bare
+	local cpus bares costs bare
 
 	work "Cached 4 KiB read on several CPUs at once, defaults" "ns added"
 	for cpus in 1 2 4; do
-		on_cpus $cpus cached 200000
-		bare=$cost
-		BUFFER_MIB=64 start iotrace
-		pause
-		on_cpus $cpus cached 200000
-		stop
-		expect_whole "$calls"
+		bares=() costs=()
+		while [ ${#costs[@]} -lt 5 ]; do
+			on_cpus $cpus cached 25000
+			bares+=("$cost")
+			start iotrace
+			pause
+			on_cpus $cpus cached 25000
+			costs+=("$cost")
+			stop
+			expect_whole "$calls"
+		done
+		bare=$(least "${bares[@]}") cost=$(least "${costs[@]}")
 		result "$cpus at once" "$cost - $bare" \
 			"$(awk "BEGIN { printf \"%.2f\", $cost / $bare }") times the untraced read"
 	done

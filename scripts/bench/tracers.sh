@@ -8,7 +8,8 @@
 # iotrace takes its default and the peers PEER_BUFFER_MIB.
 
 readonly TRACEFS=/sys/kernel/tracing
-readonly PEER_BUFFER_MIB=16
+# On four CPUs, as much as iotrace's backlog.
+readonly PEER_BUFFER_MIB=64
 
 # Until the command succeeds, or the tracer dies.
 await()
@@ -19,10 +20,13 @@ await()
 	done
 }
 
-# A background job would ignore SIGINT.
+# A background job would ignore SIGINT. A peer gets the priority that iotrace gives its drain.
 launch()
 {
-	env --default-signal=INT "$@" >"$OUTPUT/stdout" 2>"$OUTPUT/stderr" &
+	local priority=-20
+
+	[ "$tracer" != iotrace ] || priority=0
+	nice -n $priority env --default-signal=INT "$@" >"$OUTPUT/stdout" 2>"$OUTPUT/stderr" &
 	reader_pid=$!
 }
 

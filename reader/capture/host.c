@@ -136,7 +136,7 @@ int host_cgroup_id(const char *path, uint64_t *id)
 	return fail(ENOENT, "there is no cgroup '%s'; name a directory under %s", path, mount);
 }
 
-static bool modprobe(const char *options, const char *module)
+static bool run_modprobe(const char *options, const char *module)
 {
 	/* Not by PATH, which sudo may leave as the caller had it. */
 	static const char *const programs[] = { "/sbin/modprobe", "/usr/sbin/modprobe" };
@@ -160,9 +160,9 @@ static bool modprobe(const char *options, const char *module)
 
 int host_modprobe(const char *module)
 {
-	if (modprobe("-q", module))
+	if (run_modprobe("-q", module))
 		return 0;
-	return modprobe("-qn", module) ? -EPERM : -ENOENT;
+	return run_modprobe("-qn", module) ? -EPERM : -ENOENT;
 }
 
 void host_describe(struct trace_info *info)

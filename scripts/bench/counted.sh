@@ -139,8 +139,8 @@ measure_idle_reader()
 # reader_cost LABEL TRACER [ARGUMENTS...]
 reader_cost()
 {
-	# Nearly a full buffer, since the cost of stopping varies by millions.
-	local reads=$((CALLS * 18))
+	# Nearly all that the peer's buffer holds, since the cost of stopping varies by millions.
+	local reads=$((CALLS * 14))
 
 	measure_idle_reader "${@:2}"
 	start "${@:2}"

@@ -150,9 +150,13 @@ int run_crowd(int count)
 	return started == count ? 0 : -ENOMEM;
 }
 
+/* By the clock: a guest that boots on a busy host can miscalibrate mdelay(). */
 static void slow_write(struct console *console, const char *text, unsigned int length)
 {
-	mdelay(10);
+	u64 end = ktime_get_mono_fast_ns() + 10 * NSEC_PER_MSEC;
+
+	while (ktime_get_mono_fast_ns() < end)
+		cpu_relax();
 }
 
 /* A console as slow as a serial line, whose driver is itself traced. */

@@ -142,7 +142,7 @@ a_failed_hook_and_a_full_join_are_findings()
 	STATUS=3 report "$DIR/hookless"
 	holds '.findings[0].id == "failed_hooks"'
 	report "$DIR/forgetful"
-	holds '.trace.forgotten >= 200 - 64 and any(.findings[]; .id == "forgotten")'
+	holds '.trace.forgotten >= 192 - 64 and any(.findings[]; .id == "forgotten")'
 }
 
 the_journal_stands_apart()

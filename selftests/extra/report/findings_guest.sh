@@ -126,8 +126,8 @@ record lossy -b 16K -d /mnt -- sh -c 'kill -STOP $PPID
 	dd if=/mnt/big of=/dev/null bs=512 status=none; kill -CONT $PPID' || status=$?
 [ $status -eq 3 ]
 
-# More dirty files than the join may remember.
-record forgetful --join-limit 64 -d /mnt -- split -n 200 /mnt/big /mnt/piece
+# More files with unused readahead than the join may remember.
+record forgetful --join-limit 64 -d /mnt -- head -q -c 4096 /mnt/small* >/dev/null
 
 echo block_plug >/sys/module/iotrace/parameters/fail_hook
 status=0

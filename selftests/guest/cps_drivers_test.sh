@@ -44,11 +44,14 @@ work()
 
 trace_is_whole()
 {
+	local timers=irq
+
+	[[ $(uname -v) != *PREEMPT_RT* ]] || timers=softirq
 	assert_equal "$(counter entries) 0" "$(check_nesting "$TMP/trace")"
 	# The mode is 0755, to which newer kernels add S_IFDIR.
 	assert_match ' task +\| namei_vfat.c->vfat_mkdir\(.*dir=#\w+, dentry=#\w+, mode=(493|16877)\)' \
 		"$TMP/trace"
-	assert_match ' irq +\| main.c->null_cmd_timer_expired\(timer=#' "$TMP/trace"
+	assert_match " $timers"' +\| main.c->null_cmd_timer_expired\(timer=#' "$TMP/trace"
 	assert_no_address "$TMP/trace"
 }
 

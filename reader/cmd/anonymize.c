@@ -90,7 +90,7 @@ static int make_copy(struct copy *copy, const struct command_line *line)
 		copy->input.manifest = &copy->original_manifest;
 	status = input_narrowed(&copy->input, line->operands, line->operand_count, &sink);
 	anonymizer_destroy(anonymizer);
-	return status == STATUS_OK || status == STATUS_NOT_WHOLE ? finish(copy, status) : status;
+	return is_done(status) ? finish(copy, status) : status;
 }
 
 int cmd_anonymize(int argc, char **argv)

@@ -15,6 +15,11 @@ enum exit_status {
 	STATUS_NOT_WHOLE = 3, /* done, but events were lost, a hook failed or the trace is cut */
 };
 
+static inline bool is_done(int status)
+{
+	return status == STATUS_OK || status == STATUS_NOT_WHOLE;
+}
+
 struct option_spec {
 	char letter; /* or 0 */
 	const char *name; /* the long form; NULL ends a table */

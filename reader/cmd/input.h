@@ -41,7 +41,10 @@ bool warn_unless_whole(const struct model_totals *totals, const struct trace_inf
 int parse_pids(const char *text, uint32_t *pids, unsigned int *count);
 int add_filter_word(const char *word, const char **words, unsigned int *count);
 
-/* The same trace as bare records: those of a recording with the selection as its filters. */
+/* The same trace as bare records, all of them. */
+int input_records(const struct input *input, char *const *paths, unsigned int path_count,
+		  const struct record_sink *sink);
+/* Those of a recording with the selection as its filters. */
 int input_narrowed(const struct input *input, char *const *paths, unsigned int path_count,
 		   const struct record_sink *sink);
 

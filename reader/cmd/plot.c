@@ -136,8 +136,7 @@ static int read_trace(struct settings *settings, const struct input *input, stru
 		return STATUS_ERROR;
 	observer = timeline_observer(plot->timelines[trace]);
 	status = input_replay(input, source->paths, source->count, &observer, 1);
-	if ((status == STATUS_OK || status == STATUS_NOT_WHOLE) &&
-	    !plot->timelines[trace]->bin_count)
+	if (is_done(status) && !plot->timelines[trace]->bin_count)
 		warning("%s has no events to plot: no disk requests or cache reads that pass the filters",
 			source->name);
 	return status;
@@ -168,7 +167,7 @@ int cmd_plot(int argc, char **argv)
 	status = STATUS_OK;
 	for (int i = 0; !failed && i < PLOT_TRACES_MAX && sources[i].paths; i++) {
 		status = read_trace(&settings, &input, &sources[i], i) ?: status;
-		failed = status != STATUS_OK && status != STATUS_NOT_WHOLE;
+		failed = !is_done(status);
 	}
 	if (!failed && plot_draw(&settings.plot))
 		status = STATUS_ERROR;

@@ -119,7 +119,7 @@ static int run(const struct settings *settings, const struct input *input,
 		observers[count++] = slowest_observer(analyses->slowest);
 	}
 	status = input_replay(input, line->operands, line->operand_count, observers, count);
-	if (status != STATUS_OK && status != STATUS_NOT_WHOLE)
+	if (!is_done(status))
 		return status;
 	if (settings->html && write_page(settings, analyses))
 		return STATUS_ERROR;

@@ -94,8 +94,7 @@ int cmd_slow(int argc, char **argv)
 		return STATUS_ERROR;
 	observer = slowest_observer(slowest);
 	status = input_replay(&input, line.operands, line.operand_count, &observer, 1);
-	if ((status == STATUS_OK || status == STATUS_NOT_WHOLE) &&
-	    (settings.json ? slow_print_json : slow_print_text)(slowest, stdout))
+	if (is_done(status) && (settings.json ? slow_print_json : slow_print_text)(slowest, stdout))
 		status = STATUS_ERROR;
 	slowest_destroy(slowest);
 	return status;

@@ -205,7 +205,7 @@ static int watch(struct top *top, struct input *input, const struct command_line
 				      ARRAY_SIZE(observers));
 	if (top->cancelled)
 		status = top->activity.total.lost ? STATUS_NOT_WHOLE : STATUS_OK;
-	done = !top->failed && (status == STATUS_OK || status == STATUS_NOT_WHOLE);
+	done = !top->failed && is_done(status);
 	if (done && top->batch && (top->view.total || !top->ticks)) {
 		top->view.total = true;
 		top->failed = top_print(&top->activity, &top->view, stdout);

@@ -33,10 +33,10 @@ struct archive_source {
 	int fd;
 	const char *path;
 	bool quiet;
-	/* Either may be NULL. At the end of the file, .wait says whether to look again. */
+	/* At the end of the file, says whether to look again. It may be NULL. */
 	bool (*wait)(void *context);
-	void (*progress)(void *context, uint64_t position);
 	void *context;
+	void (*progress)(uint64_t done, uint64_t total); /* in bytes; NULL for none */
 	struct buffer *manifest; /* gets the archive's own, unless NULL */
 };
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "trace/codec.h"
 #include "trace/gzip.h"
@@ -110,6 +111,8 @@ static int replay_segment(struct replay *replay)
 static int replay_entries(struct replay *replay)
 {
 	const struct archive_source *source = replay->source;
+	struct stat file;
+	uint64_t size = fstat(source->fd, &file) ? 0 : file.st_size;
 	bool has_manifest = false;
 	int status = 0;
 
@@ -123,7 +126,7 @@ static int replay_entries(struct replay *replay)
 			status = replay_segment(replay);
 		}
 		if (source->progress)
-			source->progress(source->context, gzip_position(replay->gzip));
+			source->progress(gzip_position(replay->gzip), size);
 	}
 	/* The manifest comes last. */
 	return status > 0 ? (has_manifest ? 0 : -ENODATA) : status;

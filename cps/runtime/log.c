@@ -5,6 +5,7 @@
  * or the scheduler's.
  */
 
+#include <linux/console.h>
 #include <linux/irq_work.h>
 #include <linux/sched/clock.h>
 #include <linux/ktime.h>
@@ -19,9 +20,12 @@
 #define WINDOW_NS (5ULL * NSEC_PER_SEC)
 #define LINES_PER_WINDOW 1000
 #define PRINTING_NS_PER_WINDOW NSEC_PER_SEC
+/* About a second of a serial console. */
+#define LINES_BEHIND_CONSOLE 100
 
 static atomic64_t window_end, printing_ns;
 static atomic_t lines_left;
+static atomic_t lines_behind_console;
 static atomic64_t drops_reported;
 
 struct printer {
@@ -47,14 +51,35 @@ static bool has_time_to_print(void)
 	return atomic64_read(&printing_ns) < PRINTING_NS_PER_WINDOW;
 }
 
+/*
+ * A traced console driver would feed on its own lines. printk exports no way to
+ * tell its threads but their names: "pr/legacy" and "pr/CONSOLE".
+ */
+static bool is_printing(const struct cps_cpu *cpu)
+{
+	return READ_ONCE(cpu->printing) ||
+	       (in_task() && (current->flags & PF_KTHREAD) && !strncmp(current->comm, "pr/", 3));
+}
+
+/*
+ * Whoever holds the console lock prints our lines too, in time that we cannot
+ * measure, and cannot leave while more keep coming. It may be making them.
+ */
+static bool console_keeps_up(void)
+{
+	if (is_console_locked())
+		return atomic_add_unless(&lines_behind_console, 1, LINES_BEHIND_CONSOLE);
+	atomic_set(&lines_behind_console, 0);
+	return true;
+}
+
 void cps_log_submit(const struct cps_record *record, enum cps_level level)
 {
 	struct cps_cpu *cpu = this_cpu_ptr(&cps_cpu);
 	struct cps_record *copy = cps_ring_head(&cpu->log);
 
-	/* The calls of a traced console driver would feed on themselves. */
-	if (READ_ONCE(cpu->printing) || !cps_ring_has_room(&cpu->log, record->size) ||
-	    !take_budget() || !has_time_to_print()) {
+	if (is_printing(cpu) || !cps_ring_has_room(&cpu->log, record->size) ||
+	    !console_keeps_up() || !take_budget() || !has_time_to_print()) {
 		cps_count(CPS_COUNT_LOG_DROPPED);
 		return;
 	}

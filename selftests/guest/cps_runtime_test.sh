@@ -427,9 +427,24 @@ slow_console()
 	[ "$(counter log_printed)" -le 400 ] || fail "$(counter log_printed) lines were printed"
 	assert_equal "$(counter written)" $(($(counter log_printed) + $(counter log_dropped)))
 	drain
-	assert_match '\| contexts.c->slow_write' "$TMP/trace"
+	assert_match '\| consoles.c->slow_write' "$TMP/trace"
 	logged
 	assert_match '^<1>.*->leaf' "$TMP/log"
+}
+
+# console_echo SCENARIO LINES: the driver's calls for another's message add at most LINES.
+console_echo()
+{
+	load level=0
+	echo 2 >"$CPS/level"
+	run "$1" 0
+	[ "$(counter log_printed)" -le "$2" ] || fail "$(counter log_printed) lines were printed"
+	assert_equal "$(counter written)" $(($(counter log_printed) + $(counter log_dropped)))
+	drain
+	assert_match '\| consoles.c->slow_write' "$TMP/trace"
+	run tree 1
+	logged
+	assert_equal "$TREE" "$(grep '^<1>' "$TMP/log" | grep -v slow_write | shape)"
 }
 
 reading()
@@ -505,6 +520,12 @@ tap_test "levels change while traced code runs" changes_under_load
 tap_test "a full buffer drops the newest, and counts them" full_buffer
 tap_test "the log is rate-limited, and counts what it drops" rate_limit
 tap_test "a slow console that is itself traced cannot hold the machine" slow_console
+tap_test "nor when the message is another's" console_echo slow_console 100
+if [ "$IOTRACE_KERNEL" = 6.1 ]; then
+	tap_skip "nor when it has a thread of its own" "nbcon came with Linux 6.12"
+else
+	tap_test "nor when it has a thread of its own" console_echo nbcon 0
+fi
 tap_test "reading consumes, loses nothing between readers, and pins the module" reading
 tap_test "records outlive the traced module" after_unloading
 tap_test "only root with CAP_SYS_ADMIN may read or control" only_root

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Scenarios in which a call is interrupted, moved, or never finished. */
 
-#include <linux/console.h>
 #include <linux/delay.h>
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
@@ -148,25 +147,4 @@ int run_crowd(int count)
 	while (atomic_read(&crowd_inside))
 		msleep(20);
 	return started == count ? 0 : -ENOMEM;
-}
-
-/* By the clock: a guest that boots on a busy host can miscalibrate mdelay(). */
-static void slow_write(struct console *console, const char *text, unsigned int length)
-{
-	u64 end = ktime_get_mono_fast_ns() + 10 * NSEC_PER_MSEC;
-
-	while (ktime_get_mono_fast_ns() < end)
-		cpu_relax();
-}
-
-/* A console as slow as a serial line, whose driver is itself traced. */
-int run_slow_console(int count)
-{
-	static struct console console;
-
-	console = (struct console){ .name = "slow", .write = slow_write, .flags = CON_ENABLED };
-	register_console(&console);
-	while (count--)
-		leaf(count);
-	return unregister_console(&console);
 }

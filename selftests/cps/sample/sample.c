@@ -73,6 +73,7 @@ static const struct {
 	{ "dying_threads", run_dying_threads },
 	{ "crowd", run_crowd },
 	{ "slow_console", run_slow_console },
+	{ "nbcon", run_nbcon },
 	{ "hard_cases", run_hard_cases },
 };
 

@@ -10,6 +10,7 @@ int run_interrupts(int count);
 int run_dying_threads(int count);
 int run_crowd(int count);
 int run_slow_console(int count);
+int run_nbcon(int count);
 int run_hard_cases(int count);
 
 int leaf(int value);

@@ -116,6 +116,9 @@ int cmd_anonymize(int argc, char **argv)
 	}
 	status = pseudonym_key_load(&copy.key, copy.key_file) ? STATUS_ERROR :
 								make_copy(&copy, &line);
+	/* Part of a copy would pass for the directory's newest run. */
+	if (!is_done(status) && copy.run.directory >= 0)
+		directory_remove_run(copy.directory, copy.directory_name, &copy.run.info);
 	run_close(&copy.run);
 	if (copy.directory >= 0)
 		close(copy.directory);

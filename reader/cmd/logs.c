@@ -9,6 +9,7 @@
 
 struct remaking {
 	const char *directory;
+	int directory_fd;
 	struct logs *logs;
 	/* The first opens the files, once their names are known, and fills in the second. */
 	struct observer observers[2];
@@ -17,16 +18,16 @@ struct remaking {
 static int open_logs(void *context, const struct trace_info *info)
 {
 	struct remaking *remaking = context;
-	int directory, error;
+	int error;
 
 	if (!strcmp(remaking->directory, "-")) {
 		error = logs_stream(&remaking->logs, STDOUT_FILENO);
 	} else {
-		directory = directory_open(remaking->directory);
-		if (directory < 0)
-			return directory;
-		error = logs_create(&remaking->logs, directory, remaking->directory, info);
-		close(directory);
+		remaking->directory_fd = directory_open(remaking->directory);
+		if (remaking->directory_fd < 0)
+			return remaking->directory_fd;
+		error = logs_draft(&remaking->logs, remaking->directory_fd, remaking->directory,
+				   info);
 	}
 	if (!error)
 		remaking->observers[1] = logs_observer(remaking->logs);
@@ -40,7 +41,8 @@ int cmd_logs(int argc, char **argv)
 		  option_string, offsetof(struct remaking, directory) },
 		{ 0 },
 	};
-	struct remaking remaking = { .observers = { { &remaking, open_logs } } };
+	struct remaking remaking = { .directory_fd = -1,
+				     .observers = { { &remaking, open_logs } } };
 	struct input input = { 0 };
 	const struct option_group groups[] = { { specs, &remaking },
 					       { input_options, &input },
@@ -62,5 +64,7 @@ int cmd_logs(int argc, char **argv)
 	status = input_replay(&input, line.operands, line.operand_count, remaking.observers,
 			      ARRAY_SIZE(remaking.observers));
 	logs_free(remaking.logs);
+	if (remaking.directory_fd >= 0)
+		close(remaking.directory_fd);
 	return status;
 }

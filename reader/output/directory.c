@@ -113,18 +113,31 @@ int directory_create_file(int directory, const char *name, const char *path)
 	return fd;
 }
 
-/* Removes @path under @directory, and then those of its parents that are left empty. */
-static int remove_upwards(int directory, char *path)
+int directory_rename_file(int directory, const char *name, const char *from, const char *to)
+{
+	char copy[PATH_MAX];
+	const char *last;
+	int parent, error;
+
+	snprintf(copy, sizeof(copy), "%s", from);
+	parent = enter_parents(directory, copy, 0, O_NOFOLLOW, &last);
+	error = parent < 0 ? parent : renameat(parent, last, parent, basename(to)) ? -errno : 0;
+	if (parent >= 0)
+		close(parent);
+	return error ? fail(-error, "cannot create %s/%s: %m; %s", name, to, write_remedy(-error)) :
+		       0;
+}
+
+int directory_remove_file(int directory, const char *path)
 {
 	int flags = 0, error = 0;
 
-	for (char *slash = path + strlen(path); slash; slash = strrchr(path, '/')) {
+	for (const char *end = path + strlen(path); end; end = memrchr(path, '/', end - path)) {
 		char copy[PATH_MAX];
 		const char *last;
 		int parent;
 
-		*slash = '\0';
-		snprintf(copy, sizeof(copy), "%s", path);
+		snprintf(copy, sizeof(copy), "%.*s", (int)(end - path), path);
 		parent = enter_parents(directory, copy, 0, O_NOFOLLOW, &last);
 		error = parent < 0 ? parent : unlinkat(parent, last, flags) ? -errno : 0;
 		if (parent >= 0)
@@ -141,15 +154,15 @@ void directory_remove_run(int parent, const char *parent_name, const struct trac
 	int error;
 
 	for (unsigned int layer = 0; layer < LOG_COUNT + 2; layer++) {
-		inside[-1] = '/';
 		if (layer < LOG_COUNT)
 			log_path(inside, layer, info);
 		else if (layer == LOG_COUNT)
 			sprintf(inside, ARCHIVE_PREFIX "%s" ARCHIVE_SUFFIX, info->stamp);
 		else
 			sprintf(inside, ARCHIVE_MANIFEST_NAME);
-		error = remove_upwards(parent, path);
+		error = directory_remove_file(parent, path);
 	}
+	inside[-1] = '\0';
 	if (error && error != -ENOENT)
 		warning("cannot remove %s/%s: %s", parent_name, path, strerror(-error));
 }

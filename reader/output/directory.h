@@ -26,5 +26,9 @@ void directory_remove_run(int parent, const char *parent_name, const struct trac
 
 /* Makes @path and its parents under @directory, called @name, in place of any file there. */
 int directory_create_file(int directory, const char *name, const char *path);
+/* @from and @to have the same parents. */
+int directory_rename_file(int directory, const char *name, const char *from, const char *to);
+/* Removes @path, and then those of its parents that are left empty. Errors are not reported. */
+int directory_remove_file(int directory, const char *path);
 
 #endif

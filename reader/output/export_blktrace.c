@@ -29,6 +29,7 @@ struct named_task {
 
 struct blktrace_export {
 	const char *prefix;
+	char draft[PATH_MAX]; /* the prefix of the files until they are whole */
 	struct trace_info info;
 	struct cpu_file *cpus;
 	size_t cpu_count, cpu_capacity;
@@ -49,7 +50,7 @@ static int flush_cpu(struct blktrace_export *export, unsigned int cpu)
 
 	if (file->pending.failed)
 		return out_of_memory();
-	snprintf(path, sizeof(path), "%s" BLKTRACE_INFIX "%u", export->prefix, cpu);
+	snprintf(path, sizeof(path), "%s" BLKTRACE_INFIX "%u", export->draft, cpu);
 	fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
 	if (fd < 0)
 		return fail(errno,
@@ -163,8 +164,17 @@ static int export_begin(void *context, const struct trace_info *info)
 		return fail(EINVAL,
 			    "this trace has no block layer to export; record with -l block");
 	export->info = *info;
-	/* blkparse would take what an older set has beyond our CPUs for part of this one. */
-	return blktrace_visit_set(export->prefix, remove_file, NULL) ?: have_cpu(export, 0);
+	return blktrace_visit_set(export->draft, remove_file, NULL) ?: have_cpu(export, 0);
+}
+
+static int put_in_place(void *context, const char *draft, int cpu)
+{
+	const struct blktrace_export *export = context;
+	char path[PATH_MAX + 32];
+
+	snprintf(path, sizeof(path), "%s" BLKTRACE_INFIX "%d", export->prefix, cpu);
+	return rename(draft, path) ? fail(errno, "cannot create %s: %m; choose another -o", path) :
+				     0;
 }
 
 /* blkparse stops at the first file that is missing, so an idle CPU gets an empty one. */
@@ -175,6 +185,9 @@ static int export_end(void *context, const struct model_totals *totals)
 
 	for (size_t cpu = 0; !error && cpu < export->cpu_count; cpu++)
 		error = flush_cpu(export, cpu);
+	/* blkparse would take what an older set has beyond our CPUs for part of this one. */
+	error = error ?: blktrace_visit_set(export->prefix, remove_file, NULL);
+	error = error ?: blktrace_visit_set(export->draft, put_in_place, export);
 	if (!error && export->steps && !export->queues)
 		warning("this trace has no Q events, and btt needs them; record with --probes full");
 	return error;
@@ -191,6 +204,7 @@ static int create(const struct export_settings *settings, struct observer *obser
 	if (!export)
 		return out_of_memory();
 	export->prefix = settings->path;
+	snprintf(export->draft, sizeof(export->draft), "%s.part-%d", export->prefix, getpid());
 	*observer = (struct observer){
 		.context = export,
 		.begin = export_begin,
@@ -204,6 +218,7 @@ static void destroy(void *context)
 {
 	struct blktrace_export *export = context;
 
+	blktrace_visit_set(export->draft, remove_file, NULL);
 	for (size_t cpu = 0; cpu < export->cpu_count; cpu++)
 		buffer_free(&export->cpus[cpu].pending);
 	free(export->cpus);

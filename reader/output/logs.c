@@ -19,10 +19,12 @@
 /* No call moves more than 2 GiB, and each page takes a line. */
 #define RUN_PAGES_MAX (1U << 20)
 #define DIGITS_MAX 20
+#define DRAFT_FORMAT "%.*s.%s.part"
 
 struct log {
 	int fd;
 	char path[LOG_PATH_SIZE];
+	char draft[LOG_PATH_SIZE + sizeof(DRAFT_FORMAT)]; /* empty once it is at its path */
 	uint64_t written;
 	char *end;
 	char text[FLUSH_BYTES + LINE_BYTES_MAX];
@@ -30,6 +32,7 @@ struct log {
 
 struct logs {
 	const char *directory;
+	int directory_fd;
 	bool classic, one_stream;
 	int error;
 	struct log *of[LOG_COUNT];
@@ -251,9 +254,19 @@ static int on_issue(void *context, const struct request *request)
 	return end_line(logs, log, out);
 }
 
-static int on_end(void *logs, const struct model_totals *totals)
+static int on_end(void *context, const struct model_totals *totals)
 {
-	return logs_flush(logs);
+	struct logs *logs = context;
+	int error = logs_flush(logs);
+
+	for (struct log *log = logs->logs; !error && log < logs->logs + LOG_COUNT; log++) {
+		if (*log->draft)
+			error = directory_rename_file(logs->directory_fd, logs->directory,
+						      log->draft, log->path);
+		if (!error)
+			*log->draft = '\0';
+	}
+	return error;
 }
 
 static int on_begin(void *context, const struct trace_info *info)
@@ -291,8 +304,16 @@ static struct logs *new_logs(bool one_stream)
 	return logs;
 }
 
-int logs_create(struct logs **result, int directory, const char *name,
-		const struct trace_info *info)
+static void name_draft(struct log *log)
+{
+	const char *last = basename(log->path);
+
+	snprintf(log->draft, sizeof(log->draft), DRAFT_FORMAT, (int)(last - log->path), log->path,
+		 last);
+}
+
+static int create_files(struct logs **result, int directory, const char *name,
+			const struct trace_info *info, bool draft)
 {
 	static const char *const headers[LOG_COUNT] = {
 		"timestamp op_name pid comm filename inode size_val flags_str\n",
@@ -305,16 +326,29 @@ int logs_create(struct logs **result, int directory, const char *name,
 		return out_of_memory();
 	*result = logs;
 	logs->directory = name;
+	logs->directory_fd = directory;
 	for (unsigned int layer = 0; layer < LOG_COUNT; layer++) {
 		struct log *log = logs->of[layer];
 
 		log_path(log->path, layer, info);
-		log->fd = directory_create_file(directory, name, log->path);
+		if (draft)
+			name_draft(log);
+		log->fd = directory_create_file(directory, name, draft ? log->draft : log->path);
 		if (log->fd < 0)
 			return log->fd;
 		log->end = stpcpy(log->text, headers[layer]);
 	}
 	return logs_flush(logs);
+}
+
+int logs_create(struct logs **logs, int directory, const char *name, const struct trace_info *info)
+{
+	return create_files(logs, directory, name, info, false);
+}
+
+int logs_draft(struct logs **logs, int directory, const char *name, const struct trace_info *info)
+{
+	return create_files(logs, directory, name, info, true);
 }
 
 int logs_stream(struct logs **result, int fd)
@@ -328,9 +362,14 @@ int logs_stream(struct logs **result, int fd)
 
 void logs_free(struct logs *logs)
 {
-	for (unsigned int layer = 0; logs && !logs->one_stream && layer < LOG_COUNT; layer++)
-		if (logs->of[layer]->fd >= 0)
-			close(logs->of[layer]->fd);
+	for (unsigned int layer = 0; logs && !logs->one_stream && layer < LOG_COUNT; layer++) {
+		const struct log *log = logs->of[layer];
+
+		if (log->fd >= 0)
+			close(log->fd);
+		if (*log->draft)
+			directory_remove_file(logs->directory_fd, log->draft);
+	}
 	free(logs);
 }
 

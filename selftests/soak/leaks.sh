@@ -6,6 +6,7 @@
 # shows as a bare address. So no other module may be loaded after mark_memory.
 
 SLABS=/sys/kernel/debug/slab
+PERCPU=/sys/kernel/tracing/instances/percpu
 
 # Lets RCU, workqueues and reclaim free what they hold, and then counts without starting a process.
 # Sets `pages`: kmalloc takes large blocks straight from the page allocator, so they count as slab
@@ -38,9 +39,34 @@ vmalloc_areas()
 	awk '$3 ~ /^(0x|relay_)/ { print $1, $2, $3 }' /proc/vmallocinfo | sort
 }
 
+# Per-CPU memory has no list of its owners: follow what code at a module's address allocates.
+watch_percpu()
+{
+	if [ ! -d $PERCPU ]; then
+		mkdir $PERCPU
+		echo 4096 >$PERCPU/buffer_size_kb
+		echo global >$PERCPU/trace_clock
+		echo nohash-ptr >$PERCPU/trace_options
+		echo nocontext-info >$PERCPU/trace_options
+		echo 'call_site >= 0xffffffffc0000000' >$PERCPU/events/percpu/percpu_alloc_percpu/filter
+		echo 1 | tee $PERCPU/events/percpu/percpu_{alloc,free}_percpu/enable >/dev/null
+	fi
+	: >$PERCPU/trace
+}
+
+percpu_leaks()
+{
+	awk '$1 ~ /overrun|dropped/ && $NF { print "percpu: events were lost" }' $PERCPU/per_cpu/*/stats
+	awk '{ match($0, /ptr=[^ ]+/); ptr = substr($0, RSTART, RLENGTH) }
+		/percpu_free_percpu/ { delete live[ptr] }
+		/call_site=0x/ { live[ptr] = $0 }
+		END { for (ptr in live) print "percpu:", live[ptr] }' $PERCPU/trace
+}
+
 mark_memory()
 {
 	echo 1 >/proc/sys/kernel/kptr_restrict
+	watch_percpu
 	settle_and_count
 	cut -d ' ' -f 1 /proc/modules | sort >/run/modules
 	vmalloc_areas >/run/vmalloc
@@ -72,6 +98,7 @@ list_leaks()
 	[ $pages -le 0 ] || echo "large kmalloc: $pages pages"
 	pids=$((pids - marked_pids))
 	[ $pids -le 0 ] || echo "pid: $pids held for tasks that have gone"
+	percpu_leaks
 	slab_leaks "${caches[@]}"
 	sed 's/^/hook: /' /sys/kernel/tracing/enabled_functions /sys/kernel/debug/kprobes/list
 }

@@ -144,7 +144,7 @@ finds_planted_leaks()
 {
 	local kind
 
-	for kind in 'slab: kmalloc-64' 'slab: kmalloc-128' vmalloc 'large kmalloc' pid; do
+	for kind in 'slab: kmalloc-64' 'slab: kmalloc-128' vmalloc 'large kmalloc' pid percpu; do
 		assert_match "^$kind:" "$OUT/planted"
 	done
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Leaks once in each way that leaks.sh looks for, to show that it can see them. */
 #include <linux/module.h>
+#include <linux/percpu.h>
 #include <linux/pid.h>
 #include <linux/sched.h>
 #include <linux/sizes.h>
@@ -20,7 +21,7 @@ static int __init leaky_init(void)
 	for (int i = 0; i < ARRAY_SIZE(leaked); i++)
 		if (!leaked[i])
 			return -ENOMEM;
-	return 0;
+	return alloc_percpu(long) ? 0 : -ENOMEM;
 }
 
 static void __exit leaky_exit(void)

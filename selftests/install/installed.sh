@@ -74,25 +74,92 @@ injects()
 	rmmod cps
 }
 
-# runs_unit FILE. There is no systemd here, so the unit's command is run by hand.
-runs_unit()
+# await COMMAND...: the guest's time limit ends a wait that would not.
+await()
 {
-	local command options
-
-	systemd-analyze verify --man=no "$1"
-	command=$(sed -n 's/^ExecStart=//p' "$1")
-	options=$(sed -n 's/^Environment="IOTRACE_OPTIONS=\(.*\)"/\1/p' "$1")
-	rm -rf /var/log/iotrace
-	mkdir -m 700 /var/log/iotrace
-	IOTRACE_OPTIONS=$options sh -c "exec $command" 2>"$TMP/unit" &
-	until grep -q ^Tracing "$TMP/unit"; do
-		kill -0 $! || fail "$(cat "$TMP/unit")"
+	until "$@" >/dev/null 2>&1; do
 		sleep 0.5
 	done
-	kill -TERM $!
-	wait $!
-	jq -e .complete /var/log/iotrace/*/manifest.json
+}
+
+unit()
+{
+	systemctl show --value -p "$1" iotrace
+}
+
+has_begun()
+{
+	[ "$(unit SubState)" != running ] ||
+		journalctl -o cat "_SYSTEMD_INVOCATION_ID=$(unit InvocationID)" | grep ^Tracing
+}
+
+# start_unit [OPTIONS]
+start_unit()
+{
+	rm -rf /var/log/iotrace /etc/default/iotrace
+	[ $# -eq 0 ] || echo "IOTRACE_OPTIONS=\"$*\"" >/etc/default/iotrace
+	systemctl enable --now iotrace
+	await has_begun
+}
+
+stop_unit()
+{
+	systemctl disable --now iotrace
+	systemctl reset-failed
 	rmmod iotrace
+}
+
+# runs_unit FILE
+runs_unit()
+{
+	systemd-analyze verify --man=no "$1"
+	start_unit
+	assert_equal "$1 running" "$(unit FragmentPath) $(unit SubState)"
+	dd if=/dev/zero of=/mnt/served bs=4k count=25 oflag=direct
+	stop_unit
+	assert_equal 700 "$(stat -c %a /var/log/iotrace)"
+	assert_equal 'true SIGTERM' "$(jq -r '.complete, .stop_reason' /var/log/iotrace/*/manifest.json | xargs)"
+	iotrace-reader logs /var/log/iotrace -o - >"$TMP/events"
+	assert_equal 25 "$(grep -c ' WRITE [0-9]* dd served ' "$TMP/events")"
+}
+
+has_split()
+{
+	jq -es 'any(.stop_reason == "split")' /var/log/iotrace/*/manifest.json
+}
+
+unit_takes_options_and_restarts()
+{
+	start_unit --no-logs --split 2 --keep 2G -d /mnt
+	await has_split
+	systemctl kill --signal KILL iotrace
+	until [ "$(unit NRestarts)" = 1 ]; do
+		[[ $(unit SubState) != @(failed|dead) ]] || fail "it was not restarted"
+		sleep 1
+	done
+	await has_begun
+	assert_equal running "$(unit SubState)"
+	stop_unit
+	assert_equal 1 "$(jq -s 'map(select(.complete | not)) | length' /var/log/iotrace/*/manifest.json)"
+}
+
+# unit_gives_up STATUS RESTARTS MESSAGE OPTIONS...
+unit_gives_up()
+{
+	mkdir -p /run/systemd/system/iotrace.service.d
+	printf '[Service]\nRestartSec=0\n' >/run/systemd/system/iotrace.service.d/impatient.conf
+	start_unit "${@:4}"
+	until [ "$(unit SubState)" = failed ]; do
+		[ "$(unit NRestarts)" -le "$2" ] || fail "it is restarted for ever"
+		sleep 1
+	done
+	assert_equal "$1 $2" "$(unit ExecMainStatus) $(unit NRestarts)"
+	journalctl -o cat -u iotrace >"$TMP/journal"
+	assert_match "$3" "$TMP/journal"
+	rm -r /run/systemd/system/iotrace.service.d
+	systemctl disable iotrace
+	systemctl reset-failed
+	[ ! -d /sys/module/iotrace ] || rmmod iotrace
 }
 
 # The manual's own commands, but for mokutil, which needs firmware.
@@ -119,6 +186,15 @@ unknown_key_is_rejected()
 	assert_match 'installed, but the kernel refused it' "$TMP/stderr"
 }
 
+removal_stops_unit()
+{
+	start_unit
+	dpkg -r iotrace
+	assert_equal true "$(jq .complete /var/log/iotrace/*/manifest.json)"
+	rmmod iotrace
+	dpkg -i iotrace_*.deb
+}
+
 # leaves_nothing COMMAND...
 leaves_nothing()
 {
@@ -133,14 +209,18 @@ leaves_nothing()
 tap_test "clone: make install" installs_clone
 tap_test "clone: the reader loads the module, records and reports" records_and_reports
 tap_test "clone: inject" injects
-tap_test "clone: the unit's command records" runs_unit /usr/local/lib/systemd/system/iotrace.service
+tap_test "clone: the unit records" runs_unit /usr/local/lib/systemd/system/iotrace.service
 tap_test "clone: the documented commands sign the modules" signs_as_documented
 tap_test "clone: make uninstall" leaves_nothing make -C clone uninstall
 
 tap_test "packages: install, and DKMS installs the modules" installs_packages
 tap_test "packages: the reader loads the module, records and reports" records_and_reports
 tap_test "packages: inject" injects
-tap_test "packages: the unit's command records" runs_unit /lib/systemd/system/iotrace.service
+tap_test "packages: the unit records" runs_unit /lib/systemd/system/iotrace.service
+tap_test "packages: the unit takes options, and comes back after kill -9" unit_takes_options_and_restarts
+tap_test "packages: the unit is not restarted with bad options" unit_gives_up 2 0 'unknown option' --bogus
+tap_test "packages: nor for ever after errors" unit_gives_up 1 5 'there is no device' -d /dev/sdz
+tap_test "packages: removal ends a recording cleanly" removal_stops_unit
 tap_test "packages: a kernel that demands signatures rejects an unknown key" unknown_key_is_rejected
 tap_test "packages: purge" leaves_nothing dpkg -P iotrace iotrace-dkms
 tap_done

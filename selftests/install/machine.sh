@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Turn the guest into a user's machine and run installed.sh there: the root is
-# writable, the kernel and its headers are installed, and the checkout is gone.
+# writable, the kernel and its headers are installed, systemd runs, and the checkout is gone.
 set -euo pipefail
 
 checkout=$1 kernel=$2 stage=$3
@@ -31,4 +31,20 @@ ln -s "$kernel/build" "$modules/build"
 # Nor may dpkg have mandb read every manual page.
 rm -f $root/var/lib/man-db/auto-update
 
-exec chroot $root env -C "$stage" KDIR="$kernel/build" ./installed.sh
+# None of the host's services, and nothing that would empty /tmp.
+rm -rf $root/{etc,lib}/systemd/system/*.wants
+mkdir $root/etc/systemd/system/sysinit.target.wants
+ln -s /lib/systemd/system/systemd-journald.service $root/etc/systemd/system/sysinit.target.wants
+
+# systemd must be process 1, which it can be in a namespace.
+container=test unshare --pid --fork --mount-proc --root=$root /lib/systemd/systemd \
+	--unit=multi-user.target --log-target=kmsg >/dev/null &
+until read -r init </proc/$!/task/$!/children || [ -n "$init" ]; do
+	sleep 0.5
+done
+enter=(nsenter --target "$init" --pid --mount --root)
+until "${enter[@]}" systemctl -q is-active multi-user.target 2>/dev/null; do
+	kill -0 $!
+	sleep 1
+done
+exec "${enter[@]}" env -C "$stage" KDIR="$kernel/build" ./installed.sh

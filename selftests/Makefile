@@ -175,11 +175,12 @@ test-kernels:
 	@$(MAKE) test-guest KERNELS=7.3
 	@$(MAKE) test-guest KERNELS=6.12-rt TESTS='load_test cps_runtime_test cps_drivers_test'
 
-# The others need the host's own programs in the guest, or a terminal.
-ARM64_TESTS := $(addsuffix _test,load classic cache origin paths devices options recording)
+# The others need x86, the host's own programs in the guest, or a terminal.
+ARM64_TESTS := $(addsuffix _test,load classic cache origin paths devices options recording \
+	protocol survival swap cps_runtime)
 
-# A build of its own, against the libraries of the guest's root.
-test-arm64: $(if $(TESTS),,cps-module-6.12-arm64)
+# A build of its own, against the libraries of the guest's root. The injector runs on the host.
+test-arm64: cps/cps_tracer
 	@root=$$(scripts/arm64-root.sh) && \
 	PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_LIBDIR=$$root/usr/lib/aarch64-linux-gnu/pkgconfig \
 	$(MAKE) test-guest KERNELS=6.12-arm64 BUILD=$(BUILD)/arm64 \

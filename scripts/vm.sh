@@ -303,7 +303,7 @@ disks=0 qemu_pid='' qemu_status=0
 devices=() writable=() visible=("$ROOT" "$(pwd -P)")
 
 mkdir -p "$CACHE"
-visible+=("$(realpath "$CACHE")")
+visible+=("$CACHE")
 work=$(mktemp -d "${TMPDIR:-/var/tmp}/iotrace-vm.XXXXXX")
 trap clean_up EXIT
 trap 'exit 130' INT TERM HUP

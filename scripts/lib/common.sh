@@ -4,7 +4,8 @@
 # What every script here shares: paths, messages and locks.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
-CACHE=${IOTRACE_CACHE:-$ROOT/.cache}
+# With no links in it: the guest reaches it before our root is its own.
+CACHE=$(realpath -m "${IOTRACE_CACHE:-$ROOT/.cache}")
 
 # depmod and mkfs are not on an ordinary user's path.
 export PATH=$PATH:/usr/sbin:/sbin

@@ -27,6 +27,12 @@ fails_with()
 	assert_match "$1" "$TMP/stderr"
 }
 
+boots_from_a_linked_cache()
+{
+	ln -s "$(realpath "${IOTRACE_CACHE:-.cache}")" "$TMP/cache"
+	IOTRACE_CACHE=$TMP/cache assert_status 7 "${vm[@]}" -- sh -c 'modprobe null_blk && exit 7'
+}
+
 refuses_bad_usage()
 {
 	assert_status 1 scripts/vm.sh --kernel 2.6 -- true
@@ -37,6 +43,7 @@ refuses_bad_usage()
 }
 
 tap_test "output, files and status reach the host" passes_output_files_and_status
+tap_test "the cache may be behind a symbolic link" boots_from_a_linked_cache
 tap_test "a warning fails the run" \
 	fails_with "the kernel warned" -- sh -c 'echo "<4>WARNING: staged" >/dev/kmsg'
 tap_test "a guest that dies fails the run" \

@@ -186,9 +186,16 @@ unknown_key_is_rejected()
 	assert_match 'installed, but the kernel refused it' "$TMP/stderr"
 }
 
-removal_stops_unit()
+only_removal_stops_unit()
 {
+	local recorder
+
+	# Container images forbid packages to touch services.
+	rm -f /usr/sbin/policy-rc.d
 	start_unit
+	recorder=$(unit MainPID)
+	dpkg -i iotrace_*.deb
+	assert_equal "running $recorder" "$(unit SubState) $(unit MainPID)"
 	dpkg -r iotrace
 	assert_equal true "$(jq .complete /var/log/iotrace/*/manifest.json)"
 	rmmod iotrace
@@ -220,7 +227,7 @@ tap_test "packages: the unit records" runs_unit /lib/systemd/system/iotrace.serv
 tap_test "packages: the unit takes options, and comes back after kill -9" unit_takes_options_and_restarts
 tap_test "packages: the unit is not restarted with bad options" unit_gives_up 2 0 'unknown option' --bogus
 tap_test "packages: nor for ever after errors" unit_gives_up 1 5 'there is no device' -d /dev/sdz
-tap_test "packages: removal ends a recording cleanly" removal_stops_unit
+tap_test "packages: a recording outlives an upgrade, and removal ends it" only_removal_stops_unit
 tap_test "packages: a kernel that demands signatures rejects an unknown key" unknown_key_is_rejected
 tap_test "packages: purge" leaves_nothing dpkg -P iotrace iotrace-dkms
 tap_done

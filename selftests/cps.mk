@@ -7,7 +7,7 @@ CPS_TEST_DRIVERS := $(wildcard selftests/cps/sample/* selftests/cps/fixtures/*.c
 	selftests/cps/build-drivers.sh
 
 # The compiler does not know what the assembler includes.
-$(TEST_OUT)/sanitized/cps/injector/embedded.o: $(CPS_EMBEDDED)
+$(addprefix $(TEST_OUT)/,$(addsuffix /cps/injector/embedded.o,sanitized plain)): $(CPS_EMBEDDED)
 
 cps/cps_tracer: $(wildcard cps/injector/*.[ch]) $(CPS_EMBEDDED)
 	@$(MAKE) -s -C cps cps_tracer
@@ -19,7 +19,12 @@ $(BUILD)/%/cps-drivers/modules.order: cps/cps_tracer $(CPS_TEST_DRIVERS)
 $(BUILD)/cps-lightnvm: cps/tools/lightnvm.sh $(wildcard cps/demo/*)
 	$(call step,GEN,$@)rm -rf $@; cps/tools/lightnvm.sh $@ >/dev/null
 
+# For the guest's architecture, which need not be ours.
+$(TEST_OUT)/guest/cps_tracer: $(patsubst %.c,$(TEST_OUT)/plain/%.o,$(wildcard cps/injector/*.c))
+	$(call step,LD,$@)$(CC) -o $@ $^
+
 ifneq ($(call only_cps,$(GUEST_TESTS)),)
+GUEST_PREREQS += $(TEST_OUT)/guest/cps_tracer
 GUEST_MODULE_PREREQS += $(BUILD)/%/cps-drivers/modules.order
 GUEST_PREREQS += $(BUILD)/cps-lightnvm
 endif

@@ -382,7 +382,7 @@ full_buffer()
 	assert_equal "# lost $lost records on CPU 0" "$(tail -n 1 "$TMP/trace")"
 	assert_equal 'sample.c->run_flood(count=1000) {' "$(head -n 1 "$TMP/trace" | shape)"
 	assert_equal 1000 "$(awk '$1 == "sample.c->leaf" { print $3 }' "$CPS/sites")"
-	assert_status 3 cps/cps_tracer --profile "$TMP/trace"
+	assert_status 3 "$IOTRACE_BUILD/../selftests/guest/cps_tracer" --profile "$TMP/trace"
 	assert_all_counted
 
 	# The log does not depend on the buffer, and the buffer recovers.

@@ -177,7 +177,7 @@ test-kernels:
 
 # The others need x86, the host's own programs in the guest, or a terminal.
 ARM64_TESTS := $(addsuffix _test,load classic cache origin paths devices options recording \
-	protocol survival swap cps_runtime)
+	protocol servers survival swap cps_runtime)
 
 # A build of its own, against the libraries of the guest's root. The injector runs on the host.
 test-arm64: cps/cps_tracer

@@ -107,6 +107,37 @@ static int count_service(struct disk *disk, const struct iotrace_record *step,
 	return service_add(&disk->service, step, began_ns, bytes);
 }
 
+/* A moved bio has no Q on its new disk, and no C on its old one. These stand for them. */
+static int count_arrival(struct disk *disk, const struct iotrace_record *remap)
+{
+	struct iotrace_record queue = *remap;
+
+	queue.type = IOTRACE_QUEUE;
+	phases_queued(&disk->phases, queue.time);
+	return count_step(disk, &queue);
+}
+
+static int count_ends_above(struct disks *disks, const struct iotrace_record *step,
+			    const struct inflight_bio *bio)
+{
+	int error = 0;
+
+	for (; bio && !error; bio = bio->next) {
+		struct disk *above = bio->moved ? map_get(&disks->by_dev, bio->from_dev) : NULL;
+		struct inflight_bio upper = { .history.queued_ns = bio->history.queued_ns };
+		struct iotrace_record end = *step;
+
+		if (!above)
+			continue;
+		end.type = IOTRACE_BIO_COMPLETE;
+		/* One that waits for a flush has had its own set to 0. */
+		end.block.bytes = bio->bytes ?: step->block.bytes;
+		phases_step(&above->phases, &end, &upper);
+		error = count_service(above, &end, &upper) ?: count_step(above, &end);
+	}
+	return error;
+}
+
 static int follow(struct disks *disks, struct disk *disk, const struct iotrace_record *step,
 		  struct inflight_bio *first)
 {
@@ -170,7 +201,12 @@ int disks_step(struct disks *disks, const struct block_step *block_step)
 	if (error || !step->block.bytes || step->kind >= IOTRACE_OP_DRV_IN)
 		return error;
 	phases_step(&disk->phases, step, bios);
-	return count_step(disk, step);
+	error = count_step(disk, step);
+	if (error || !bios || !disk->above)
+		return error;
+	if (step->type == IOTRACE_COMPLETE || step->type == IOTRACE_BIO_COMPLETE)
+		return count_ends_above(disks, step, bios);
+	return step->type == IOTRACE_REMAP && bios->moved ? count_arrival(disk, step) : 0;
 }
 
 void disks_gap(struct disks *disks)

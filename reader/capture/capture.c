@@ -6,6 +6,7 @@
 
 #include "capture/drain.h"
 #include "capture/host.h"
+#include "capture/sysfs.h"
 #include "util/files.h"
 #include "util/message.h"
 
@@ -155,7 +156,7 @@ int capture_pump(struct capture *capture, const struct record_sink *sink)
 	capture->sink = sink;
 	if (first) {
 		merge_skip_to(capture->merge, capture->info.start_ns);
-		error = devices_each(describe_at_start, capture);
+		error = sysfs_each_device(describe_at_start, capture);
 		if (error)
 			return error;
 	}

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/devices.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,11 +10,9 @@
 #include <unistd.h>
 
 #include "capture/host.h"
+#include "capture/sysfs.h"
 #include "util/buffer.h"
-#include "util/files.h"
 #include "util/message.h"
-
-#define SYSFS_DEVICE "/sys/dev/block/%u:%u"
 
 bool device_set_has(const struct device_set *set, uint32_t dev)
 {
@@ -36,93 +33,6 @@ static bool add(struct device_filter *filter, struct device_set *set, uint32_t d
 	}
 	set->devs[set->count++] = dev;
 	return true;
-}
-
-/* "8:1"; 0 for anything else. */
-static uint32_t parse_dev(const char *text)
-{
-	unsigned int high, low;
-	char more;
-
-	if (sscanf(text, "%u:%u%c", &high, &low, &more) != 2 || high >> 12 || low >> 20)
-		return 0;
-	return DEV_MAKE(high, low);
-}
-
-static bool has_entry(uint32_t dev, const char *name)
-{
-	char path[128];
-
-	snprintf(path, sizeof(path), SYSFS_DEVICE "/%s", DEV_MAJOR(dev), DEV_MINOR(dev), name);
-	return !access(path, F_OK);
-}
-
-static uint32_t disk_of(uint32_t dev)
-{
-	char line[32];
-
-	if (!has_entry(dev, "partition") ||
-	    read_line(line, sizeof(line), SYSFS_DEVICE "/../dev", DEV_MAJOR(dev), DEV_MINOR(dev)))
-		return dev;
-	return parse_dev(line);
-}
-
-/* Visits each device that has a directory in @path. */
-static int each_in(const char *path, int (*visit)(uint32_t dev, void *context), void *context)
-{
-	DIR *directory = opendir(path);
-	const struct dirent *entry;
-	int status = 0;
-
-	if (!directory)
-		return 0;
-	while (!status && (entry = readdir(directory))) {
-		char line[32];
-
-		if (entry->d_name[0] != '.' &&
-		    !read_line(line, sizeof(line), "%s/%s/dev", path, entry->d_name) &&
-		    parse_dev(line))
-			status = visit(parse_dev(line), context);
-	}
-	closedir(directory);
-	return status;
-}
-
-int devices_each(int (*visit)(uint32_t dev, void *context), void *context)
-{
-	return each_in("/sys/class/block", visit, context);
-}
-
-/* @relation is "holders" or "slaves". */
-static int each_related(uint32_t dev, const char *relation,
-			int (*visit)(uint32_t dev, void *context), void *context)
-{
-	char path[128];
-
-	snprintf(path, sizeof(path), SYSFS_DEVICE "/%s", DEV_MAJOR(dev), DEV_MINOR(dev), relation);
-	return each_in(path, visit, context);
-}
-
-struct partition_visit {
-	uint32_t disk;
-	int (*visit)(uint32_t dev, void *context);
-	void *context;
-};
-
-/* A disk's directory also links to its controller, which may be a character device. */
-static int visit_if_partition(uint32_t dev, void *context)
-{
-	const struct partition_visit *partitions = context;
-
-	if (dev == partitions->disk || disk_of(dev) != partitions->disk)
-		return 0;
-	return partitions->visit(dev, partitions->context);
-}
-
-static void each_partition(uint32_t disk, int (*visit)(uint32_t dev, void *context), void *context)
-{
-	each_related(disk, ".", visit_if_partition,
-		     &(struct partition_visit){ disk, visit, context });
 }
 
 static uint32_t node_at(const char *path)
@@ -182,11 +92,9 @@ int device_by_name(const char *name, uint32_t *dev)
 	struct statx status;
 	char line[32];
 
-	*dev = node_at(name) ?: parse_dev(name);
-	if (!*dev && !read_line(line, sizeof(line), "/sys/class/block/%s/dev", name))
-		*dev = parse_dev(line);
+	*dev = node_at(name) ?: sysfs_number(name);
 	if (*dev)
-		return has_entry(*dev, "dev") ? 0 : -ENODEV;
+		return sysfs_name(*dev, line, sizeof(line)) ? 0 : -ENODEV;
 	if (statx(AT_FDCWD, name, 0, STATX_MNT_ID, &status))
 		return -ENODEV;
 	if (!(status.stx_attributes & STATX_ATTR_MOUNT_ROOT))
@@ -201,8 +109,8 @@ static int add_files(uint32_t dev, void *context)
 	struct device_filter *filter = context;
 
 	if (add(filter, &filter->files, dev)) {
-		each_partition(dev, add_files, filter);
-		each_related(dev, "holders", add_files, filter);
+		sysfs_each_partition(dev, add_files, filter);
+		sysfs_each_above(dev, add_files, filter);
 	}
 	return 0;
 }
@@ -211,9 +119,9 @@ static int add_disks_above(uint32_t dev, void *context)
 {
 	struct device_filter *filter = context;
 
-	add(filter, &filter->disks, disk_of(dev));
-	each_partition(dev, add_disks_above, filter);
-	each_related(dev, "holders", add_disks_above, filter);
+	add(filter, &filter->disks, sysfs_disk_of(dev));
+	sysfs_each_partition(dev, add_disks_above, filter);
+	sysfs_each_above(dev, add_disks_above, filter);
 	return 0;
 }
 
@@ -224,7 +132,7 @@ static int add_beneath(uint32_t dev, void *context)
 
 	if (add(filter, &filter->beneath, dev)) {
 		add_disks_above(dev, filter);
-		each_related(disk_of(dev), "slaves", add_beneath, filter);
+		sysfs_each_beneath(sysfs_disk_of(dev), add_beneath, filter);
 	}
 	return 0;
 }
@@ -234,7 +142,7 @@ static int add_selected(uint32_t dev, void *context)
 	struct device_filter *filter = context;
 
 	add(filter, &filter->selected, dev);
-	each_partition(dev, add_selected, filter);
+	sysfs_each_partition(dev, add_selected, filter);
 	return 0;
 }
 
@@ -273,7 +181,7 @@ int device_filter_build(struct device_filter *filter, const struct word_list *na
 			continue;
 		add_selected(dev, filter);
 		add_disks_above(dev, filter);
-		each_related(disk_of(dev), "slaves", add_beneath, filter);
+		sysfs_each_beneath(sysfs_disk_of(dev), add_beneath, filter);
 	}
 	if (names->count)
 		host_each_mount(add_mount, filter);
@@ -291,26 +199,17 @@ static int stop_at_first(uint32_t dev, void *context)
 bool device_describe(uint32_t dev, const struct device_filter *filter,
 		     struct iotrace_record *record)
 {
-	char path[64], target[PATH_MAX];
-	const char *name;
-	ssize_t length;
-
-	snprintf(path, sizeof(path), SYSFS_DEVICE, DEV_MAJOR(dev), DEV_MINOR(dev));
-	length = readlink(path, target, sizeof(target) - 1);
-	if (length < 0)
-		return false;
-	target[length] = '\0';
-	name = basename(target);
 	memset(record, 0, sizeof(*record));
+	if (!sysfs_name(dev, record->device.name, sizeof(record->device.name)))
+		return false;
 	record->type = IOTRACE_DEVICE;
 	record->device.dev = dev;
-	record->device.disk = disk_of(dev);
-	memcpy(record->device.name, name, strnlen(name, sizeof(record->device.name) - 1));
+	record->device.disk = sysfs_disk_of(dev);
 	if (device_set_has(&filter->selected, dev))
 		record->flags |= IOTRACE_DEVICE_SELECTED;
 	if (device_set_has(&filter->beneath, dev))
 		record->flags |= IOTRACE_DEVICE_BENEATH;
-	if (each_related(dev, "slaves", stop_at_first, NULL))
+	if (sysfs_each_beneath(dev, stop_at_first, NULL))
 		record->flags |= IOTRACE_DEVICE_STACKED;
 	return true;
 }
@@ -336,14 +235,13 @@ static int add_counters(uint32_t dev, void *context)
 	uint64_t fields[STAT_FIELDS];
 	char line[512], *next = line;
 
-	if (read_line(line, sizeof(line), SYSFS_DEVICE "/stat", DEV_MAJOR(dev), DEV_MINOR(dev)))
+	if (sysfs_read(dev, "stat", line, sizeof(line)))
 		return 0;
 	if (ARRAY_RESERVE(snapshot->disks, snapshot->capacity, snapshot->count + 1))
 		return -ENOMEM;
 	for (int i = 0; i < STAT_FIELDS; i++)
 		fields[i] = strtoull(next, &next, 10);
-	read_line(line, sizeof(line), SYSFS_DEVICE "/queue/iostats", DEV_MAJOR(dev),
-		  DEV_MINOR(dev));
+	sysfs_read(dev, "queue/iostats", line, sizeof(line));
 	snapshot->disks[snapshot->count++] = (struct disk_counters){
 		.dev = dev,
 		.enabled = line[0] == '1',
@@ -358,5 +256,5 @@ static int add_counters(uint32_t dev, void *context)
 int disk_snapshot_take(struct disk_snapshot *snapshot)
 {
 	snapshot->count = 0;
-	return each_in("/sys/block", add_counters, snapshot);
+	return sysfs_each_disk(add_counters, snapshot);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The machine's block devices, as sysfs has them. */
+/* What a recording needs of the machine's block devices: the -d filter, names and counters. */
 #ifndef CAPTURE_DEVICES_H
 #define CAPTURE_DEVICES_H
 
@@ -34,8 +34,6 @@ int device_filter_build(struct device_filter *filter, const struct word_list *na
 /* A DEVICE record, with no time. Returns false if there is no such device. */
 bool device_describe(uint32_t dev, const struct device_filter *filter,
 		     struct iotrace_record *record);
-/* Calls @visit on each device, and stops at its first error. */
-int devices_each(int (*visit)(uint32_t dev, void *context), void *context);
 
 /* The counters of every whole disk. Reports its errors. */
 int disk_snapshot_take(struct disk_snapshot *snapshot);

@@ -154,6 +154,7 @@ static struct inflight_bio *create(struct inflight *table, const struct iotrace_
 	bio->from_dev = 0;
 	bio->next = NULL;
 	bio->flush_follows = false;
+	bio->moved = false;
 	bio->history = (struct bio_history){ 0 };
 	bio->op = step->kind;
 	bio->state = QUEUED;
@@ -214,6 +215,24 @@ static struct inflight_bio *search(const struct inflight *table, const struct io
 	return best;
 }
 
+/* NVMe multipath hands the very bio to another disk, where it is not queued again. */
+static struct inflight_bio *move_to_disk(struct inflight *table, const struct iotrace_record *step)
+{
+	struct iotrace_record above = *step;
+	struct inflight_bio *bio;
+
+	above.block.disk = step->block.from_dev;
+	bio = find(table, &above, step->block.link, QUEUED, step->block.id);
+	if (!bio)
+		return NULL;
+	bio->disk = step->block.disk;
+	bio->dev = step->block.dev;
+	bio->from_dev = step->block.from_dev;
+	bio->moved = true;
+	move(table, bio, step->block.sector, step->block.bytes);
+	return bio;
+}
+
 static struct inflight_bio *remap(struct inflight *table, const struct iotrace_record *step)
 {
 	/* From a volume to a partition, and then from that to its disk, is two remaps. */
@@ -227,6 +246,10 @@ static struct inflight_bio *remap(struct inflight *table, const struct iotrace_r
 		move(table, bio, step->block.sector, step->block.bytes);
 		return bio;
 	}
+	bio = from_partition || table->make_ids || !step->block.id ? NULL :
+								     move_to_disk(table, step);
+	if (bio)
+		return bio;
 	bio = create(table, step, id_for(table, step->block.id));
 	if (bio) {
 		bio->state = REMAPPED;
@@ -286,6 +309,7 @@ static struct inflight_bio *split(struct inflight *table, const struct iotrace_r
 	front->history = rest->history;
 	front->dev = rest->dev;
 	front->from_dev = rest->from_dev;
+	front->moved = rest->moved;
 	front->next = rest;
 	rest->next = NULL;
 	move(table, rest, step_end(step), rest->bytes - step->block.bytes);

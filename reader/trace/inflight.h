@@ -23,6 +23,7 @@ struct inflight_bio {
 	uint32_t from_dev; /* the device that passed it down, or 0 */
 	struct inflight_bio *next; /* in the list that a step returns */
 	bool flush_follows; /* it completes twice: with its data, and after a flush */
+	bool moved; /* .from_dev passed it on as it was, and has no end of its own to show */
 	struct bio_history history;
 
 	/* The table's own. */

@@ -15,6 +15,8 @@
 
 /* How many folios to look up before leaving it to the reader to see what was fetched. */
 #define PRESENCE_LOOKUPS 64
+/* How far to follow a batch that its file system widens, each way. */
+#define WIDENING_MAX 1024
 
 struct page_run {
 	u8 type;
@@ -194,6 +196,35 @@ static void on_read_pages(const struct hooked_call *hooked)
 	record_fetch(batch->file, batch->mapping, readahead_index(batch), readahead_count(batch));
 }
 
+static bool is_absent(struct address_space *mapping, pgoff_t index)
+{
+	void *entry = xa_load(&mapping->i_pages, index);
+
+	return !entry || xa_is_value(entry);
+}
+
+/*
+ * squashfs and others widen a batch to whole blocks of theirs, after read_pages() was entered. The
+ * kernel goes backwards and then forwards, and gives up at the first page that is there.
+ */
+static void on_readahead_expand(const struct hooked_call *hooked)
+{
+	struct readahead_control *batch = hook_pointer(hooked, 0);
+	pgoff_t first = readahead_index(batch), end = first + readahead_count(batch);
+	pgoff_t wanted_first = hooked->argument[1] >> PAGE_SHIFT;
+	pgoff_t wanted_end = DIV_ROUND_UP(hooked->argument[1] + hooked->argument[2], PAGE_SIZE);
+	pgoff_t before = 0, after = 0;
+
+	while (first - before > wanted_first && before < WIDENING_MAX &&
+	       is_absent(batch->mapping, first - before - 1))
+		before++;
+	while (first - before <= wanted_first && end + after < wanted_end && after < WIDENING_MAX &&
+	       is_absent(batch->mapping, end + after))
+		after++;
+	record_fetch(batch->file, batch->mapping, first - before, before);
+	record_fetch(batch->file, batch->mapping, end, after);
+}
+
 static void on_read_folio(const struct hooked_call *hooked)
 {
 	struct folio *folio = hook_pointer(hooked, 2);
@@ -273,6 +304,7 @@ const struct iotrace_hook iotrace_pagecache_hooks[] = {
 	{ "filemap_read", IOTRACE_LAYER_CACHE, HOOK_FULL, on_read, DIRECT_HOOK(on_read) },
 	{ MAP_PAGES_FUNCTION, IOTRACE_LAYER_CACHE, HOOK_FULL, on_map_pages },
 	{ "read_pages", IOTRACE_LAYER_CACHE, HOOK_FULL, on_read_pages },
+	{ "readahead_expand", IOTRACE_LAYER_CACHE, HOOK_FULL, on_readahead_expand },
 	{ "filemap_fault", IOTRACE_LAYER_CACHE, HOOK_FULL | HOOK_BOOKS, on_fault },
 #ifdef HAVE_FILEMAP_SPLICE_READ
 	{ "filemap_splice_read", IOTRACE_LAYER_CACHE, HOOK_FULL, on_splice_read },

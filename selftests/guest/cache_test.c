@@ -9,6 +9,7 @@
 #define BIG_PAGES 16384
 #define SMALL_FILES 200
 #define MAPPED_PAGES 2048
+#define PACKED_PAGES 512
 #define RANDOM_PAGES 1024
 #define RANDOM_STEPS 600
 #define RANDOM_SEED 20240607
@@ -207,6 +208,29 @@ GUEST_TEST_PAIR(random_workload, ext4, xfs)
 		ASSERT_STREQ(wanted, got);
 	}
 	EXPECT_EQ(expected, seen);
+}
+
+/* From the middle of a block, so that the first batch grows both ways. */
+static void read_from_within(long unused)
+{
+	int fd = open_file("/mnt/a/packed", O_RDONLY);
+
+	for (int page = 0; page < PACKED_PAGES; page++)
+		must(pread(fd, io_buffer(), PAGE, (page + 10) % PACKED_PAGES * PAGE) == PAGE);
+}
+
+GUEST_TEST(squashfs_reads_whole_blocks)
+{
+	run("mkdir /mnt/a /mnt/scratch/tree && cd /mnt/scratch && yes | head -c %ld >tree/packed && "
+	    "mksquashfs tree image -quiet -no-progress -processors 1 && cp image /dev/vda && "
+	    "mount -r -t squashfs /dev/vda /mnt/a",
+	    PACKED_PAGES * PAGE);
+	recording_start("-d /mnt/a");
+	join(spawn("cold", read_from_within, 0));
+	join(spawn("warm", read_from_within, 0));
+	ASSERT_EQ(0, recording_stop());
+	expect_lines(_metadata, "cold", PACKED_PAGES, 0);
+	expect_lines(_metadata, "warm", 0, PACKED_PAGES);
 }
 
 TEST_HARNESS_MAIN

@@ -1,16 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/devices.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "capture/host.h"
-#include "capture/sysfs.h"
+#include "capture/storage.h"
 #include "util/buffer.h"
 #include "util/message.h"
 
@@ -33,74 +27,6 @@ static bool add(struct device_filter *filter, struct device_set *set, uint32_t d
 	}
 	set->devs[set->count++] = dev;
 	return true;
-}
-
-static uint32_t node_at(const char *path)
-{
-	struct stat status;
-
-	return !stat(path, &status) && S_ISBLK(status.st_mode) ? DEV_OF(status.st_rdev) : 0;
-}
-
-struct mount_query {
-	uint64_t id;
-	uint32_t dev;
-	bool is_overlay;
-};
-
-/* btrfs gives its mounts a number of their own, so go by their source. */
-static uint32_t storage_of(const struct mount *mount)
-{
-	if (DEV_MAJOR(mount->dev) || mount->source[0] != '/')
-		return mount->dev;
-	return node_at(mount->source) ?: mount->dev;
-}
-
-static bool match_mount(const struct mount *mount, void *context)
-{
-	struct mount_query *query = context;
-
-	if (mount->id != query->id)
-		return false;
-	query->dev = storage_of(mount);
-	query->is_overlay = !strcmp(mount->type, "overlay");
-	return true;
-}
-
-static struct mount_query mount_of(const struct statx *status)
-{
-	struct mount_query query = { status->stx_mnt_id,
-				     DEV_MAKE(status->stx_dev_major, status->stx_dev_minor) };
-
-	host_each_mount(match_mount, &query);
-	return query;
-}
-
-uint32_t device_under(int fd)
-{
-	struct statx status;
-	uint32_t dev;
-
-	if (statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &status))
-		return 0;
-	dev = mount_of(&status).dev;
-	return DEV_MAJOR(dev) ? dev : 0;
-}
-
-int device_by_name(const char *name, uint32_t *dev)
-{
-	struct statx status;
-	char line[32];
-
-	*dev = node_at(name) ?: sysfs_number(name);
-	if (*dev)
-		return sysfs_name(*dev, line, sizeof(line)) ? 0 : -ENODEV;
-	if (statx(AT_FDCWD, name, 0, STATX_MNT_ID, &status))
-		return -ENODEV;
-	if (!(status.stx_attributes & STATX_ATTR_MOUNT_ROOT))
-		return -ENOTBLK;
-	*dev = mount_of(&status).dev;
-	return mount_of(&status).is_overlay ? -EXDEV : 0;
 }
 
 /* Whatever is built on @dev has files stored there. */
@@ -146,11 +72,26 @@ static int add_selected(uint32_t dev, void *context)
 	return 0;
 }
 
+static int add_named(uint32_t dev, void *filter)
+{
+	add_files(dev, filter);
+	if (!DEV_MAJOR(dev))
+		return 0;
+	add_selected(dev, filter);
+	add_disks_above(dev, filter);
+	return sysfs_each_beneath(sysfs_disk_of(dev), add_beneath, filter);
+}
+
+static int is_in_set(uint32_t dev, void *set)
+{
+	return device_set_has(set, dev);
+}
+
 static bool add_mount(const struct mount *mount, void *context)
 {
 	struct device_filter *filter = context;
 
-	if (device_set_has(&filter->files, storage_of(mount)))
+	if (storage_of_mount(mount, is_in_set, &filter->files))
 		add(filter, &filter->files, mount->dev);
 	return false;
 }
@@ -171,17 +112,10 @@ static int report_bad_device(int error, const char *name)
 int device_filter_build(struct device_filter *filter, const struct word_list *names)
 {
 	for (unsigned int i = 0; i < names->count; i++) {
-		uint32_t dev;
-		int error = device_by_name(names->words[i], &dev);
+		int error = storage_by_name(names->words[i], add_named, filter);
 
 		if (error)
 			return report_bad_device(error, names->words[i]);
-		add_files(dev, filter);
-		if (!DEV_MAJOR(dev))
-			continue;
-		add_selected(dev, filter);
-		add_disks_above(dev, filter);
-		sysfs_each_beneath(sysfs_disk_of(dev), add_beneath, filter);
 	}
 	if (names->count)
 		host_each_mount(add_mount, filter);

@@ -21,13 +21,6 @@ struct device_filter {
 
 bool device_set_has(const struct device_set *set, uint32_t dev);
 
-/*
- * The device that @name means: a node, a link to one, a name such as sda1, numbers such as 8:1, or a
- * mount point. For a file system with no device the major number is 0. Silent.
- */
-int device_by_name(const char *name, uint32_t *dev);
-/* The block device that @fd's file is stored on, or 0. */
-uint32_t device_under(int fd);
 /* Reports its errors. */
 int device_filter_build(struct device_filter *filter, const struct word_list *names);
 

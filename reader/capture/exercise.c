@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/devices.h"
+#include "capture/storage.h"
 #include "capture/host.h"
 #include "util/message.h"
 
@@ -49,7 +49,7 @@ static int open_loop(struct scratch *scratch)
 int scratch_open(struct scratch *scratch, const char *directory)
 {
 	scratch->fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	scratch->is_file = scratch->fd >= 0 && device_under(scratch->fd);
+	scratch->is_file = scratch->fd >= 0 && storage_under(scratch->fd);
 	if (scratch->is_file) {
 		snprintf(scratch->path, sizeof(scratch->path), "/proc/self/fd/%d", scratch->fd);
 		return 0;

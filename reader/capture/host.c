@@ -54,12 +54,13 @@ static bool parse_mount(char *line, struct mount *mount)
 	source = strsep(&after_options, " ");
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		fields[i] = strsep(&line, " ");
-	if (!source || !fields[4])
+	if (!after_options || !fields[4])
 		return false;
 	mount->dev = DEV_MAKE(high, low);
 	mount->path = unescape(fields[4]);
 	mount->type = type;
 	mount->source = unescape(source);
+	mount->options = unescape(strsep(&after_options, "\n"));
 	return true;
 }
 

@@ -13,6 +13,7 @@ struct mount {
 	uint64_t id;
 	uint32_t dev; /* the superblock's, which stat() does not always give */
 	const char *path, *type, *source;
+	const char *options; /* the file system's own */
 };
 
 /* Calls @visit on each mount until it returns true, and returns whether it did. */

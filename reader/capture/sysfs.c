@@ -91,8 +91,7 @@ uint32_t sysfs_disk_of(uint32_t dev)
 	return parse_dev(line);
 }
 
-/* Visits each device that has a directory in @path. */
-static int each_in(const char *path, device_visitor *visit, void *context)
+int sysfs_each_in(const char *path, device_visitor *visit, void *context)
 {
 	DIR *directory = opendir(path);
 	const struct dirent *entry;
@@ -112,12 +111,12 @@ static int each_in(const char *path, device_visitor *visit, void *context)
 
 int sysfs_each_device(device_visitor *visit, void *context)
 {
-	return each_in(BY_NAME, visit, context);
+	return sysfs_each_in(BY_NAME, visit, context);
 }
 
 int sysfs_each_disk(device_visitor *visit, void *context)
 {
-	return each_in("/sys/block", visit, context);
+	return sysfs_each_in("/sys/block", visit, context);
 }
 
 /* A disk's directory also links to its controller, which may be a character device. */
@@ -132,8 +131,8 @@ static int visit_if_partition(uint32_t dev, void *context)
 
 int sysfs_each_partition(uint32_t disk, device_visitor *visit, void *context)
 {
-	return each_in(place_of(disk, "").path, visit_if_partition,
-		       &(struct relation){ .dev = disk, .visit = visit, .context = context });
+	return sysfs_each_in(place_of(disk, "").path, visit_if_partition,
+			     &(struct relation){ .dev = disk, .visit = visit, .context = context });
 }
 
 int sysfs_each_above(uint32_t dev, device_visitor *visit, void *context)
@@ -142,7 +141,7 @@ int sysfs_each_above(uint32_t dev, device_visitor *visit, void *context)
 	uint32_t head;
 
 	if (!access(place_of(dev, "/dev").path, F_OK))
-		return each_in(place_of(dev, "/holders").path, visit, context);
+		return sysfs_each_in(place_of(dev, "/holders").path, visit, context);
 	head = nvme_path_by_number(dev, &path) ? sysfs_number(path.head) : 0;
 	return head ? visit(head, context) : 0;
 }
@@ -161,5 +160,5 @@ int sysfs_each_beneath(uint32_t dev, device_visitor *visit, void *context)
 	if (sysfs_disk_of(dev) == dev && sysfs_name(dev, head.name, sizeof(head.name)) &&
 	    !strncmp(head.name, "nvme", strlen("nvme")))
 		return nvme_paths_each(visit_if_path, &head);
-	return each_in(place_of(dev, "/slaves").path, visit, context);
+	return sysfs_each_in(place_of(dev, "/slaves").path, visit, context);
 }

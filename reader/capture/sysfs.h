@@ -19,6 +19,8 @@ int sysfs_read(uint32_t dev, const char *file, char *line, size_t size);
 /* Itself, unless it is a partition. */
 uint32_t sysfs_disk_of(uint32_t dev);
 
+/* Those that have a directory in @path. */
+int sysfs_each_in(const char *path, device_visitor *visit, void *context);
 int sysfs_each_device(device_visitor *visit, void *context);
 int sysfs_each_disk(device_visitor *visit, void *context);
 int sysfs_each_partition(uint32_t disk, device_visitor *visit, void *context);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "capture/devices.h"
+#include "capture/storage.h"
 #include "model/model.h"
 #include "model/narrow.h"
 #include "trace/conveyor.h"
@@ -33,7 +33,7 @@ bool warn_unless_whole(const struct model_totals *totals, const struct trace_inf
 
 struct replay {
 	struct selection selection;
-	char device_numbers[IOTRACE_FILTER_MAX][24];
+	char device_numbers[IOTRACE_FILTER_MAX + 1][24];
 	const struct observer *observers;
 	unsigned int observer_count;
 	struct trace_info info;
@@ -41,24 +41,42 @@ struct replay {
 	const struct record_sink *narrowed; /* if set, gets the records that the selection keeps */
 };
 
-/* A trace knows devices by name and number. Other paths mean what they do on this machine. */
-static void resolve_devices(struct replay *replay)
+static int select_device(struct replay *replay, const char *name)
 {
-	for (unsigned int i = 0; i < replay->selection.device_count; i++) {
-		const char **name = &replay->selection.devices[i];
-		bool in_dev = !strncmp(*name, "/dev/", strlen("/dev/"));
-		uint32_t dev;
+	struct selection *selection = &replay->selection;
 
-		if (in_dev && !strchr(*name + strlen("/dev/"), '/') && !replay->info.imported) {
-			*name += strlen("/dev/");
-		} else if (strchr(*name, '/') && !device_by_name(*name, &dev)) {
-			snprintf(replay->device_numbers[i], sizeof(replay->device_numbers[i]),
-				 "%u:%u", DEV_MAJOR(dev), DEV_MINOR(dev));
-			*name = replay->device_numbers[i];
-		} else if (in_dev) {
-			*name += strlen("/dev/");
-		}
-	}
+	return add_filter_word(name, selection->devices, &selection->device_count) ? -E2BIG : 0;
+}
+
+static int select_by_number(uint32_t dev, void *context)
+{
+	struct replay *replay = context;
+	char *number = replay->device_numbers[replay->selection.device_count];
+
+	snprintf(number, sizeof(*replay->device_numbers), "%u:%u", DEV_MAJOR(dev), DEV_MINOR(dev));
+	return select_device(replay, number);
+}
+
+/* A trace knows devices by name and number. Other paths mean what they do on this machine. */
+static int resolve_device(struct replay *replay, const char *name)
+{
+	const char *bare = name + (strncmp(name, "/dev/", strlen("/dev/")) ? 0 : strlen("/dev/"));
+	int error = -ENODEV;
+
+	if (strchr(replay->info.imported ? name : bare, '/'))
+		error = storage_by_name(name, select_by_number, replay);
+	return error && error != -E2BIG ? select_device(replay, bare) : error;
+}
+
+static int resolve_devices(struct replay *replay)
+{
+	const struct selection given = replay->selection;
+	int error = 0;
+
+	replay->selection.device_count = 0;
+	for (unsigned int i = 0; !error && i < given.device_count; i++)
+		error = resolve_device(replay, given.devices[i]);
+	return error;
 }
 
 static int begin_model(void *context, const struct trace_info *info)
@@ -67,9 +85,9 @@ static int begin_model(void *context, const struct trace_info *info)
 	int error;
 
 	replay->info = *info;
-	resolve_devices(replay);
-	error = model_new(&replay->model, info, &replay->selection, replay->observers,
-			  replay->observer_count);
+	error = resolve_devices(replay) ?:
+			model_new(&replay->model, info, &replay->selection, replay->observers,
+				  replay->observer_count);
 	if (error || !replay->narrowed)
 		return error;
 	replay->info = narrow_info(replay->model);

@@ -7,6 +7,7 @@
 
 #include "capture/child.h"
 #include "capture/signals.h"
+#include "capture/storage.h"
 #include "cmd/input.h"
 #include "cmd/record_options.h"
 #include "cmd/recorder.h"
@@ -33,8 +34,8 @@ struct recording {
 static void warn_if_output_is_traced(const struct recording *recording)
 {
 	const struct capture *capture = &recording->capture;
-	uint32_t dev = device_under(recording->directory < 0 ? STDOUT_FILENO :
-							       recording->directory);
+	uint32_t dev = storage_under(recording->directory < 0 ? STDOUT_FILENO :
+								recording->directory);
 	struct iotrace_record device;
 
 	if (!dev || !(capture->options.layers & IOTRACE_LAYER_BLOCK) ||

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The storage of servers: busy adapters, several paths to one disk, and mirrors. */
+/* The storage of servers: busy adapters, several paths to one disk, and several disks as one. */
 #include "lib/suite.h"
 
 #define WRITES 100
@@ -48,6 +48,8 @@ GUEST_TEST(a_busy_adapter_hands_requests_back)
 {
 	long requeues;
 
+	if (status_of("modprobe -qn scsi_debug"))
+		SKIP(return, "this kernel has no scsi_debug");
 	run("modprobe sd_mod && modprobe scsi_debug delay=0");
 	await("/dev/sda");
 	/* The scan of its partitions holds a lock that this needs. */
@@ -100,6 +102,58 @@ GUEST_TEST(a_mirror_charges_both_copies)
 	EXPECT_TEXT("vda 100,vdb 100", WRITTEN);
 }
 
+static void write_and_sync_file(long unused)
+{
+	int fd = open_file("/mnt/a/file", O_WRONLY | O_CREAT);
+
+	must(write(fd, io_buffer(), 4 * MIB) == 4 * MIB && !fsync(fd));
+}
+
+static void expect_both_disks(struct __test_metadata *_metadata)
+{
+	sync();
+	recording_start("-d /mnt/a");
+	join(spawn("writer", write_and_sync_file, 0));
+	ASSERT_EQ(0, recording_stop());
+	for (int i = 0; i < 2; i++) {
+		const char *disk = i ? "vdb" : "vda";
+		long sectors = in_audit(disk, "kernel.sectors");
+
+		EXPECT_LT(0, sectors);
+		EXPECT_SQL(sectors, "SELECT sum(bytes) / 512 FROM block WHERE device_name = '%s'",
+			   disk);
+	}
+	run(READER " logs %s -d /mnt/a -o - >/mnt/lines", run_directory());
+	EXPECT_SQL(count_lines("/mnt/lines", "REQ_OP_"), "SELECT count(*) FROM block_log");
+}
+
+GUEST_TEST_PAIR(a_mount_point_stands_for_its_journal_too, ext4, xfs)
+{
+	if (!strcmp(variant, "ext4"))
+		run("mkdir /mnt/a && mke2fs -qF -b 4096 -O journal_dev /dev/vdb 8M >/dev/null && "
+		    "mkfs.ext4 -qF -b 4096 -J device=/dev/vdb /dev/vda 64M >/dev/null && "
+		    "mount -t ext4 -o noinit_itable,no_prefetch_block_bitmaps /dev/vda /mnt/a");
+	else
+		run("mkdir /mnt/a && mkfs.xfs -qf -K -l logdev=/dev/vdb,size=64m /dev/vda && "
+		    "mount -t xfs -o logdev=/dev/vdb /dev/vda /mnt/a");
+	expect_both_disks(_metadata);
+	run("umount /mnt/a");
+}
+
+GUEST_TEST(a_mount_point_stands_for_all_of_a_btrfs)
+{
+	run("modprobe btrfs && mkdir /mnt/a && mkfs.btrfs -qf -K -d raid0 /dev/vda /dev/vdb >/dev/null && "
+	    "mount -t btrfs -o commit=300,nodiscard /dev/vda /mnt/a");
+	expect_both_disks(_metadata);
+
+	recording_start("-d /dev/vdb");
+	join(spawn("writer", write_and_sync_file, 0));
+	ASSERT_EQ(0, recording_stop());
+	run("umount /mnt/a && wipefs -qa /dev/vda /dev/vdb && btrfs device scan --forget");
+	EXPECT_SQL(4 * MIB, "SELECT sum(result) FROM vfs WHERE op = 'WRITE'");
+	EXPECT_SQL(2 * MIB, "SELECT sum(bytes) FROM block WHERE path = '/mnt/a/file'");
+}
+
 /* The guest serves a disk to itself, and takes turns between two connections. */
 static void connect_nvme(void)
 {
@@ -128,13 +182,6 @@ static void disconnect_nvme(void)
 	run("for c in /sys/class/nvme/*; do echo 1 >$c/delete_controller; done && "
 	    "cd " CONFIG "/nvmet && rm ports/1/subsystems/s && "
 	    "rmdir ports/1 subsystems/s/namespaces/1 subsystems/s");
-}
-
-static void write_and_sync_file(long unused)
-{
-	int fd = open_file("/mnt/a/file", O_WRONLY | O_CREAT);
-
-	must(write(fd, io_buffer(), 4 * MIB) == 4 * MIB && !fsync(fd));
 }
 
 /* Most NVMe disks of servers come this way: as a disk with no queue, over hidden ones. */

@@ -12,7 +12,7 @@ NEWEST=${KERNELS##* }
 RECORDER=$IOTRACE_READER
 IOTRACE_READER=$BUILD/selftests/iotrace-reader
 export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
-export LSAN_OPTIONS=suppressions=$PWD/selftests/extra/views/leaks.txt:print_suppressions=0
+export LSAN_OPTIONS=suppressions=$PWD/selftests/library-leaks.txt:print_suppressions=0
 
 reader()
 {

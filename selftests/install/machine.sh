@@ -37,7 +37,7 @@ mkdir $root/etc/systemd/system/sysinit.target.wants
 ln -s /lib/systemd/system/systemd-journald.service $root/etc/systemd/system/sysinit.target.wants
 
 # systemd must be process 1, which it can be in a namespace.
-container=test unshare --pid --fork --mount-proc --root=$root /lib/systemd/systemd \
+container=iotrace unshare --pid --fork --mount-proc --root=$root /lib/systemd/systemd \
 	--unit=multi-user.target --log-target=kmsg >/dev/null &
 until read -r init </proc/$!/task/$!/children || [ -n "$init" ]; do
 	sleep 0.5

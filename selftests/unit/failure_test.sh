@@ -5,6 +5,7 @@
 . selftests/tap.sh
 
 TRACE=$PWD/selftests/unit/stored/format-1.tar.gz
+export LSAN_OPTIONS=suppressions=$PWD/selftests/library-leaks.txt:print_suppressions=0
 
 files()
 {

@@ -3,6 +3,7 @@
 
 #include <linux/console.h>
 #include <linux/delay.h>
+#include <linux/kernel.h>
 #include <linux/ktime.h>
 #include <linux/version.h>
 

@@ -5,18 +5,9 @@
 
 #include "lib/suite.h"
 
-#define WRITES 100
 /* Opening a new device may read its partition table. */
 #define PLACED \
 	"SELECT count(*) || ' ' || min(sector) || ' ' || sum(bytes) FROM (SELECT * FROM block WHERE op != 'REQ_OP_READ')"
-
-static void write_device(long path)
-{
-	int fd = open_file((const char *)path, O_WRONLY | O_DIRECT);
-
-	for (int i = 0; i < WRITES; i++)
-		must(pwrite(fd, io_buffer(), PAGE, (16 + i) * PAGE) == PAGE);
-}
 
 static void write_as(const char *name, const char *path)
 {

@@ -2,7 +2,6 @@
 /* The storage of servers: busy adapters, several paths to one disk, and several disks as one. */
 #include "lib/suite.h"
 
-#define WRITES 100
 #define CONFIG "/mnt/config"
 #define SCSI_DEBUG "/sys/bus/pseudo/drivers/scsi_debug"
 #define TRACING "/sys/kernel/tracing"
@@ -10,14 +9,6 @@
 	"SELECT group_concat(line) FROM (SELECT device_name || ' ' || count(*) AS line " \
 	"FROM block WHERE op = 'REQ_OP_WRITE' AND error = 0 AND origin_comm = 'writer' " \
 	"AND op_id GROUP BY device_name ORDER BY device_name)"
-
-static void write_device(long path)
-{
-	int fd = open_file((const char *)path, O_WRONLY | O_DIRECT);
-
-	for (int i = 0; i < WRITES; i++)
-		must(pwrite(fd, io_buffer(), PAGE, (16 + i) * PAGE) == PAGE);
-}
 
 static int record_writes(const char *options, const char *device)
 {

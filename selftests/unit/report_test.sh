@@ -73,8 +73,27 @@ an_export_reads_back_the_same()
 	done
 }
 
+figures()
+{
+	"$IOTRACE_READER" report --json "$@" | jq '.devices[] | .dev, .phases, .requests'
+}
+
+an_anonymized_part_reads_as_that_part()
+{
+	local filter
+
+	figures "$SEEDS/stacked" >"$TMP/whole"
+	for filter in --device=8:16 --to=5ms --from=5ms --pid=316; do
+		"$IOTRACE_READER" anonymize "$SEEDS/stacked" $filter -o "$TMP/part$filter"
+		figures "$SEEDS/stacked" $filter >"$TMP/wanted"
+		assert_match Q2C "$TMP/wanted"
+		assert_status 1 cmp "$TMP/whole" "$TMP/wanted"
+		figures "$TMP/part$filter" | diff "$TMP/wanted" -
+	done
+}
+
 for test in no_events one_event filters_that_keep_nothing either_byte_order a_cut_file \
-	an_export_reads_back_the_same; do
+	an_export_reads_back_the_same an_anonymized_part_reads_as_that_part; do
 	tap_test "${test//_/ }" $test
 done
 tap_test "no trace" refuses 2 'needs a trace' report

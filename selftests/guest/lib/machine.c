@@ -180,6 +180,14 @@ void pin_to(int cpu)
 	must(!sched_setaffinity(0, sizeof(set), &set));
 }
 
+void write_device(long path)
+{
+	int fd = open_file((const char *)path, O_WRONLY | O_DIRECT);
+
+	for (int i = 0; i < WRITES; i++)
+		must(pwrite(fd, io_buffer(), PAGE, (16 + i) * PAGE) == PAGE);
+}
+
 pid_t spawn(const char *name, void (*work)(long argument), long argument)
 {
 	pid_t child;

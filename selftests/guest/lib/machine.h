@@ -45,6 +45,10 @@ void evict(int fd);
 long inode_of(const char *path);
 void pin_to(int cpu);
 
+/* For spawn(): WRITES direct writes of a page each, from sector 128 of the device at @path. */
+#define WRITES 100
+void write_device(long path);
+
 /* Runs @work(@argument) in a new process called @name. */
 pid_t spawn(const char *name, void (*work)(long argument), long argument);
 /* -1 is any child. */

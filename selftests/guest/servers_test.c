@@ -4,7 +4,7 @@
 
 #define CONFIG "/mnt/config"
 #define SCSI_DEBUG "/sys/bus/pseudo/drivers/scsi_debug"
-#define TRACING "/sys/kernel/tracing"
+#define TRACING "/sys/kernel/tracing/instances/issues"
 #define WRITTEN                                                                          \
 	"SELECT group_concat(line) FROM (SELECT device_name || ' ' || count(*) AS line " \
 	"FROM block WHERE op = 'REQ_OP_WRITE' AND error = 0 AND origin_comm = 'writer' " \
@@ -45,11 +45,11 @@ GUEST_TEST(a_busy_adapter_hands_requests_back)
 	await("/dev/sda");
 	/* The scan of its partitions holds a lock that this needs. */
 	close(open_file("/dev/sda", O_RDONLY));
-	run("echo 0x8000 >" SCSI_DEBUG "/opts && echo 7 >" SCSI_DEBUG "/every_nth && cd " TRACING
-	    " && : >trace && echo 1 >events/block/block_rq_issue/enable");
+	run("echo 0x8000 >" SCSI_DEBUG "/opts && echo 7 >" SCSI_DEBUG "/every_nth && "
+	    "mkdir " TRACING " && echo 1 >" TRACING "/events/block/block_rq_issue/enable");
 	ASSERT_EQ(0, record_writes("-d /dev/sda", "/dev/sda"));
-	run("echo 0 >" TRACING "/events/block/block_rq_issue/enable && "
-	    "grep ' block_rq_issue: 8,0 W' " TRACING "/trace >/mnt/issues && rmmod scsi_debug");
+	run("grep ' block_rq_issue: 8,0 W' " TRACING "/trace >/mnt/issues && rmdir " TRACING
+	    " && rmmod scsi_debug");
 	requeues = count_lines("/mnt/issues", "") - WRITES;
 
 	EXPECT_LT(10, requeues);

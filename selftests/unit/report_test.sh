@@ -84,8 +84,8 @@ an_anonymized_part_reads_as_that_part()
 
 	figures "$SEEDS/stacked" >"$TMP/whole"
 	for filter in --device=8:16 --to=5ms --from=5ms --pid=316; do
-		"$IOTRACE_READER" anonymize "$SEEDS/stacked" $filter -o "$TMP/part$filter"
-		figures "$SEEDS/stacked" $filter >"$TMP/wanted"
+		"$IOTRACE_READER" anonymize "$SEEDS/stacked" "$filter" -o "$TMP/part$filter"
+		figures "$SEEDS/stacked" "$filter" >"$TMP/wanted"
 		assert_match Q2C "$TMP/wanted"
 		assert_status 1 cmp "$TMP/whole" "$TMP/wanted"
 		figures "$TMP/part$filter" | diff "$TMP/wanted" -

@@ -135,7 +135,7 @@ static int export_step(void *context, const struct block_step *step)
 	if (have_cpu(export, step->cpu))
 		return -ENOMEM;
 	file = &export->cpus[step->cpu];
-	/* Nothing but their times tells blkparse the order of two CPUs' events. */
+	/* Only their times tell blkparse the order of two CPUs' events. Imported ones can tie. */
 	export->time = MAX(event.header.time, export->time + (step->cpu != export->cpu));
 	export->cpu = step->cpu;
 	event.header.time = export->time;

@@ -41,7 +41,9 @@ struct merge {
 
 	uint64_t held_back; /* the filler's */
 
-	uint64_t time, reached; /* the consumer's */
+	/* The consumer's. */
+	uint64_t time, reached;
+	const struct stream *last_stream;
 	struct stream **heap;
 	unsigned int cpu_count;
 	struct stream *streams;
@@ -247,10 +249,11 @@ int merge_consume(struct merge *merge, const struct record_sink *sink, uint64_t 
 		struct stream *stream = heap[0];
 		struct iotrace_record *record = stream->next++;
 
-		/* Only a clock gone wrong would break the watermark's promise. */
-		if (unlikely(record->time < merge->time))
-			record->time = merge->time;
+		/* A tie between CPUs is broken, so that whoever sorts by time finds this order. */
+		if (unlikely(record->time <= merge->time))
+			record->time = merge->time + (stream != merge->last_stream);
 		merge->time = record->time;
+		merge->last_stream = stream;
 		error = sink->record(sink->context, stream - merge->streams, record);
 		if (!has_record(merge, stream))
 			heap[0] = heap[--count];

@@ -21,7 +21,7 @@ void merge_behind(struct merge *merge, unsigned int cpu);
 /* Hands over what was filled. No record older than @watermark is still to come. */
 void merge_publish(struct merge *merge, uint64_t watermark);
 
-/* For the consumer: the stream begins at @time, and any older record is dated so. */
+/* For the consumer: the stream begins at @time, and any older record is dated just after it. */
 void merge_skip_to(struct merge *merge, uint64_t time);
 /*
  * Waits up to @wait_ns for a watermark, then gives @sink at most @most of the records that are not

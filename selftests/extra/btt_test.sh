@@ -193,9 +193,9 @@ btt_on_our_export_agrees()
 	assert_no_match . complaints
 	report own
 	agrees_with_btt export.dump
-	jq -c '[.devices[] | del(.name, .load)]' "$TMP/stdout" >own.json
+	jq '[.devices[] | del(.name, .load)]' "$TMP/stdout" >own.json
 	report export
-	assert_equal "$(cat own.json)" "$(jq -c '[.devices[] | del(.name, .load)]' "$TMP/stdout")"
+	jq '[.devices[] | del(.name, .load)]' "$TMP/stdout" | diff own.json -
 }
 
 # Times aside, blkparse must print the same lines of our export as of blktrace's own capture.

@@ -13,7 +13,7 @@
 struct bench {
 	struct merge *merge;
 	uint32_t sent[CPUS], received[CPUS];
-	uint64_t total, time, reached;
+	uint64_t total, time, reached, first_times[8];
 };
 
 static bool offer(struct bench *bench, unsigned int cpu, uint64_t time)
@@ -34,6 +34,8 @@ static int take(void *context, unsigned int cpu, const struct iotrace_record *re
 
 	if (record->time < bench->time || record->task != bench->received[cpu]++)
 		return -EINVAL;
+	if (bench->total < ARRAY_SIZE(bench->first_times))
+		bench->first_times[bench->total] = record->time;
 	bench->time = record->time;
 	bench->total++;
 	return 0;
@@ -94,7 +96,24 @@ TEST(a_clock_that_steps_back_loses_nothing)
 	offer(&bench, 1, 5);
 	ASSERT_EQ(0, consume(&bench, 30, SIZE_MAX));
 	EXPECT_EQ(3, bench.total);
-	EXPECT_EQ(20, bench.time);
+	EXPECT_EQ(21, bench.time);
+	merge_free(bench.merge);
+}
+
+TEST(two_cpus_never_share_a_time)
+{
+	const uint64_t expected[] = { 10, 10, 11, 11, 12, 12, 20 };
+	struct bench bench = { merge_new(CPUS, ROOMY) };
+
+	for (unsigned int cpu = 0; cpu < 3; cpu++) {
+		offer(&bench, cpu, 10);
+		offer(&bench, cpu, 10);
+	}
+	offer(&bench, 0, 20);
+	ASSERT_EQ(0, consume(&bench, 20, SIZE_MAX));
+	ASSERT_EQ(ARRAY_SIZE(expected), bench.total);
+	for (size_t i = 0; i < ARRAY_SIZE(expected); i++)
+		EXPECT_EQ(expected[i], bench.first_times[i]);
 	merge_free(bench.merge);
 }
 

@@ -17,6 +17,10 @@ struct nvme_path {
 	char head[DISK_NAME_SIZE]; /* the disk that it serves */
 };
 
+/* Between these two, which nest, the kernel's list of disks is read at most once. */
+void nvme_paths_hold(void);
+void nvme_paths_release(void);
+
 /* Calls @visit on each path, and returns its first result that is not 0. */
 int nvme_paths_each(int (*visit)(const struct nvme_path *path, void *context), void *context);
 bool nvme_path_by_number(uint32_t dev, struct nvme_path *path);

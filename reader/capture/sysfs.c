@@ -99,12 +99,14 @@ int sysfs_each_in(const char *path, device_visitor *visit, void *context)
 
 	if (!directory)
 		return 0;
+	nvme_paths_hold();
 	while (!result && (entry = readdir(directory))) {
 		uint32_t dev = entry->d_name[0] == '.' ? 0 : number_in(path, entry->d_name);
 
 		if (dev)
 			result = visit(dev, context);
 	}
+	nvme_paths_release();
 	closedir(directory);
 	return result;
 }

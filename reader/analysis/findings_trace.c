@@ -86,10 +86,27 @@ static void find_limits(struct findings *findings, const struct summary *summary
 	finding->next_step = "Record one device at a time with -d.";
 }
 
+static void find_unfollowed(struct findings *findings, const struct summary *summary)
+{
+	struct finding *finding;
+
+	if (!summary->totals.unfollowed)
+		return;
+	finding = finding_add(findings, "unfollowed_bios", SEVERITY_WARNING,
+			      "The process filter may have left out requests");
+	finding_evidence(
+		finding,
+		"A stacked device completed %s bios with no sign of where it sent them, as snapshots, bcache and dm-integrity do.",
+		format_count(summary->totals.unfollowed).text);
+	finding->next_step =
+		"To see every request, use no -p or --comm, and record a command with -a.";
+}
+
 void find_in_trace(struct findings *findings, const struct summary *summary)
 {
 	find_losses(findings, summary);
 	find_cut(findings, summary);
 	find_failed_hooks(findings, summary);
 	find_limits(findings, summary);
+	find_unfollowed(findings, summary);
 }

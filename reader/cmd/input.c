@@ -28,6 +28,9 @@ bool warn_unless_whole(const struct model_totals *totals, const struct trace_inf
 	if (totals->forgotten && !quiet)
 		warning("the join reached its memory limit, and the origin of %s ranges or requests is unknown; record with a larger --join-limit",
 			format_count(totals->forgotten).text);
+	if (totals->unfollowed && !quiet)
+		warning("%s bios could not be followed down to a disk, so the process filter may have left out their requests; to see those, use no -p or --comm, and -a with a command",
+			format_count(totals->unfollowed).text);
 	return !totals->gaps && !info->failed_hooks;
 }
 

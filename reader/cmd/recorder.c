@@ -107,6 +107,7 @@ static int add_totals(struct recorder *recorder)
 	}
 	recorder->totals.gaps += totals->gaps;
 	recorder->totals.forgotten += totals->forgotten;
+	recorder->totals.unfollowed += totals->unfollowed;
 	for (size_t cpu = 0; cpu < TRACE_CPUS_MAX; cpu++) {
 		const struct cpu_tally *tally = model_cpu_tally(model, cpu);
 

@@ -262,6 +262,15 @@ static bool ended_here(const struct bio *bio, const struct iotrace_record *recor
 	       (bio->on_disk.next && bio->bytes && !(bio->disk->flags & IOTRACE_DEVICE_STACKED));
 }
 
+/* Some layers pass data down with no REMAP: see model_totals.unfollowed. */
+static bool is_unfollowed(const struct model *model, const struct bio *bio)
+{
+	return bio->on_disk.next && bio->passed_bytes < bio->bytes &&
+	       (bio->op == IOTRACE_OP_READ || bio->op == IOTRACE_OP_WRITE) &&
+	       model_filters_processes(model) && in_time_range(model, model->now) &&
+	       !lost_since(model, bio->born_ns) && pieces_any_kept(model, &bio->pieces);
+}
+
 bool bios_on_step(struct model *model, unsigned int cpu_number, const struct iotrace_record *record)
 {
 	bool ended = false, kept;
@@ -292,6 +301,8 @@ bool bios_on_step(struct model *model, unsigned int cpu_number, const struct iot
 		bio = find_matching(model, record);
 		if (bio && ended_here(bio, record))
 			requests_tell_bio(model, bio, record->block.error);
+		else if (bio && !record->block.error)
+			model->totals.unfollowed += is_unfollowed(model, bio);
 		ended = true;
 		break;
 	default:

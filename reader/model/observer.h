@@ -166,7 +166,7 @@ struct gap {
 	uint64_t lost[IOTRACE_COUNTERS];
 };
 
-/* Of the whole trace, whatever the filters. */
+/* Of the whole trace, whatever the filters, but for .unfollowed. */
 struct model_totals {
 	uint64_t events[IOTRACE_COUNTERS];
 	uint64_t lost[IOTRACE_COUNTERS];
@@ -177,6 +177,11 @@ struct model_totals {
 	 * flight. This counts those that it had to drop: their origin became unknown.
 	 */
 	uint64_t forgotten;
+	/*
+	 * Only under a process filter: its bios that a stacked device completed with no sign of
+	 * passing them down. Their requests, if they had any, have no origin and were left out.
+	 */
+	uint64_t unfollowed;
 	bool stopped_cleanly;
 };
 

@@ -47,14 +47,19 @@ void pieces_free(struct model *model, struct pieces *pieces)
 	*pieces = (struct pieces){ 0 };
 }
 
+bool model_filters_processes(const struct model *model)
+{
+	return model->info.process_filter || model->selection->pid_count ||
+	       model->selection->comm_count;
+}
+
 bool piece_is_kept(const struct model *model, const struct piece *piece)
 {
 	const struct known_task *responsible = piece->origin ?: piece->submitter;
 
 	if (piece->passes != PASSES_BOTH || (piece->inode && piece->inode->own))
 		return false;
-	if (!model->info.process_filter && !model->selection->pid_count &&
-	    !model->selection->comm_count)
+	if (!model_filters_processes(model))
 		return true;
 	/* These serve every process. */
 	if (piece->class == CLASS_JOURNAL || piece->class == CLASS_FLUSH)

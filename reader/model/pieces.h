@@ -38,6 +38,8 @@ void pieces_add_slice(struct model *model, struct pieces *pieces, const struct p
 		      uint64_t start, uint32_t bytes);
 void pieces_free(struct model *model, struct pieces *pieces);
 
+/* Whether it was recorded, or is being read, with a process filter. */
+bool model_filters_processes(const struct model *model);
 /* Whether the filters keep @piece. */
 bool piece_is_kept(const struct model *model, const struct piece *piece);
 bool pieces_any_kept(const struct model *model, const struct pieces *pieces);

@@ -4,7 +4,9 @@
 
 #define CONFIG "/mnt/config"
 #define SCSI_DEBUG "/sys/bus/pseudo/drivers/scsi_debug"
-#define TRACING "/sys/kernel/tracing/instances/issues"
+#define TRACING "/sys/kernel/tracing/instances/servers"
+#define OPENS TRACING "/events/syscalls/sys_enter_openat"
+#define UNFOLLOWED "could not be followed"
 #define WRITTEN                                                                          \
 	"SELECT group_concat(line) FROM (SELECT device_name || ' ' || count(*) AS line " \
 	"FROM block WHERE op = 'REQ_OP_WRITE' AND error = 0 AND origin_comm = 'writer' " \
@@ -88,9 +90,30 @@ GUEST_TEST(a_mirror_charges_both_copies)
 {
 	run("modprobe raid1 && MDADM_NO_UDEV=1 mdadm -q --build /dev/md0 --level 1 "
 	    "--assume-clean --raid-devices 2 /dev/vda /dev/vdb");
-	ASSERT_EQ(0, record_writes("-d /dev/md0", "/dev/md0"));
+	ASSERT_EQ(0, record_writes("-d /dev/md0 --comm writer", "/dev/md0"));
 	run("mdadm -q --stop /dev/md0");
 	EXPECT_TEXT("vda 100,vdb 100", WRITTEN);
+	EXPECT_EQ(0, count_lines(READER_ERRORS, UNFOLLOWED));
+}
+
+/* A chunk's first write waits for its copy, and then goes down from a worker with no remap. */
+GUEST_TEST(a_filter_says_what_it_cannot_follow)
+{
+	static const char found[] = "any(.findings[]; .id == \"unfollowed_bios\")";
+
+	run("modprobe dm-snapshot && "
+	    "dmsetup create origin --noudevsync --table '0 8192 snapshot-origin /dev/vda' && "
+	    "dmsetup create copy --noudevsync --table '0 8192 snapshot /dev/vda /dev/vdb N 8'");
+	ASSERT_EQ(0, record_writes("--comm writer", "/dev/dm-0"));
+	EXPECT_SQL(0, "SELECT count(*) FROM block WHERE op = 'REQ_OP_WRITE'");
+	EXPECT_EQ(1, count_lines(READER_ERRORS, "100 bios " UNFOLLOWED));
+	EXPECT_STREQ("true", in_report(found));
+
+	ASSERT_EQ(0, record_writes("--comm writer", "/dev/dm-0"));
+	run("dmsetup remove_all --noudevsync");
+	EXPECT_TEXT("vda 100", WRITTEN);
+	EXPECT_EQ(0, count_lines(READER_ERRORS, UNFOLLOWED));
+	EXPECT_STREQ("false", in_report(found));
 }
 
 static void write_and_sync_file(long unused)
@@ -175,6 +198,16 @@ static void disconnect_nvme(void)
 	    "rmdir ports/1 subsystems/s/namespaces/1 subsystems/s");
 }
 
+/* The kernel sums every disk's counters for each, and a server may have thousands of paths. */
+static long reads_of_the_disk_list(void)
+{
+	run("mkdir " TRACING " && echo 'filename.ustring == \"/proc/diskstats\"' >" OPENS "/filter "
+	    "&& echo 1 >" OPENS "/enable && " READER " -o " OUTPUT
+	    " -l vfs -- true 2>" READER_ERRORS " && cp " TRACING
+	    "/trace /mnt/opens && rmdir " TRACING);
+	return count_lines("/mnt/opens", "sys_openat(");
+}
+
 /* Most NVMe disks of servers come this way: as a disk with no queue, over hidden ones. */
 GUEST_TEST(nvme_multipath)
 {
@@ -183,6 +216,8 @@ GUEST_TEST(nvme_multipath)
 				     "[.Q2Q.n, .Q2G.n, .D2C.n, .Q2C.n])\"] | sort | join(\" \")";
 
 	connect_nvme();
+	/* To name the disks, and for their counters before and after. */
+	EXPECT_EQ(3, reads_of_the_disk_list());
 	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
 		ASSERT_EQ(0, record_writes(filters[i], "/dev/nvme0n1"));
 		EXPECT_TEXT("nvme0c0n1 50,nvme0c1n1 50", WRITTEN);

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "cmd/input.h"
-#include "output/directory.h"
-#include "output/run.h"
+#include "run/directory.h"
+#include "run/run.h"
 #include "trace/anonymize.h"
 
 struct copy {

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "output/directory.h"
+#include "run/directory.h"
 #include "trace/archive.h"
 #include "trace/blktrace.h"
 #include "util/files.h"

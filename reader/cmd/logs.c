@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "cmd/input.h"
-#include "output/directory.h"
-#include "output/logs.h"
+#include "run/directory.h"
+#include "run/logs.h"
 
 struct remaking {
 	const char *directory;

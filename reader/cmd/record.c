@@ -10,8 +10,8 @@
 #include "capture/storage.h"
 #include "cmd/input.h"
 #include "cmd/record_options.h"
-#include "cmd/recorder.h"
-#include "output/directory.h"
+#include "run/directory.h"
+#include "run/recorder.h"
 #include "util/files.h"
 #include "util/units.h"
 

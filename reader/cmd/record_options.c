@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cmd/input.h"
-#include "output/logs.h"
+#include "run/logs.h"
 #include "util/units.h"
 
 /* Less would not hold an empty run. */

@@ -3,7 +3,7 @@
 #define CMD_RECORD_OPTIONS_H
 
 #include "cmd/command.h"
-#include "output/manifest.h"
+#include "run/manifest.h"
 
 struct record_options {
 	const char *directory; /* "-" for standard output */

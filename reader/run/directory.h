@@ -4,8 +4,8 @@
  * the user named, no symbolic link is followed and no existing file is written to. Only the owner
  * can read what is made. Errors are reported.
  */
-#ifndef OUTPUT_DIRECTORY_H
-#define OUTPUT_DIRECTORY_H
+#ifndef RUN_DIRECTORY_H
+#define RUN_DIRECTORY_H
 
 #include "trace/info.h"
 

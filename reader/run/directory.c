@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/directory.h"
+#include "run/directory.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "output/logs.h"
+#include "run/logs.h"
 #include "trace/archive.h"
 #include "util/files.h"
 #include "util/message.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cmd/recorder.h"
+#include "run/recorder.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "output/directory.h"
+#include "run/directory.h"
 #include "util/files.h"
 #include "util/message.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* manifest.json: what a run was, and whether it is whole. */
-#ifndef OUTPUT_MANIFEST_H
-#define OUTPUT_MANIFEST_H
+#ifndef RUN_MANIFEST_H
+#define RUN_MANIFEST_H
 
 #include "model/model.h"
 #include "trace/facts.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/run.h"
+#include "run/run.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "output/directory.h"
+#include "run/directory.h"
 #include "util/files.h"
 #include "util/message.h"
 

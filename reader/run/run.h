@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One run directory as it is being written: archive, logs and manifest. Errors are reported. */
-#ifndef OUTPUT_RUN_H
-#define OUTPUT_RUN_H
+#ifndef RUN_RUN_H
+#define RUN_RUN_H
 
 #include <limits.h>
 
-#include "output/logs.h"
-#include "output/manifest.h"
+#include "run/logs.h"
+#include "run/manifest.h"
 #include "trace/anonymize.h"
 #include "trace/archive.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The three text logs. Errors are reported. */
-#ifndef OUTPUT_LOGS_H
-#define OUTPUT_LOGS_H
+#ifndef RUN_LOGS_H
+#define RUN_LOGS_H
 
 #include "model/observer.h"
 

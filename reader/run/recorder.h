@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Writes a capture as a series of runs: flushing, splitting, and keeping within the size limits. */
-#ifndef CMD_RECORDER_H
-#define CMD_RECORDER_H
+#ifndef RUN_RECORDER_H
+#define RUN_RECORDER_H
 
 #include "capture/capture.h"
 #include "capture/host.h"
-#include "output/run.h"
+#include "run/run.h"
 #include "trace/glossary.h"
 
 /* Enough for the files of every run whose pages may still be dirty. */

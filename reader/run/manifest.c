@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/manifest.h"
+#include "run/manifest.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
-#include "output/logs.h"
+#include "run/logs.h"
 #include "util/json.h"
 #include "util/message.h"
 

@@ -4,7 +4,7 @@
 #define ANALYSIS_PHASES_H
 
 #include "analysis/histogram.h"
-#include "trace/inflight.h"
+#include "trace/blktrace/inflight.h"
 
 enum phase {
 	PHASE_Q2Q,

@@ -5,7 +5,7 @@
 #include "cmd/input.h"
 #include "run/directory.h"
 #include "run/run.h"
-#include "trace/anonymize.h"
+#include "trace/anonymize/anonymize.h"
 
 struct copy {
 	const char *directory_name, *key_file;

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "run/directory.h"
-#include "trace/archive.h"
-#include "trace/blktrace.h"
+#include "trace/archive/archive.h"
+#include "trace/blktrace/blktrace.h"
 #include "util/files.h"
 #include "util/units.h"
 

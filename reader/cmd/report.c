@@ -4,7 +4,7 @@
 #include "cmd/input.h"
 #include "output/outfile.h"
 #include "output/report.h"
-#include "trace/blktrace.h"
+#include "trace/blktrace/blktrace.h"
 
 /* The build leaves the page out when dygraphs is missing. */
 #pragma weak report_print_html

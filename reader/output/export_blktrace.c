@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "output/export.h"
-#include "trace/blktrace_files.h"
+#include "trace/blktrace/files.h"
 #include "util/buffer.h"
 #include "util/message.h"
 

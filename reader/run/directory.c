@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "run/logs.h"
-#include "trace/archive.h"
+#include "trace/archive/archive.h"
 #include "util/files.h"
 #include "util/message.h"
 #include "util/owner.h"

@@ -4,8 +4,8 @@
 #define RUN_MANIFEST_H
 
 #include "model/model.h"
+#include "trace/anonymize/pseudonym.h"
 #include "trace/facts.h"
-#include "trace/pseudonym.h"
 #include "util/buffer.h"
 
 /* Gaps past this many are counted, and are in the archive, but are not listed. */

@@ -7,8 +7,8 @@
 
 #include "run/logs.h"
 #include "run/manifest.h"
-#include "trace/anonymize.h"
-#include "trace/archive.h"
+#include "trace/anonymize/anonymize.h"
+#include "trace/archive/archive.h"
 
 struct run_setup {
 	int parent; /* the directory to make it in; or negative, for lines on standard output */

@@ -8,9 +8,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "trace/archive.h"
-#include "trace/gzip.h"
-#include "trace/tar.h"
+#include "trace/archive/archive.h"
+#include "trace/archive/gzip.h"
+#include "trace/archive/tar.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "analysis/disks.h"
-#include "trace/blktrace.h"
+#include "trace/blktrace/blktrace.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "trace/codec.h"
+#include "trace/archive/codec.h"
 #include "unit/lib/generate.h"
 #include "unit/lib/ledger.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The corners of anonymizing that a recording seldom reaches. */
-#include "trace/anonymize.h"
+#include "trace/anonymize/anonymize.h"
 
 #include <kselftest_harness.h>
 

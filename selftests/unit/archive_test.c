@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whatever happens to an archive, what it gives is the beginning of what was put in. */
-#include "trace/archive.h"
+#include "trace/archive/archive.h"
 
 #include <errno.h>
 #include <kselftest_harness.h>
@@ -8,8 +8,8 @@
 #include <zlib.h>
 
 #include "lib/generate.h"
-#include "trace/gzip.h"
-#include "trace/tar.h"
+#include "trace/archive/gzip.h"
+#include "trace/archive/tar.h"
 
 #define SEGMENTS 3
 #define SEGMENT_RECORDS 200

@@ -4,8 +4,8 @@
 #include <linux/blktrace_api.h>
 
 #include "kselftest_harness.h"
-#include "trace/blktrace.h"
-#include "trace/inflight.h"
+#include "trace/blktrace/blktrace.h"
+#include "trace/blktrace/inflight.h"
 
 #define SDA DEV_MAKE(8, 0)
 #define VOLUME DEV_MAKE(253, 0)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Follows bios from step to step by their sectors, and so tells which bios a request holds. */
-#ifndef TRACE_INFLIGHT_H
-#define TRACE_INFLIGHT_H
+#ifndef TRACE_BLKTRACE_INFLIGHT_H
+#define TRACE_BLKTRACE_INFLIGHT_H
 
 #include "trace/record.h"
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/blktrace_import.h"
+#include "trace/blktrace/import.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#include "trace/blktrace_devices.h"
-#include "trace/inflight.h"
+#include "trace/blktrace/devices.h"
+#include "trace/blktrace/inflight.h"
 #include "util/map.h"
 #include "util/message.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/pseudonym.h"
+#include "trace/anonymize/pseudonym.h"
 
 #include <stdio.h>
 #include <stdlib.h>

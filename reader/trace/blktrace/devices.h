@@ -3,7 +3,7 @@
 #ifndef TRACE_BLKTRACE_DEVICES_H
 #define TRACE_BLKTRACE_DEVICES_H
 
-#include "trace/blktrace_stream.h"
+#include "trace/blktrace/stream.h"
 #include "util/map.h"
 
 #define BLKTRACE_DEVICES_MAX 4096

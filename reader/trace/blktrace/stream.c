@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/blktrace_stream.h"
+#include "trace/blktrace/stream.h"
 
 #include <byteswap.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* blktrace data as a source of records. */
-#ifndef TRACE_BLKTRACE_H
-#define TRACE_BLKTRACE_H
+#ifndef TRACE_BLKTRACE_BLKTRACE_H
+#define TRACE_BLKTRACE_BLKTRACE_H
 
 #include "trace/record.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Segments are compressed and written by a thread of their own, while the next one fills. */
-#include "trace/archive.h"
+#include "trace/archive/archive.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -9,9 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "trace/codec.h"
-#include "trace/gzip.h"
-#include "trace/tar.h"
+#include "trace/archive/codec.h"
+#include "trace/archive/gzip.h"
+#include "trace/archive/tar.h"
 #include "util/files.h"
 #include "util/message.h"
 

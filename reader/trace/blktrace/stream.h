@@ -3,7 +3,7 @@
 #ifndef TRACE_BLKTRACE_STREAM_H
 #define TRACE_BLKTRACE_STREAM_H
 
-#include "trace/blktrace_event.h"
+#include "trace/blktrace/event.h"
 
 /* The caller sets the first four. */
 struct blktrace_stream {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A file of gzip members, one after another. All is silent, and fails with a negative errno. */
-#ifndef TRACE_GZIP_H
-#define TRACE_GZIP_H
+#ifndef TRACE_ARCHIVE_GZIP_H
+#define TRACE_ARCHIVE_GZIP_H
 
 #include <stdbool.h>
 #include <stdint.h>

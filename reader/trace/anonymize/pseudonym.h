@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Keyed hashes that stand in for names. */
-#ifndef TRACE_PSEUDONYM_H
-#define TRACE_PSEUDONYM_H
+#ifndef TRACE_ANONYMIZE_PSEUDONYM_H
+#define TRACE_ANONYMIZE_PSEUDONYM_H
 
 #include <stddef.h>
 

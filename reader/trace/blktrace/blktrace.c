@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Merges the files by time. */
-#include "trace/blktrace.h"
+#include "trace/blktrace/blktrace.h"
 
 #include <stdlib.h>
 
-#include "trace/blktrace_files.h"
-#include "trace/blktrace_import.h"
+#include "trace/blktrace/files.h"
+#include "trace/blktrace/import.h"
 #include "util/message.h"
 
 /* Small enough to be read while still in the processor's cache. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/anonymize.h"
+#include "trace/anonymize/anonymize.h"
 
 #include <stdlib.h>
 #include <string.h>

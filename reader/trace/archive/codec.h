@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Records as their differences from a prediction. docs/archive.md gives the format. */
-#ifndef TRACE_CODEC_H
-#define TRACE_CODEC_H
+#ifndef TRACE_ARCHIVE_CODEC_H
+#define TRACE_ARCHIVE_CODEC_H
 
 #include "trace/record.h"
 

@@ -3,7 +3,7 @@
 #ifndef TRACE_BLKTRACE_IMPORT_H
 #define TRACE_BLKTRACE_IMPORT_H
 
-#include "trace/blktrace_stream.h"
+#include "trace/blktrace/stream.h"
 
 /* Past this many threads, the name that came first is dropped. */
 #define BLKTRACE_TASKS_MAX (1 << 16)

@@ -3,7 +3,7 @@
 #ifndef TRACE_BLKTRACE_FILES_H
 #define TRACE_BLKTRACE_FILES_H
 
-#include "trace/blktrace_stream.h"
+#include "trace/blktrace/stream.h"
 
 /* Starts zeroed. */
 struct blktrace_files {

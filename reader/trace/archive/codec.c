@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/codec.h"
+#include "trace/archive/codec.h"
 
 #include <string.h>
 

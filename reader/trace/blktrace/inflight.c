@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/inflight.h"
+#include "trace/blktrace/inflight.h"
 
 #include <stdlib.h>
 

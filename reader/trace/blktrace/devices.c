@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/blktrace_devices.h"
+#include "trace/blktrace/devices.h"
 
 #include <linux/major.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/tar.h"
+#include "trace/archive/tar.h"
 
 #include <errno.h>
 #include <stdio.h>

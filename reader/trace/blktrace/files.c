@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/blktrace_files.h"
+#include "trace/blktrace/files.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "trace/blktrace.h"
+#include "trace/blktrace/blktrace.h"
 #include "util/buffer.h"
 #include "util/message.h"
 #include "util/units.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The ustar header, as far as an archive of plain files with short names needs it. */
-#ifndef TRACE_TAR_H
-#define TRACE_TAR_H
+#ifndef TRACE_ARCHIVE_TAR_H
+#define TRACE_ARCHIVE_TAR_H
 
 #include <stdint.h>
 

@@ -3,7 +3,7 @@
  * A manifest's strings are hashed unless they are known to be harmless, so a field that is added
  * later cannot leak. Numbers and layout stay as they are.
  */
-#include "trace/anonymize.h"
+#include "trace/anonymize/anonymize.h"
 
 #include <stdlib.h>
 #include <string.h>

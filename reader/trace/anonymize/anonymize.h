@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A record sink that hands its records to another, with a pseudonym for every name. */
-#ifndef TRACE_ANONYMIZE_H
-#define TRACE_ANONYMIZE_H
+#ifndef TRACE_ANONYMIZE_ANONYMIZE_H
+#define TRACE_ANONYMIZE_ANONYMIZE_H
 
-#include "trace/pseudonym.h"
+#include "trace/anonymize/pseudonym.h"
 #include "trace/record.h"
 #include "util/buffer.h"
 

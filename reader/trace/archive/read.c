@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/archive.h"
+#include "trace/archive/archive.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -7,9 +7,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "trace/codec.h"
-#include "trace/gzip.h"
-#include "trace/tar.h"
+#include "trace/archive/codec.h"
+#include "trace/archive/gzip.h"
+#include "trace/archive/tar.h"
 #include "util/message.h"
 #include "util/units.h"
 

@@ -3,8 +3,8 @@
  * A tar.gz that is only ever appended to, a whole gzip member at a time, so that it reads up to
  * wherever it was cut. docs/archive.md gives the format. Errors are reported.
  */
-#ifndef TRACE_ARCHIVE_H
-#define TRACE_ARCHIVE_H
+#ifndef TRACE_ARCHIVE_ARCHIVE_H
+#define TRACE_ARCHIVE_ARCHIVE_H
 
 #include "trace/record.h"
 #include "util/buffer.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/blktrace_event.h"
+#include "trace/blktrace/event.h"
 
 #include <endian.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/gzip.h"
+#include "trace/archive/gzip.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
 #define ANALYSIS_SUMMARY_H
 
 #include "analysis/amplification.h"
+#include "analysis/block/disks.h"
 #include "analysis/calls.h"
-#include "analysis/disks.h"
 #include "analysis/miss_curve.h"
 #include "model/selection.h"
 #include "util/macros.h"

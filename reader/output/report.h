@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "analysis/findings.h"
+#include "analysis/findings/findings.h"
 #include "analysis/slowest.h"
 #include "analysis/timeline.h"
 #include "output/table.h"

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/disks.h"
+#include "analysis/block/disks.h"
 #include "trace/blktrace/blktrace.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

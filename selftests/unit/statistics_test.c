@@ -2,7 +2,7 @@
 /* The report's statistics against brute force and worked answers, and past their memory caps. */
 #include <math.h>
 
-#include "analysis/findings.h"
+#include "analysis/findings/findings.h"
 #include "kselftest_harness.h"
 
 static int by_value(const void *a, const void *b)

@@ -2,7 +2,7 @@
 /* Ways of using files that cost more than they need to. */
 #include <string.h>
 
-#include "analysis/findings.h"
+#include "analysis/findings/findings.h"
 #include "util/units.h"
 
 #define FSYNC_CALLS_MIN 10

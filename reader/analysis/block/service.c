@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/service.h"
+#include "analysis/block/service.h"
 
 #include "util/macros.h"
 

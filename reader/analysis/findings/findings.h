@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What is worth knowing about a trace, in plain words. docs/report.md gives the thresholds. */
-#ifndef ANALYSIS_FINDINGS_H
-#define ANALYSIS_FINDINGS_H
+#ifndef ANALYSIS_FINDINGS_FINDINGS_H
+#define ANALYSIS_FINDINGS_FINDINGS_H
 
 #include "analysis/summary.h"
 #include "util/macros.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A disk's plugs as btt counts them: from a plug to the next unplug, whichever task made it. */
-#ifndef ANALYSIS_PLUGS_H
-#define ANALYSIS_PLUGS_H
+#ifndef ANALYSIS_BLOCK_PLUGS_H
+#define ANALYSIS_BLOCK_PLUGS_H
 
 #include "trace/record.h"
 

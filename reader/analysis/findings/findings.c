@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/findings.h"
+#include "analysis/findings/findings.h"
 
 #include <errno.h>
 #include <stdarg.h>

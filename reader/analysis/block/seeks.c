@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/seeks.h"
+#include "analysis/block/seeks.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The times between a bio's steps, by btt's rules. Bios with no data are left out, as it does. */
-#ifndef ANALYSIS_PHASES_H
-#define ANALYSIS_PHASES_H
+#ifndef ANALYSIS_BLOCK_PHASES_H
+#define ANALYSIS_BLOCK_PHASES_H
 
 #include "analysis/histogram.h"
 #include "trace/blktrace/inflight.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/plugs.h"
+#include "analysis/block/plugs.h"
 
 void plugs_step(struct plugs *plugs, const struct iotrace_record *step)
 {

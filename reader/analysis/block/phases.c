@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/phases.h"
+#include "analysis/block/phases.h"
 
 const char *phase_name(enum phase phase)
 {

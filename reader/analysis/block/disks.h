@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Everything that block steps tell, for each disk and for all of them. */
-#ifndef ANALYSIS_DISKS_H
-#define ANALYSIS_DISKS_H
+#ifndef ANALYSIS_BLOCK_DISKS_H
+#define ANALYSIS_BLOCK_DISKS_H
 
+#include "analysis/block/phases.h"
+#include "analysis/block/plugs.h"
+#include "analysis/block/seeks.h"
+#include "analysis/block/service.h"
 #include "analysis/heaviest.h"
-#include "analysis/phases.h"
-#include "analysis/plugs.h"
-#include "analysis/seeks.h"
-#include "analysis/service.h"
 #include "model/observer.h"
 #include "util/map.h"
 

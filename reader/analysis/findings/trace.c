@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whatever makes the report itself less than the whole truth. */
-#include "analysis/findings.h"
+#include "analysis/findings/findings.h"
 #include "util/units.h"
 
 static void find_losses(struct findings *findings, const struct summary *summary)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/disks.h"
+#include "analysis/block/disks.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where a disk's time goes. */
-#include "analysis/findings.h"
+#include "analysis/findings/findings.h"
 #include "util/units.h"
 
 /* Fewer bios than this say nothing of a disk. */

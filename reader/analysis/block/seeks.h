@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How far, in sectors, each I/O lies from the one before it. */
-#ifndef ANALYSIS_SEEKS_H
-#define ANALYSIS_SEEKS_H
+#ifndef ANALYSIS_BLOCK_SEEKS_H
+#define ANALYSIS_BLOCK_SEEKS_H
 
 #include <stdbool.h>
 #include <stddef.h>

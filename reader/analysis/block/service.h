@@ -3,8 +3,8 @@
  * What a driver did, counted by request and not by bio. This needs no Q events, and takes in
  * flushes. On a device with no queue, each bio is a request.
  */
-#ifndef ANALYSIS_SERVICE_H
-#define ANALYSIS_SERVICE_H
+#ifndef ANALYSIS_BLOCK_SERVICE_H
+#define ANALYSIS_BLOCK_SERVICE_H
 
 #include "analysis/coverage.h"
 #include "analysis/histogram.h"

@@ -3,13 +3,13 @@
 # What plot, top and anonymize leave out when a library is missing.
 
 ifndef HAVE_CAIRO
-READER_OMIT += reader/cmd/plot.c reader/output/plot.c reader/output/plot_offsets.c \
-	reader/output/canvas.c
+READER_OMIT += reader/cmd/plot.c reader/output/plot/plot.c reader/output/plot/offsets.c \
+	reader/output/plot/canvas.c
 LEFT_OUT += plot (libcairo2-dev)
 endif
 
 ifndef HAVE_NCURSES
-READER_OMIT += reader/output/screen.c reader/output/top_screen.c
+READER_OMIT += reader/output/top/screen.c reader/output/top/view.c
 LEFT_OUT += top's full screen (libncurses-dev)
 endif
 

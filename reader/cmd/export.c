@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "cmd/input.h"
-#include "output/export.h"
+#include "output/export/export.h"
 
 #define FORMATS "csv, blktrace, fio, perfetto or libcachesim"
 

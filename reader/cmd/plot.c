@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cmd/input.h"
-#include "output/plot.h"
+#include "output/plot/plot.h"
 
 #define PER_CPU_MARK ".blktrace."
 

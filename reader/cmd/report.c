@@ -3,7 +3,7 @@
 
 #include "cmd/input.h"
 #include "output/outfile.h"
-#include "output/report.h"
+#include "output/report/report.h"
 #include "trace/blktrace/blktrace.h"
 
 /* The build leaves the page out when dygraphs is missing. */

@@ -3,7 +3,7 @@
 
 #include "analysis/slowest.h"
 #include "cmd/input.h"
-#include "output/slow.h"
+#include "output/slow/slow.h"
 #include "util/units.h"
 
 #define LIMIT_DEFAULT 10

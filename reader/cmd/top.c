@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "cmd/live.h"
-#include "output/screen.h"
-#include "output/top.h"
+#include "output/top/screen.h"
+#include "output/top/top.h"
 
 /* A build without ncurses has only --batch. */
 #pragma weak screen_open

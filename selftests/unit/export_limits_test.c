@@ -4,7 +4,7 @@
 
 /* With its own limit, this would take gigabytes. */
 #define LINKED_OBJECTS_MAX 100
-#include "output/export_libcachesim.c"
+#include "output/export/libcachesim.c"
 
 #include <kselftest_harness.h>
 

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/report/report.h"
+#include "util/json.h"
+#include "util/message.h"
+
+static void put_device_number(struct json_writer *json, const struct device *device)
+{
+	char text[16];
+
+	if (device)
+		snprintf(text, sizeof(text), "%u:%u", DEV_MAJOR(device->dev),
+			 DEV_MINOR(device->dev));
+	json_string(json, "dev", device ? text : NULL);
+}
+
+static void put_finding(struct json_writer *json, const struct finding *finding)
+{
+	json_open(json, NULL, '{');
+	json_string(json, "id", finding->id);
+	json_string(json, "severity", severity_name(finding->severity));
+	json_string(json, "title", finding->title);
+	json_string(json, "evidence", finding->evidence);
+	put_device_number(json, finding->device);
+	if (finding->process)
+		json_unsigned(json, "pid", finding->process->number);
+	else
+		json_string(json, "pid", NULL);
+	json_string(json, "comm", finding->process ? finding->process->name : NULL);
+	json_string(json, "path", finding->file ? finding->file->name : NULL);
+	json_string(json, "next_step", finding->next_step);
+	json_close(json, '}');
+}
+
+static void put_row(struct json_writer *json, const char *key, const struct table *table,
+		    const struct table_row *row)
+{
+	json_open(json, key, '{');
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+		const struct cell *cell = &row->cells[i];
+
+		if (!column->key)
+			continue;
+		if (!cell->known || column->unit == UNIT_TEXT)
+			json_string(json, column->key, cell->known ? cell->text : NULL);
+		else if (unit_is_real(column->unit))
+			json_real(json, column->key, cell->real);
+		else
+			json_unsigned(json, column->key, cell->whole);
+	}
+	json_close(json, '}');
+}
+
+static void put_table(struct json_writer *json, const struct table *table, const void *owner)
+{
+	enum table_shape shape = table->spec->shape;
+	bool single = shape == TABLE_ONE_ROW || shape == TABLE_DEVICE_ROW;
+
+	if (!single)
+		json_open(json, table->spec->key, shape == TABLE_LIST ? '[' : '{');
+	for (size_t i = 0; i < table->row_count; i++) {
+		const struct table_row *row = &table->rows[i];
+
+		if (row->owner != owner)
+			continue;
+		if (single || shape == TABLE_LIST)
+			put_row(json, single ? table->spec->key : NULL, table, row);
+		else
+			put_row(json, row->cells[shape == TABLE_DEVICE_MAP].text, table, row);
+	}
+	if (!single)
+		json_close(json, shape == TABLE_LIST ? ']' : '}');
+}
+
+/* Those of @disk, or with NULL those of no disk. */
+static void put_tables(struct json_writer *json, const struct report *report,
+		       const struct disk *disk)
+{
+	for (size_t i = 0; i < report->table_count; i++)
+		if ((report->tables[i].spec->shape >= TABLE_DEVICE_ROW) == !!disk)
+			put_table(json, &report->tables[i], disk);
+}
+
+static void put_disks(struct json_writer *json, const struct report *report)
+{
+	const struct disks *disks = &report->summary->disks;
+
+	json_open(json, "devices", '[');
+	for (size_t i = 0; i < disks->count; i++) {
+		json_open(json, NULL, '{');
+		put_device_number(json, &disks->list[i]->device);
+		json_string(json, "name", disks->list[i]->device.name);
+		put_tables(json, report, disks->list[i]);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_open(json, "overall", '{');
+	put_tables(json, report, &disks->all);
+	json_close(json, '}');
+}
+
+int report_print_json(const struct report *report, FILE *out)
+{
+	struct buffer text = { 0 };
+	struct json_writer json = { .out = &text };
+	int error;
+
+	json_open(&json, NULL, '{');
+	json_open(&json, "findings", '[');
+	for (size_t i = 0; i < report->findings.count; i++)
+		put_finding(&json, &report->findings.list[i]);
+	json_close(&json, ']');
+	put_tables(&json, report, NULL);
+	put_disks(&json, report);
+	json_close(&json, '}');
+	error = text.failed ? out_of_memory() : 0;
+	if (!error)
+		fwrite(text.data, 1, text.length, out);
+	buffer_free(&text);
+	return error;
+}

@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The tables that btt cannot give: who did the I/O, to which files, and what the cache made of it. */
+#include <stdlib.h>
+
+#include "output/report/report.h"
+
+static const struct column usage_columns[] = {
+	{ "calls", "CALLS", UNIT_COUNT },
+	{ "read_bytes", "READ", UNIT_BYTES },
+	{ "write_bytes", "WRITTEN", UNIT_BYTES },
+	{ "wait_ns", "WAITED", UNIT_DURATION },
+	{ "fsyncs", "FSYNCS", UNIT_COUNT },
+	{ "fsync_ns", NULL, UNIT_DURATION },
+	{ "sequential_ratio", "SEQ", UNIT_RATIO },
+	{ "hit_pages", NULL, UNIT_COUNT },
+	{ "miss_pages", NULL, UNIT_COUNT },
+	{ "hit_ratio", "HITS", UNIT_RATIO },
+	{ "readahead_unused_pages", NULL, UNIT_COUNT },
+	{ "disk_read_bytes", "DISK READ", UNIT_BYTES },
+	{ "disk_write_bytes", "DISK WRITE", UNIT_BYTES },
+	{ 0 },
+};
+
+static bool has_layer(const struct summary *summary, unsigned int layer)
+{
+	return summary->info.layers & layer;
+}
+
+static bool is_timed(const struct summary *summary)
+{
+	return has_layer(summary, IOTRACE_LAYER_VFS) &&
+	       !(summary->info.options & (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS));
+}
+
+static void add_counters(struct table *table, const struct summary *summary,
+			 const uint64_t *counters)
+{
+	bool calls = has_layer(summary, IOTRACE_LAYER_VFS);
+	bool cache = has_layer(summary, IOTRACE_LAYER_CACHE);
+	bool block = has_layer(summary, IOTRACE_LAYER_BLOCK);
+
+	table_whole_if(table, calls, counters[USAGE_CALLS]);
+	table_whole_if(table, calls, counters[USAGE_READ_BYTES]);
+	table_whole_if(table, calls, counters[USAGE_WRITE_BYTES]);
+	table_whole_if(table, is_timed(summary), counters[USAGE_WAIT_NS]);
+	table_whole_if(table, calls, counters[USAGE_FSYNCS]);
+	table_whole_if(table, is_timed(summary), counters[USAGE_FSYNC_NS]);
+	table_ratio(table, counters[USAGE_SEQUENTIAL_CALLS], counters[USAGE_FOLLOWING_CALLS]);
+	table_whole_if(table, cache, counters[USAGE_HIT_PAGES]);
+	table_whole_if(table, cache, counters[USAGE_MISS_PAGES]);
+	table_ratio(table, counters[USAGE_HIT_PAGES],
+		    counters[USAGE_HIT_PAGES] + counters[USAGE_MISS_PAGES]);
+	table_whole_if(table, cache && summary_is_joined(summary), counters[USAGE_UNUSED_PAGES]);
+	table_whole_if(table, block, counters[USAGE_DISK_READ_BYTES]);
+	table_whole_if(table, block, counters[USAGE_DISK_WRITE_BYTES]);
+}
+
+/* What people read in the place of a name. */
+static void add_label(struct table *table, const struct usage_table *usage, const struct usage *row)
+{
+	char label[64] = "[unknown]";
+
+	if (row == &usage->others)
+		snprintf(label, sizeof(label), "[%s others]", format_count(usage->folded).text);
+	else if (row->key && row->name)
+		snprintf(label, sizeof(label), "[unnamed]");
+	else if (row->key && row->number)
+		snprintf(label, sizeof(label), "[inode %llu of %u:%u]",
+			 (unsigned long long)row->number, DEV_MAJOR(row->dev), DEV_MINOR(row->dev));
+	else if (row->key)
+		snprintf(label, sizeof(label), "[device %u:%u]", DEV_MAJOR(row->dev),
+			 DEV_MINOR(row->dev));
+	table_text(table, row->name && *row->name ? row->name : label);
+}
+
+static void add_usage(struct report *report, enum usage_kind kind, const struct table_spec *spec)
+{
+	struct usage_table *usage = &report->summary->usage[kind];
+	struct table *table = report_table(report, spec);
+	size_t count, named = 0;
+	struct usage **rows = usage_top(usage, report->order, report->row_limit, &count);
+
+	if (!rows) {
+		table->failed = true;
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		table_row(table, NULL, usage->rows.count || kind == USAGE_PROCESSES);
+		if (kind != USAGE_CGROUPS)
+			table_whole_if(table, rows[i]->key, rows[i]->number);
+		if (kind == USAGE_FILES)
+			table_device(table, rows[i]->dev);
+		table_text(table, rows[i] == &usage->others ? "[others]" : rows[i]->name);
+		if (kind == USAGE_PROCESSES)
+			add_label(table, usage, rows[i]);
+		add_counters(table, report->summary, rows[i]->counters);
+		if (kind != USAGE_PROCESSES)
+			add_label(table, usage, rows[i]);
+		named += !!rows[i]->key;
+	}
+	table->left_out = usage->rows.count - named;
+	free(rows);
+}
+
+static void add_usage_tables(struct report *report)
+{
+	static const struct column processes[] = {
+		{ "pid", "PID", UNIT_ID },
+		{ "comm", NULL, UNIT_TEXT },
+		{ NULL, "PROCESS", UNIT_TEXT },
+		{ .group = usage_columns },
+		{ 0 },
+	};
+	static const struct column files[] = {
+		{ "inode", NULL, UNIT_ID },  { "dev", NULL, UNIT_TEXT },
+		{ "path", NULL, UNIT_TEXT }, { .group = usage_columns },
+		{ NULL, "FILE", UNIT_TEXT }, { 0 },
+	};
+	static const struct column cgroups[] = {
+		{ "cgroup", NULL, UNIT_TEXT },
+		{ .group = usage_columns },
+		{ NULL, "CGROUP", UNIT_TEXT },
+		{ 0 },
+	};
+	static const struct table_spec specs[USAGE_KINDS] = {
+		[USAGE_PROCESSES] = { "processes", "Processes", NULL, TABLE_LIST, processes },
+		[USAGE_FILES] = { "files", "Files", NULL, TABLE_LIST, files },
+		[USAGE_CGROUPS] = { "cgroups", "Cgroups", NULL, TABLE_LIST, cgroups },
+	};
+
+	for (int kind = 0; kind < USAGE_KINDS; kind++)
+		add_usage(report, kind, &specs[kind]);
+}
+
+static void add_operations(struct report *report)
+{
+	static const struct column columns[] = {
+		{ NULL, "OP", UNIT_TEXT },
+		{ "n", "N", UNIT_COUNT },
+		{ "errors", "ERRORS", UNIT_COUNT },
+		{ "bytes", "BYTES", UNIT_BYTES },
+		{ "sequential_ratio", "SEQ", UNIT_RATIO },
+		{ .group = latency_columns },
+		{ 0 },
+	};
+	static const struct table_spec spec = { "operations", "Operations", NULL, TABLE_MAP,
+						columns };
+	const struct calls *calls = &report->summary->calls;
+	struct table *table = report_table(report, &spec);
+
+	for (int type = 0; type < OP_TYPES; type++) {
+		table_row(table, NULL, calls->types[type].count);
+		table_text(table, operation_type_name(type));
+		table_whole(table, calls->types[type].count);
+		table_whole_if(table, is_timed(report->summary), calls->types[type].errors);
+		table_whole_if(table, type == OP_READ || type == OP_WRITE,
+			       calls->types[type].bytes);
+		table_ratio(table, calls->types[type].sequential, calls->types[type].following);
+		table_latencies(table, &calls->types[type].latency);
+	}
+}
+
+static void add_sizes(struct report *report)
+{
+	static const struct column columns[] = {
+		{ "up_to_bytes", "UP TO", UNIT_BYTES },
+		{ "read_calls", "READ CALLS", UNIT_COUNT },
+		{ "write_calls", "WRITE CALLS", UNIT_COUNT },
+		{ "read_requests", "DISK READS", UNIT_COUNT },
+		{ "write_requests", "DISK WRITES", UNIT_COUNT },
+		{ 0 },
+	};
+	static const struct table_spec spec = { "sizes", "Sizes", NULL, TABLE_LIST, columns };
+	const struct summary *summary = report->summary;
+	const struct service *service = &summary->disks.all.service;
+	struct table *table = report_table(report, &spec);
+
+	for (int i = 0; i < SIZE_CLASSES; i++) {
+		const uint64_t counts[] = {
+			summary->calls.types[OP_READ].sizes.counts[i],
+			summary->calls.types[OP_WRITE].sizes.counts[i],
+			service->kinds[SERVICE_READ].sizes.counts[i],
+			service->kinds[SERVICE_WRITE].sizes.counts[i],
+		};
+
+		if (!(counts[0] | counts[1] | counts[2] | counts[3]))
+			continue;
+		table_row(table, NULL, true);
+		table_whole(table, size_class_limit(i));
+		table_whole_if(table, has_layer(summary, IOTRACE_LAYER_VFS), counts[0]);
+		table_whole_if(table, has_layer(summary, IOTRACE_LAYER_VFS), counts[1]);
+		table_whole_if(table, service->requests, counts[2]);
+		table_whole_if(table, service->requests, counts[3]);
+	}
+}
+
+static void add_cache(struct report *report)
+{
+	static const struct column columns[] = {
+		{ "hit_pages", "HITS", UNIT_COUNT },
+		{ "miss_pages", "MISSES", UNIT_COUNT },
+		{ "hit_ratio", "HIT RATIO", UNIT_RATIO },
+		{ "readahead_used_pages", "AHEAD, USED", UNIT_COUNT },
+		{ "readahead_unused_pages", "AHEAD, UNUSED", UNIT_COUNT },
+		{ "readahead_waste_ratio", "WASTE", UNIT_RATIO },
+		{ "written_pages", "WRITTEN", UNIT_COUNT },
+		{ "doubtful_hit_pages", "DOUBTFUL HITS", UNIT_COUNT },
+		{ 0 },
+	};
+	static const struct table_spec spec = {
+		"cache", "Page cache",
+		"Pages. The first use of a page that was read ahead is a miss.", TABLE_ONE_ROW,
+		columns
+	};
+	const struct summary *summary = report->summary;
+	const uint64_t *pages = summary->cache_pages;
+	uint64_t misses = pages[CACHE_MISS] + pages[CACHE_READAHEAD_USED];
+	uint64_t unused = pages[CACHE_READAHEAD_UNUSED];
+	bool traced = has_layer(summary, IOTRACE_LAYER_CACHE);
+	bool exact = traced && summary_is_joined(summary);
+	struct table *table = report_table(report, &spec);
+
+	table_row(table, NULL, pages[CACHE_HIT] || misses || unused || pages[CACHE_WRITE]);
+	table_whole_if(table, traced, pages[CACHE_HIT]);
+	table_whole_if(table, traced, misses);
+	table_ratio(table, pages[CACHE_HIT], pages[CACHE_HIT] + misses);
+	table_whole_if(table, exact, pages[CACHE_READAHEAD_USED]);
+	table_whole_if(table, exact, unused);
+	table_ratio(table, unused, exact ? unused + misses : 0);
+	table_whole_if(table, exact, pages[CACHE_WRITE]);
+	table_whole_if(table, exact && summary->totals.gaps, summary->doubtful_hit_pages);
+}
+
+static void add_miss_curve(struct report *report)
+{
+	static const struct column columns[] = {
+		{ "cache_bytes", "CACHE", UNIT_BYTES },
+		{ "miss_ratio", "MISS RATIO", UNIT_RATIO },
+		{ 0 },
+	};
+	static const struct table_spec spec = {
+		"miss_ratio_curve", "How much memory would help",
+		"Reads that would miss in an LRU cache of each size, starting empty.", TABLE_LIST,
+		columns
+	};
+	struct miss_point points[MISS_CURVE_SIZES];
+	unsigned int count = miss_curve_points(&report->summary->miss_curve, points);
+	struct table *table = report_table(report, &spec);
+
+	/* People get the sizes on both sides of each real drop. */
+	for (unsigned int i = 0; i < count; i++) {
+		table_row(table, NULL,
+			  !i || i == count - 1 ||
+				  points[i - 1].miss_ratio - points[i + 1].miss_ratio >= 0.005);
+		table_whole(table, points[i].pages * report->summary->info.page_size);
+		table_real(table, points[i].miss_ratio);
+	}
+}
+
+static void add_classes(struct report *report)
+{
+	static const struct column columns[] = {
+		{ NULL, "CLASS", UNIT_TEXT },
+		{ "parts", "REQUEST PARTS", UNIT_COUNT },
+		{ "read_bytes", "READ", UNIT_BYTES },
+		{ "write_bytes", "WRITTEN", UNIT_BYTES },
+		{ 0 },
+	};
+	static const struct table_spec spec = { "classes", "Why the disks were used", NULL,
+						TABLE_MAP, columns };
+	const struct amplification *amplification = &report->summary->amplification;
+	struct table *table = report_table(report, &spec);
+
+	for (int i = 0; summary_is_joined(report->summary) && i < CLASSES; i++) {
+		table_row(table, NULL, amplification->classes[i].parts);
+		table_text(table, request_class_name(i));
+		table_whole(table, amplification->classes[i].parts);
+		table_whole(table, amplification->classes[i].bytes[DIRECTION_READ]);
+		table_whole(table, amplification->classes[i].bytes[DIRECTION_WRITE]);
+	}
+}
+
+static void add_amplification(struct report *report)
+{
+	static const struct column columns[] = {
+		{ NULL, "DIRECTION", UNIT_TEXT },
+		{ "program_bytes", "PROGRAMS", UNIT_BYTES },
+		{ "disk_bytes", "DISKS", UNIT_BYTES },
+		{ "factor", "FACTOR", UNIT_DECIMAL },
+		{ "unexplained_bytes", "LEFT OUT", UNIT_BYTES },
+		{ 0 },
+	};
+	static const struct table_spec spec = {
+		"amplification", "Amplification",
+		"Left out: data written to files that no call in the trace wrote to.", TABLE_MAP,
+		columns
+	};
+	const struct summary *summary = report->summary;
+	const struct amplification *amplification = &summary->amplification;
+	struct table *table = report_table(report, &spec);
+
+	if (!summary_is_joined(summary) || !has_layer(summary, IOTRACE_LAYER_VFS) ||
+	    !has_layer(summary, IOTRACE_LAYER_BLOCK))
+		return;
+	for (int direction = 0; direction < DIRECTIONS; direction++) {
+		uint64_t asked = amplification->program_bytes[direction];
+		uint64_t moved = amplification->disk_bytes[direction];
+
+		table_row(table, NULL, asked || moved);
+		table_text(table, direction == DIRECTION_READ ? "read" : "write");
+		table_whole(table, asked);
+		table_whole(table, moved);
+		table_ratio(table, moved, asked);
+		table_whole_if(table, direction == DIRECTION_WRITE,
+			       amplification->unexplained_bytes);
+	}
+}
+
+void report_add_program_tables(struct report *report)
+{
+	add_usage_tables(report);
+	add_operations(report);
+	add_cache(report);
+	add_miss_curve(report);
+	add_classes(report);
+	add_amplification(report);
+	add_sizes(report);
+}

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/report/report.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "util/message.h"
+
+struct table *report_table(struct report *report, const struct table_spec *spec)
+{
+	struct table *table = &report->tables[report->table_count++];
+
+	table_start(table, spec);
+	return table;
+}
+
+const struct column latency_columns[] = {
+	{ "avg_ns", "AVG", UNIT_DURATION }, { "p50_ns", "P50", UNIT_DURATION },
+	{ "p99_ns", "P99", UNIT_DURATION }, { "p999_ns", "P99.9", UNIT_DURATION },
+	{ "max_ns", "MAX", UNIT_DURATION }, { 0 },
+};
+
+void table_latencies(struct table *table, const struct histogram *times)
+{
+	table_whole_if(table, times->count, histogram_mean(times));
+	table_whole_if(table, times->count, histogram_percentile(times, 500));
+	table_whole_if(table, times->count, histogram_percentile(times, 990));
+	table_whole_if(table, times->count, histogram_percentile(times, 999));
+	table_whole_if(table, times->count, times->max);
+}
+
+static const char *or_unknown(const char *text)
+{
+	return *text ? text : NULL;
+}
+
+static void add_trace(struct report *report)
+{
+	static const struct column columns[] = {
+		{ "source", NULL, UNIT_TEXT },	       { "run_id", NULL, UNIT_TEXT },
+		{ "host", NULL, UNIT_TEXT },	       { "kernel", NULL, UNIT_TEXT },
+		{ "wall_start_ns", NULL, UNIT_COUNT }, { "duration_ns", NULL, UNIT_COUNT },
+		{ "events", NULL, UNIT_COUNT },	       { "lost", NULL, UNIT_COUNT },
+		{ "forgotten", NULL, UNIT_COUNT },     { 0 },
+	};
+	static const struct table_spec spec = { "trace", NULL, NULL, TABLE_ONE_ROW, columns };
+	const struct summary *summary = report->summary;
+	struct table *table = report_table(report, &spec);
+
+	table_row(table, NULL, true);
+	table_text(table, summary->info.imported ? "blktrace" : "iotrace");
+	table_text(table, or_unknown(summary->info.run_id));
+	table_text(table, or_unknown(summary->info.host));
+	table_text(table, or_unknown(summary->info.kernel));
+	table_whole_if(table, summary->info.wall_start_ns, summary->info.wall_start_ns);
+	table_whole(table, summary->duration_ns);
+	table_whole(table, count_events(summary->totals.events));
+	table_whole(table, count_events(summary->totals.lost));
+	table_whole(table, summary->totals.forgotten);
+}
+
+static void add_gaps(struct report *report)
+{
+	static const struct column columns[] = {
+		{ "cpu", "CPU", UNIT_ID },
+		{ "from_s", "FROM", UNIT_SECONDS },
+		{ "to_s", "TO", UNIT_SECONDS },
+		{ "lost", "EVENTS LOST", UNIT_COUNT },
+		{ "results", "RESULTS", UNIT_COUNT },
+		{ 0 },
+	};
+	static const struct table_spec spec = { "gaps", "Gaps",
+						"Seconds from the start of the trace.", TABLE_LIST,
+						columns };
+	const struct summary *summary = report->summary;
+	struct table *table = report_table(report, &spec);
+
+	for (size_t i = 0; i < MIN(summary->gap_count, report->row_limit); i++) {
+		const struct gap *gap = &summary->gaps[i];
+
+		table_row(table, NULL, true);
+		table_whole(table, gap->cpu);
+		table_real(table, summary_seconds(summary, gap->first_ns));
+		table_real(table, summary_seconds(summary, gap->last_ns));
+		table_whole(table, count_events(gap->lost));
+		table_whole(table, gap->lost[IOTRACE_COUNT_RESULTS]);
+	}
+	table->left_out = MAX(summary->totals.gaps, table->row_count) - table->row_count;
+}
+
+int report_build(struct report *report)
+{
+	int error = findings_collect(&report->findings, report->summary);
+
+	add_trace(report);
+	add_gaps(report);
+	report_add_program_tables(report);
+	report_add_disk_tables(report);
+	for (size_t i = 0; i < report->table_count; i++)
+		if (report->tables[i].failed)
+			error = -ENOMEM;
+	return error;
+}
+
+void report_free(struct report *report)
+{
+	for (size_t i = 0; i < report->table_count; i++)
+		table_free(&report->tables[i]);
+	findings_free(&report->findings);
+}
+
+static bool is_filtered(const struct selection *selection)
+{
+	return selection->pid_count || selection->comm_count || selection->device_count ||
+	       selection->from.kind != BOUND_NONE || selection->to.kind != BOUND_NONE;
+}
+
+void report_describe_trace(const struct report *report, struct buffer *text)
+{
+	const struct summary *summary = report->summary;
+	const struct trace_info *info = &summary->info;
+	uint64_t events = count_events(summary->totals.events);
+	time_t seconds = info->wall_start_ns / NSEC_PER_SEC;
+	char date[32];
+	struct tm utc;
+
+	if (info->imported)
+		buffer_printf(text, "blktrace data");
+	else
+		buffer_printf(text, "%s, Linux %s", info->host, info->kernel);
+	if (seconds && gmtime_r(&seconds, &utc) && strftime(date, sizeof(date), "%F %T", &utc))
+		buffer_printf(text, ", %s UTC", date);
+	buffer_printf(text, ": %s event%s", format_count(events).text, events == 1 ? "" : "s");
+	if (is_filtered(summary->selection))
+		buffer_printf(text, ". This is the part that the filters keep, over");
+	else
+		buffer_printf(text, " in");
+	buffer_printf(text, " %s.", format_duration(summary->duration_ns).text);
+	if (info->options & IOTRACE_OPTION_CLASSIC)
+		buffer_printf(
+			text,
+			" Classic probes time nothing, and their hits and misses count kernel calls, not pages.");
+}
+
+const char *report_when_nothing_found(const struct report *report)
+{
+	const struct summary *summary = report->summary;
+
+	if (!count_events(summary->totals.events))
+		return "This trace holds no events, so there is nothing to report.";
+	for (size_t i = 0; i < report->table_count; i++)
+		if (table_is_shown(&report->tables[i]))
+			return "None: nothing here passes a threshold.";
+	return "No events pass the filters, so there is nothing to report.";
+}
+
+void report_describe_culprit(const struct finding *finding, struct buffer *text)
+{
+	const struct usage *process = finding->process, *file = finding->file;
+
+	if (process)
+		buffer_printf(text, "%s (pid %" PRIu64 ")%s",
+			      *process->name ? process->name : "[unnamed]", process->number,
+			      file ? ", " : "");
+	if (file && file->name)
+		buffer_printf(text, "%s", file->name);
+	else if (file)
+		buffer_printf(text, "inode %" PRIu64 " of %u:%u", file->number,
+			      DEV_MAJOR(file->dev), DEV_MINOR(file->dev));
+}

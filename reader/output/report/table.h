@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A report's tables, described once for text, JSON and HTML. */
+#ifndef OUTPUT_REPORT_TABLE_H
+#define OUTPUT_REPORT_TABLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util/units.h"
+
+#define TABLE_COLUMNS_MAX 24
+
+/* JSON gives each as a bare number: bytes, nanoseconds, or a fraction of 1. */
+enum unit {
+	UNIT_TEXT,
+	UNIT_ID,
+	UNIT_COUNT,
+	UNIT_BYTES,
+	UNIT_DURATION,
+	UNIT_MICROSECONDS, /* to the nanosecond */
+	/* These take table_real(). */
+	UNIT_DECIMAL,
+	UNIT_SECONDS,
+	UNIT_RATIO,
+	UNIT_FINE_RATIO,
+};
+
+struct column {
+	const char *key; /* in JSON; NULL leaves it out there */
+	const char *title; /* for people; likewise */
+	enum unit unit;
+	const struct column *group; /* columns to put in its place, in its unit if it gives one */
+};
+
+/* Where the rows go in JSON. */
+enum table_shape {
+	TABLE_LIST,
+	TABLE_ONE_ROW,
+	TABLE_MAP, /* by the first column */
+	/* Inside their devices, which the first column names. */
+	TABLE_DEVICE_ROW,
+	TABLE_DEVICE_MAP, /* by the second column */
+};
+
+struct table_spec {
+	const char *key, *title, *note;
+	enum table_shape shape;
+	const struct column *columns; /* up to a zeroed one */
+};
+
+struct cell {
+	bool known;
+	union {
+		char *text; /* raw */
+		uint64_t whole;
+		double real;
+	};
+};
+
+struct table_row {
+	const void *owner; /* its device */
+	bool hidden; /* it says nothing, and only JSON keeps it */
+	struct cell *cells;
+};
+
+struct table {
+	const struct table_spec *spec;
+	struct column columns[TABLE_COLUMNS_MAX];
+	size_t column_count, filled;
+	struct table_row *rows;
+	size_t row_count, row_capacity;
+	size_t left_out; /* rows beyond the limit */
+	bool failed; /* for want of memory, which has been reported */
+};
+
+void table_start(struct table *table, const struct table_spec *spec);
+void table_row(struct table *table, const void *owner, bool shown);
+/* Each fills the row's next cell. NULL and NAN are unknown. */
+void table_text(struct table *table, const char *text);
+void table_whole(struct table *table, uint64_t value);
+void table_whole_if(struct table *table, bool known, uint64_t value);
+void table_real(struct table *table, double value);
+void table_ratio(struct table *table, double part, double whole);
+void table_device(struct table *table, uint32_t dev);
+void table_free(struct table *table);
+
+/* People are spared a table with no rows, and a column with nothing known. */
+bool table_is_shown(const struct table *table);
+bool column_is_shown(const struct table *table, size_t column);
+/* Of a cell that is not text. */
+struct quantity cell_format(const struct cell *cell, enum unit unit);
+
+static inline bool unit_is_real(enum unit unit)
+{
+	return unit >= UNIT_DECIMAL;
+}
+
+#endif

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/slow/slow.h"
+#include "util/json.h"
+#include "util/message.h"
+
+static void unsigned_if(struct json_writer *json, const char *key, bool known, uint64_t value)
+{
+	if (known)
+		json_unsigned(json, key, value);
+	else
+		json_string(json, key, NULL);
+}
+
+static void signed_if(struct json_writer *json, const char *key, bool known, int64_t value)
+{
+	if (known)
+		json_signed(json, key, value);
+	else
+		json_string(json, key, NULL);
+}
+
+static void write_device(struct json_writer *json, uint32_t dev)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%u:%u", DEV_MAJOR(dev), DEV_MINOR(dev));
+	json_string(json, "device", dev ? text : NULL);
+}
+
+static void write_request(struct json_writer *json, const struct slow_request *request)
+{
+	json_open(json, NULL, '{');
+	json_unsigned(json, "request_id", request->id);
+	json_string(json, "how", request->link == WAIT_CAUSED ? "caused" : "overlapped");
+	json_string(json, "op", block_op_name(request->op));
+	json_string(json, "class", request_class_name(request->class));
+	write_device(json, request->device.dev);
+	json_string(json, "device_name", request->device.name);
+	json_unsigned(json, "sector", request->sector);
+	json_unsigned(json, "bytes", request->bytes);
+	json_string(json, "path", request->path);
+	unsigned_if(json, "time_ns", request->issued_ns, request->issued_ns);
+	unsigned_if(json, "queue_ns",
+		    request->queued_ns && request->issued_ns >= request->queued_ns,
+		    request->issued_ns - request->queued_ns);
+	unsigned_if(json, "device_ns",
+		    request->issued_ns && request->completed_ns >= request->issued_ns,
+		    request->completed_ns - request->issued_ns);
+	signed_if(json, "error", request->completed_ns || request->error, request->error);
+	json_close(json, '}');
+}
+
+static void write_causes(struct json_writer *json, const struct slow_operation *operation)
+{
+	json_unsigned(json, "hit_pages", operation->call.hit_pages);
+	json_unsigned(json, "miss_pages", operation->call.miss_pages);
+	json_unsigned(json, "miss_runs", operation->miss_runs);
+	json_open(json, "misses", '[');
+	for (unsigned int i = 0; i < operation->miss_count; i++) {
+		json_open(json, NULL, '{');
+		json_unsigned(json, "page", operation->misses[i].page);
+		json_unsigned(json, "pages", operation->misses[i].pages);
+		json_string(json, "outcome", cache_outcome_name(operation->misses[i].outcome));
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_unsigned(json, "request_count", operation->request_total);
+	json_open(json, "classes", '{');
+	for (int i = 0; i < CLASSES; i++) {
+		if (!operation->class_requests[i])
+			continue;
+		json_open(json, request_class_name(i), '{');
+		json_unsigned(json, "requests", operation->class_requests[i]);
+		json_unsigned(json, "bytes", operation->class_bytes[i]);
+		json_close(json, '}');
+	}
+	json_close(json, '}');
+	json_open(json, "requests", '[');
+	for (unsigned int i = 0; i < operation->request_count; i++)
+		write_request(json, &operation->requests[i]);
+	json_close(json, ']');
+}
+
+static void write_operation(struct json_writer *json, const struct slow_operation *operation)
+{
+	const struct operation *call = &operation->call;
+
+	json_open(json, NULL, '{');
+	json_unsigned(json, "op_id", call->id);
+	json_unsigned(json, "time_ns", call->start_ns);
+	json_string(json, "op", operation_type_name(call->type));
+	json_string(json, "via", via_name(call->via));
+	json_unsigned(json, "pid", operation->pid);
+	json_unsigned(json, "tid", operation->tid);
+	json_string(json, "comm", operation->comm);
+	write_device(json, operation->file.dev);
+	json_string(json, "path", operation->path);
+	unsigned_if(json, "offset", call->has_offset, call->offset);
+	json_unsigned(json, "size", call->size);
+	signed_if(json, "result", call->has_result, call->result);
+	json_bool(json, "unfinished", call->unfinished);
+	json_bool(json, "incomplete", call->incomplete);
+	json_unsigned(json, "latency_ns", call->latency_ns);
+	json_unsigned(json, "queued_ns", operation->queued_ns);
+	json_unsigned(json, "device_ns", operation->device_ns);
+	json_unsigned(json, "unexplained_ns", operation->unexplained_ns);
+	json_unsigned(json, "accounted_percent", slow_accounted_percent(operation));
+	write_causes(json, operation);
+	json_close(json, '}');
+}
+
+static void drain(struct buffer *text, FILE *out)
+{
+	if (!text->failed)
+		fwrite(text->data, 1, text->length, out);
+	text->length = 0;
+}
+
+int slow_print_json(const struct slowest *slowest, FILE *out)
+{
+	struct buffer text = { 0 };
+	struct json_writer json = { .out = &text };
+	int error;
+
+	json_open(&json, NULL, '{');
+	json_string(&json, "host", slowest->info.host);
+	json_string(&json, "run_id", slowest->info.run_id);
+	json_unsigned(&json, "matched", slowest->matched);
+	json_unsigned(&json, "untimed", slowest->untimed);
+	json_open(&json, "operations", '[');
+	for (size_t i = 0; i < slowest->count; i++) {
+		write_operation(&json, slowest->operations[i]);
+		drain(&text, out);
+	}
+	json_close(&json, ']');
+	json_close(&json, '}');
+	drain(&text, out);
+	error = text.failed ? out_of_memory() : 0;
+	buffer_free(&text);
+	return error;
+}

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "output/slow/slow.h"
+#include "util/escape.h"
+#include "util/message.h"
+#include "util/units.h"
+
+#define BRANCH "   |- "
+#define TWIG "   |    "
+#define LAST_BRANCH "   `- "
+
+static int print_name(FILE *out, const char *name)
+{
+	char *escaped = malloc(ESCAPED_SIZE(strlen(name)));
+
+	if (!escaped)
+		return out_of_memory();
+	escape_text(escaped, name);
+	fputs(escaped, out);
+	free(escaped);
+	return 0;
+}
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void print_call(FILE *out, const struct operation *call, const struct trace_info *info)
+{
+	fprintf(out, BRANCH "call: %.6f s into the trace",
+		(double)(int64_t)(call->start_ns - info->start_ns) / NSEC_PER_SEC);
+	if (call->via != IOTRACE_VIA_PLAIN && *via_name(call->via))
+		fprintf(out, ", via %s", via_name(call->via));
+	if (call->size)
+		fprintf(out, ", %s", format_size(call->size).text);
+	if (call->size && call->has_offset)
+		fprintf(out, " at offset %" PRIu64, call->offset);
+	if (call->unfinished)
+		fputs(", unfinished when the trace ended", out);
+	else if (call->has_result && call->result < 0 && call->result > -4096)
+		fprintf(out, ", failed: %s", strerror(-call->result));
+	else if (call->has_result)
+		fprintf(out, ", returned %" PRId64, call->result);
+	fputc('\n', out);
+	if (call->incomplete)
+		fputs(BRANCH "incomplete: records were lost while it ran\n", out);
+}
+
+static void print_cache(FILE *out, const struct slow_operation *operation)
+{
+	const struct operation *call = &operation->call;
+
+	if (!call->hit_pages && !call->miss_pages)
+		return;
+	fprintf(out, BRANCH "cache: %s page%s missed, %s hit\n",
+		format_count(call->miss_pages).text, plural(call->miss_pages),
+		format_count(call->hit_pages).text);
+	for (unsigned int i = 0; i < operation->miss_count; i++) {
+		const struct slow_miss *miss = &operation->misses[i];
+
+		fprintf(out, TWIG "page%s %" PRIu64, plural(miss->pages), miss->page);
+		if (miss->pages > 1)
+			fprintf(out, "-%" PRIu64, miss->page + miss->pages - 1);
+		fputs(miss->outcome == CACHE_MISS ? " fetched by this call\n" : " read ahead\n",
+		      out);
+	}
+	if (operation->miss_runs > operation->miss_count)
+		fprintf(out, TWIG "and %s more\n",
+			format_count(operation->miss_runs - operation->miss_count).text);
+}
+
+static struct quantity format_span(uint64_t from_ns, uint64_t to_ns)
+{
+	return from_ns && to_ns >= from_ns ? format_duration(to_ns - from_ns) :
+					     (struct quantity){ "?" };
+}
+
+static int print_request(FILE *out, const struct slow_request *request,
+			 const struct slow_operation *operation)
+{
+	uint64_t began_ns = request->queued_ns ?: request->issued_ns;
+	uint64_t start_ns = operation->call.start_ns;
+	char when[40] = "?";
+
+	if (began_ns)
+		snprintf(when, sizeof(when), "%c%s", began_ns < start_ns ? '-' : '+',
+			 format_duration(MAX(began_ns, start_ns) - MIN(began_ns, start_ns)).text);
+	fprintf(out, TWIG "%9s  %-9s %-5s %9s  queued %8s  device %8s  ", when,
+		request_class_name(request->class), block_op_name(request->op) + strlen("REQ_OP_"),
+		request->bytes ? format_size(request->bytes).text : "",
+		format_span(request->queued_ns, request->issued_ns).text,
+		format_span(request->issued_ns, request->completed_ns).text);
+	if (print_name(out, request->device.name))
+		return -ENOMEM;
+	if (request->bytes)
+		fprintf(out, " sector %" PRIu64, request->sector);
+	if (request->path && (!operation->path || strcmp(request->path, operation->path))) {
+		fputc(' ', out);
+		if (print_name(out, request->path))
+			return -ENOMEM;
+	}
+	if (request->error < 0 && request->error > -4096)
+		fprintf(out, ", failed: %s", strerror(-request->error));
+	fputs(request->link == WAIT_OVERLAPPED ? " (overlapped)\n" : "\n", out);
+	return 0;
+}
+
+static int print_requests(FILE *out, const struct slow_operation *operation)
+{
+	const char *separator = BRANCH "requests:";
+
+	if (!operation->request_total)
+		return 0;
+	for (int i = 0; i < CLASSES; i++) {
+		if (!operation->class_requests[i])
+			continue;
+		fprintf(out, "%s %s %s", separator, format_count(operation->class_requests[i]).text,
+			request_class_name(i));
+		if (operation->class_bytes[i])
+			fprintf(out, " (%s)", format_size(operation->class_bytes[i]).text);
+		separator = ",";
+	}
+	fputc('\n', out);
+	for (unsigned int i = 0; i < operation->request_count; i++)
+		if (print_request(out, &operation->requests[i], operation))
+			return -ENOMEM;
+	if (operation->request_total > operation->request_count)
+		fprintf(out, TWIG "and %s quicker\n",
+			format_count(operation->request_total - operation->request_count).text);
+	return 0;
+}
+
+static int print_operation(FILE *out, const struct slowest *slowest, size_t rank)
+{
+	const struct slow_operation *operation = slowest->operations[rank];
+	const struct operation *call = &operation->call;
+
+	fprintf(out, "\n%zu. %s%s  %s ", rank + 1, call->unfinished ? "at least " : "",
+		format_duration(call->latency_ns).text, operation_type_name(call->type));
+	if (print_name(out, operation->path ?: "[unknown file]"))
+		return -ENOMEM;
+	fputs("  by ", out);
+	if (print_name(out, operation->comm))
+		return -ENOMEM;
+	fprintf(out, " (pid %u", operation->pid);
+	if (operation->tid != operation->pid)
+		fprintf(out, ", tid %u", operation->tid);
+	fputs(")\n", out);
+	print_call(out, call, &slowest->info);
+	print_cache(out, operation);
+	if (print_requests(out, operation))
+		return -ENOMEM;
+	fprintf(out,
+		LAST_BRANCH
+		"time: %s queued, %s on the device, %s unexplained; %u%% accounted for\n",
+		format_duration(operation->queued_ns).text,
+		format_duration(operation->device_ns).text,
+		format_duration(operation->unexplained_ns).text, slow_accounted_percent(operation));
+	return 0;
+}
+
+static const char *why_none(const struct slowest *slowest)
+{
+	const struct trace_info *info = &slowest->info;
+
+	if (info->imported)
+		return "blktrace data holds no calls. 'report' gives its requests' latencies.";
+	if (!(info->layers & IOTRACE_LAYER_VFS))
+		return "it was recorded without the vfs layer. Record again without -l.";
+	if (info->options & (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS))
+		return "--no-results and --probes classic do not time calls. Record again without them.";
+	if (slowest->matched)
+		return "the trace has no latency for those that match.";
+	return "the trace has none, or none that passes the filters.";
+}
+
+int slow_print_text(const struct slowest *slowest, FILE *out)
+{
+	if (!slowest->count) {
+		fprintf(out, "No operations to show: %s\n", why_none(slowest));
+		return 0;
+	}
+	fprintf(out, "The slowest %zu of %s operation%s", slowest->count,
+		format_count(slowest->matched).text, plural(slowest->matched));
+	if (slowest->untimed)
+		fprintf(out, " (%s with no latency)", format_count(slowest->untimed).text);
+	fputs(".\n", out);
+	if (!(slowest->info.layers & IOTRACE_LAYER_BLOCK))
+		fputs("The block layer was not recorded, so all their time is unexplained.\n", out);
+	for (size_t rank = 0; rank < slowest->count; rank++)
+		if (print_operation(out, slowest, rank))
+			return -ENOMEM;
+	return 0;
+}

@@ -4,7 +4,7 @@
 # A command that fails leaves its earlier output as it was, and adds no file.
 . selftests/tap.sh
 
-TRACE=$PWD/selftests/unit/stored/format-1.tar.gz
+TRACE=$PWD/selftests/release/stored/format-1.tar.gz
 export LSAN_OPTIONS=suppressions=$PWD/selftests/library-leaks.txt:print_suppressions=0
 
 files()

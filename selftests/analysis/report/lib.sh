@@ -4,7 +4,7 @@
 # What btt_test.sh and findings_test.sh share.
 . selftests/tap.sh
 
-HERE=$PWD/selftests/extra/report
+HERE=$PWD/selftests/analysis/report
 
 # in_guest KERNEL SCRIPT DIR [VM OPTIONS]: the script gets the directory to fill, the module and
 # the reader.
@@ -16,7 +16,7 @@ in_guest()
 	mkdir "$3"
 	scripts/vm.sh --kernel "$1" "${options[@]}" --timeout 900 --writable "$3" --visible "$BUILD" \
 		--visible "$(dirname "$IOTRACE_READER")" -- \
-		"$HERE/$2" "$3" "$BUILD/$1/iotrace.ko" "$IOTRACE_READER"
+		"selftests/analysis/$2" "$3" "$BUILD/$1/iotrace.ko" "$IOTRACE_READER"
 }
 
 # report ARGUMENTS...: leaves the JSON in $TMP/stdout.

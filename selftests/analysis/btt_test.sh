@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Our tables against btt's on real captures, and our blktrace export against the tools that read it.
-. selftests/extra/report/lib.sh
+. selftests/analysis/report/lib.sh
 
 # agrees_with_btt DUMP: each figure that it prints equals the last report's to its last digit.
 agrees_with_btt()

@@ -10,7 +10,7 @@ boot()
 {
 	assert_status "$1" scripts/vm.sh --kernel "$2" --memory 512M --disk-image "$TMP/disk" \
 		--writable "$TMP/out" --visible "$BUILD" --visible "$(dirname "$IOTRACE_READER")" -- \
-		selftests/extra/safety/power_cut.sh "$3" "$TMP/out" "$BUILD/$2/iotrace.ko" \
+		selftests/machine/power_cut_guest.sh "$3" "$TMP/out" "$BUILD/$2/iotrace.ko" \
 		"$IOTRACE_READER"
 }
 

@@ -24,11 +24,11 @@ has_the_current_version()
 	local version
 
 	version=$(awk '$2 == "TRACE_FORMAT_VERSION" { print $3 }' reader/trace/info.h)
-	[ -f "selftests/unit/stored/format-$version.tar.gz" ] ||
+	[ -f "selftests/release/stored/format-$version.tar.gz" ] ||
 		fail "record a small archive of format $version, and store it"
 }
 
-for archive in selftests/unit/stored/format-*.tar.gz; do
+for archive in selftests/release/stored/format-*.tar.gz; do
 	tap_test "$(basename "$archive") opens whole" opens_whole "$archive"
 done
 tap_test "the current format has an archive" has_the_current_version

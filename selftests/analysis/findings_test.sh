@@ -3,7 +3,7 @@
 #
 # The report on real workloads: each finding, what btt cannot give, and the page in a browser.
 # shellcheck disable=SC2016 # jq's variables
-. selftests/extra/report/lib.sh
+. selftests/analysis/report/lib.sh
 
 pid_of()
 {

@@ -50,12 +50,12 @@ record_in_guest()
 	scripts/vm.sh --kernel "$NEWEST" --disk 1G --disk 1G --writable "$RUNS" --timeout 900 \
 		--visible "$BUILD" --visible "$(dirname "$RECORDER")" -- \
 		env IOTRACE_READER="$RECORDER" IOTRACE_KO="$BUILD/$NEWEST/iotrace.ko" \
-		bash selftests/extra/views/record.sh "$RUNS"
+		bash selftests/analysis/views_guest.sh "$RUNS"
 }
 
 tap_test "a guest records the traces" record_in_guest
 [ $tap_failures -eq 0 ] || tap_done
-. selftests/extra/views/export.sh
-. selftests/extra/views/views.sh
-. selftests/extra/views/anonymize.sh
+. selftests/analysis/views/export.sh
+. selftests/analysis/views/views.sh
+. selftests/analysis/views/anonymize.sh
 tap_done

@@ -7,9 +7,13 @@ ifndef IOTRACE_VERSION
 $(error run 'make test' at the root of the checkout)
 endif
 
-KERNELS ?= 6.1 6.12
+KERNELS ?= 6.12
+# For selftests/guest alone.
+GUEST_KERNELS ?= $(KERNELS)
 TESTS ?=
 ARGS ?=
+# How many programs or guests run at once. A selection shows its output as it comes.
+JOBS ?= $(if $(TESTS),1,$(shell nproc))
 TEST_OUT := $(BUILD)/selftests
 
 # --- Which tests
@@ -21,7 +25,9 @@ except_cps = $(filter-out $(call only_cps,$1),$1)
 programs_of = $(patsubst selftests/%.c,$(TEST_OUT)/%,$1)
 
 UNIT_TESTS := $(call select,$(wildcard selftests/unit/*_test.c selftests/unit/*_test.sh))
+RELEASE_TESTS := $(call select,$(wildcard selftests/release/*_test.sh))
 GUEST_TESTS := $(call select,$(wildcard selftests/guest/*_test.c selftests/guest/*_test.sh))
+ANALYSIS_TESTS := $(call select,$(wildcard selftests/analysis/*_test.sh))
 
 # CPS and iotrace share no code, so a selection from one builds nothing of the other.
 WITH_CPS := $(if $(TESTS),$(call only_cps,$(TESTS)),y)
@@ -32,11 +38,12 @@ in_selection = $(if $(WITH_CPS),$(call only_cps,$1)) $(if $(WITH_IOTRACE),$(call
 UNIT_PREREQS :=
 GUEST_PREREQS :=
 GUEST_MODULE_PREREQS :=
-EXTRA_PREREQS :=
-EXTRA_SUITES := $(wildcard selftests/extra/*_test.sh)
+ANALYSIS_PREREQS :=
+MACHINE_PREREQS :=
+MACHINE_SUITES := $(wildcard selftests/machine/*_test.sh)
 include $(call in_selection,$(sort $(wildcard selftests/*.mk)))
 
-EXTRA_TESTS := $(call select,$(EXTRA_SUITES))
+MACHINE_TESTS := $(call select,$(MACHINE_SUITES) $(EXTRA_SUITES))
 
 # --- Building them
 
@@ -129,18 +136,25 @@ UNIT_RUNNERS := $(filter %.sh,$(UNIT_TESTS)) \
 GUEST_MODULES := $(if $(call except_cps,$(GUEST_TESTS)),module-%) \
 	$(if $(call only_cps,$(GUEST_TESTS)),cps-module-%) $(GUEST_MODULE_PREREQS)
 
-.PHONY: build-unit-tests build-guest-tests build-extra-tests
+.PHONY: $(patsubst %,build-%-tests,unit release guest analysis machine)
 build-unit-tests: $(call programs_of,$(UNIT_C)) $(UNIT_PREREQS) \
 	$(if $(call except_cps,$(UNIT_RUNNERS)),$(TEST_OUT)/iotrace-reader) \
 	$(if $(call only_cps,$(UNIT_RUNNERS)),$(TEST_OUT)/cps_tracer)
 	@:
 
-build-guest-tests: $(call programs_of,$(GUEST_C)) $(GUEST_PREREQS) \
-	$(if $(call except_cps,$(GUEST_TESTS)),$(READER)) \
-	$(foreach k,$(KERNELS),$(subst %,$k,$(GUEST_MODULES)))
+build-release-tests: $(READER)
 	@:
 
-build-extra-tests: $(EXTRA_PREREQS)
+build-guest-tests: $(call programs_of,$(GUEST_C)) $(GUEST_PREREQS) \
+	$(if $(call except_cps,$(GUEST_TESTS)),$(READER)) \
+	$(foreach k,$(GUEST_KERNELS),$(subst %,$k,$(GUEST_MODULES)))
+	@:
+
+build-analysis-tests: $(ANALYSIS_PREREQS) $(READER) $(KERNELS:%=module-%)
+	@:
+
+build-machine-tests: $(MACHINE_PREREQS) $(EXTRA_PREREQS) \
+	$(if $(call except_cps,$(MACHINE_TESTS)),$(READER) $(KERNELS:%=module-%))
 	@:
 
 # --- Running them
@@ -150,20 +164,28 @@ OTHER_GROUPS := lint bench deb arm64 fuzz
 TEST_GROUPS := $(filter-out $(OTHER_GROUPS),$(call test_name,$(wildcard scripts/packages/*.txt)))
 
 tests_unit = $(call programs_of,$(UNIT_TESTS))
+tests_release = $(RELEASE_TESTS)
 tests_guest = $(call programs_of,$(GUEST_TESTS))
-tests_extra = $(EXTRA_TESTS)
-KINDS_test := unit guest extra
+tests_analysis = $(ANALYSIS_TESTS)
+tests_machine = $(MACHINE_TESTS)
+
+# The long ones start first, so that the short ones fill the gaps at the end.
+KINDS_test := guest analysis unit release
+KINDS_test-all := guest machine analysis unit release
+TEST_TARGETS := test test-all $(KINDS_test-all:%=test-%)
 
 # A second make, because the libraries are looked for while the Makefile is read.
-.PHONY: test test-unit test-guest test-extra
-test test-unit test-guest test-extra: KINDS = $(or $(KINDS_$@),$(@:test-%=%))
-test test-unit test-guest test-extra:
+.PHONY: $(TEST_TARGETS)
+test-all: KERNELS = 6.1 6.12
+$(TEST_TARGETS): KINDS = $(or $(KINDS_$@),$(@:test-%=%))
+$(TEST_TARGETS):
 	$(foreach t,$(TESTS),$(if $(filter $t,$(call test_name,$(foreach k,$(KINDS),$(tests_$k)))),,\
 		$(error '$@' has no test named '$t': see selftests/)))
 	@scripts/deps.sh $(TEST_GROUPS)
-	@$(MAKE) $(PARALLEL) $(foreach k,$(KINDS),$(if $(strip $(tests_$k)),build-$k-tests)) FORCE
+	@$(MAKE) $(PARALLEL) KERNELS='$(KERNELS)' \
+		$(foreach k,$(KINDS),$(if $(strip $(tests_$k)),build-$k-tests)) FORCE
 	@BUILD=$(abspath $(BUILD)) READER=$(abspath $(READER)) KERNELS='$(KERNELS)' \
-		ARGS=$(call shell_quote,$(ARGS)) \
+		GUEST_KERNELS='$(GUEST_KERNELS)' JOBS=$(JOBS) ARGS=$(call shell_quote,$(ARGS)) \
 		scripts/test/run.sh $(foreach k,$(KINDS),--$k '$(strip $(tests_$k))')
 
 # --- Slower proofs, which CI leaves out

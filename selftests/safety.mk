@@ -2,11 +2,8 @@
 #
 # What single tests need built.
 
-ifneq ($(strip $(call select,selftests/extra/power_cut_test.sh selftests/extra/lockdown_test.sh)),)
-EXTRA_PREREQS += $(READER) $(KERNELS:%=module-%)
-endif
-ifneq ($(call select,selftests/extra/lockdown_test.sh),)
-EXTRA_PREREQS += $(KERNELS:%=cps-module-%)
+ifneq ($(call select,selftests/machine/lockdown_test.sh),)
+MACHINE_PREREQS += $(KERNELS:%=cps-module-%)
 endif
 
 ifneq ($(call select,selftests/guest/compat_test.c),)

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# `make soak`, and its short form in `make test`. Both use the last of KERNELS.
+# `make soak`, and its short form in `make test-all`. Both use the last of KERNELS.
 
 SOAK_SECONDS ?= 1200
 SOAK_CYCLES ?= 200
@@ -19,9 +19,9 @@ ifeq ($(WITH_CPS),)
 include selftests/cps.mk
 endif
 
-EXTRA_SUITES += selftests/soak/soak_test.sh
+MACHINE_SUITES += selftests/soak/soak_test.sh
 ifneq ($(call select,selftests/soak/soak_test.sh),)
-EXTRA_PREREQS += $(READER) $(TEST_OUT)/soak/load modules-$(SOAK_KERNEL) \
+MACHINE_PREREQS += $(READER) $(TEST_OUT)/soak/load modules-$(SOAK_KERNEL) \
 	$(addprefix $(BUILD)/$(SOAK_KERNEL)/,leaky/leaky.ko cps-drivers/modules.order)
 endif
 
@@ -29,4 +29,4 @@ endif
 soak:
 	@SOAK_SECONDS=$(SOAK_SECONDS) SOAK_CYCLES=$(SOAK_CYCLES) \
 		PROGRAM_TIMEOUT=$$((1800 + $(SOAK_SECONDS) + 60 * $(SOAK_CYCLES))) \
-		$(MAKE) test-extra TESTS=soak_test
+		$(MAKE) test-machine TESTS=soak_test

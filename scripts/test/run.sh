@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Run built tests for `make test`, which sets BUILD, READER, KERNELS and ARGS.
+# Run built tests for `make test`, which sets BUILD, READER, KERNELS, GUEST_KERNELS,
+# JOBS and ARGS. A job is one program on the host, or one guest with its share of programs.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/../lib/common.sh"
@@ -9,6 +10,7 @@ set -euo pipefail
 readonly BOOT_TIMEOUT=3000
 readonly PROGRAMS=$ROOT/scripts/test/programs.sh
 readonly LOGS=$BUILD/selftests/logs
+readonly JOBS=${JOBS:-1}
 
 # The sanitizers' own exit status is 1, which would pass for a clean error.
 run_unit()
@@ -18,9 +20,10 @@ run_unit()
 		"$PROGRAMS" unit "$@"
 }
 
-run_extra()
+# run_on_host KIND PROGRAM
+run_on_host()
 {
-	IOTRACE_READER=$READER "$PROGRAMS" extra "$@"
+	IOTRACE_READER=$READER "$PROGRAMS" "$@"
 }
 
 # boot KERNEL LOG PROGRAM...
@@ -37,15 +40,16 @@ boot()
 			IOTRACE_READER="$READER" ARGS="$ARGS" "$PROGRAMS" "$kernel" "$@"
 }
 
-# One boot runs them all, unless one brings the guest down: the rest get another.
-run_on_kernel()
+# run_in_guest KERNEL SHARE PROGRAM...: one boot runs them all, unless one brings the guest down.
+# The rest then get another.
+run_in_guest()
 {
-	local kernel=$1 boots=0 log begun
-	shift
+	local kernel=$1 share=$2 boots=0 log begun
+	shift 2
 
 	while [ $# -gt 0 ]; do
 		boots=$((boots + 1))
-		log=$LOGS/$kernel-$boots
+		log=$LOGS/$kernel-$share-$boots
 		boot "$kernel" "$log.dmesg" "$@" | tee "$log.tap" ||
 			printf '\n@@ fail %s the guest failed: see %s\n' "$kernel" "$log.dmesg"
 		begun=$(grep -ac '^@@ begin ' "$log.tap") || return 0
@@ -53,39 +57,72 @@ run_on_kernel()
 	done
 }
 
-# A guest mostly keeps one core busy, so the kernels run side by side unless SERIAL is set.
-# The output of each but the first waits its turn.
-run_guest()
+# Output comes as it is made if jobs run one at a time, and otherwise whole as each job ends.
+start_job()
 {
-	local kernel names
+	local output=$LOGS/job-$((++started)).tap
 
-	read -ra names <<<"$KERNELS"
-	if [ -n "${SERIAL:-}" ]; then
-		for kernel in "${names[@]}"; do
-			run_on_kernel "$kernel" "$@"
-		done
+	if [ "$JOBS" -eq 1 ]; then
+		"$@" || printf '\n@@ fail runner could not run: %s\n' "$*"
 		return
 	fi
-	for kernel in "${names[@]:1}"; do
-		run_on_kernel "$kernel" "$@" >"$LOGS/$kernel.out" &
+	while [ "$(jobs -pr | wc -l)" -ge "$JOBS" ]; do
+		wait -n || :
 	done
-	run_on_kernel "${names[0]}" "$@"
-	wait
-	for kernel in "${names[@]:1}"; do
-		cat "$LOGS/$kernel.out"
+	{
+		"$@" >"$output" || printf '\n@@ fail runner could not run: %s\n' "$*" >>"$output"
+		flock "$LOGS" cat "$output"
+	} &
+}
+
+# The programs are dealt out to two guests for each kernel, if two can run at once.
+start_guests()
+{
+	local shares=$((JOBS > 1 ? 2 : 1)) kernel share i programs
+
+	for kernel in $GUEST_KERNELS; do
+		for ((share = 1; share <= shares; share++)); do
+			programs=()
+			for ((i = share; i <= $#; i += shares)); do
+				programs+=("${!i}")
+			done
+			start_job run_in_guest "$kernel" $share "${programs[@]}"
+		done
+	done
+}
+
+# start_kind KIND PROGRAM...
+start_kind()
+{
+	local kind=$1 program
+	shift
+
+	if [ "$kind" = guest ]; then
+		start_guests "$@"
+		return
+	fi
+	for program; do
+		if [ "$kind" = unit ]; then
+			start_job run_unit "$program"
+		else
+			start_job run_on_host "$kind" "$program"
+		fi
 	done
 }
 
 run_all()
 {
+	local started=0
+
 	while [ $# -ge 2 ]; do
 		# shellcheck disable=SC2086 # a list of words
-		"run_${1#--}" $2
+		start_kind "${1#--}" $2
 		shift 2
 	done
+	wait
 }
 
-[ $# -ge 2 ] || usage "[--unit 'PROGRAMS'] [--guest 'PROGRAMS'] [--extra 'PROGRAMS']"
+[ $# -ge 2 ] || usage "--unit|--release|--guest|--analysis|--machine 'PROGRAMS'..."
 mkdir -p "$LOGS"
 
 # mawk would hold lines back until it had a whole block of them.

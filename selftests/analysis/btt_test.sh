@@ -2,7 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Our tables against btt's on real captures, and our blktrace export against the tools that read it.
-. selftests/analysis/report/lib.sh
+. selftests/analysis/lib.sh
+
+HERE=$PWD/selftests/analysis/report
 
 # agrees_with_btt DUMP: each figure that it prints equals the last report's to its last digit.
 agrees_with_btt()
@@ -246,7 +248,8 @@ a_missing_file_is_named()
 
 for kernel in $KERNELS; do
 	DIR=$TMP/$kernel
-	tap_test "$kernel: a guest captures the workloads" in_guest "$kernel" btt_guest.sh "$DIR"
+	tap_test "$kernel: a guest captures the workloads" \
+		in_guest "$kernel" btt_guest.sh "$DIR" --cpus 3
 	for test in tables_equal_btts ties_fall_as_in_blkparse distributions_match_btts_lists \
 		bytes_equal_fios_and_the_kernels \
 		splits_count_as_their_pieces a_stacked_bio_counts_once imports_join_as_ours_do \

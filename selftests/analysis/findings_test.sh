@@ -3,7 +3,9 @@
 #
 # The report on real workloads: each finding, what btt cannot give, and the page in a browser.
 # shellcheck disable=SC2016 # jq's variables
-. selftests/analysis/report/lib.sh
+. selftests/analysis/lib.sh
+
+HERE=$PWD/selftests/analysis/report
 
 pid_of()
 {

@@ -21,4 +21,4 @@ env -u BUILD -u READER make -C "$STAGE/clone" -j "$(nproc)" KDIR="$KERNEL_DIR/bu
 }
 
 PROGRAM_TIMEOUT=3300 ARGS='' READER='' \
-	scripts/test/run.sh --extra "$(echo selftests/install/{destdir,dkms,guest}_test.sh)"
+	scripts/test/run.sh --machine "$(echo selftests/install/{destdir,dkms,guest}_test.sh)"

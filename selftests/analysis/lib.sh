@@ -1,22 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# What btt_test.sh and findings_test.sh share.
+# For tests that record in a guest and analyse on the host.
 . selftests/tap.sh
 
-HERE=$PWD/selftests/analysis/report
-
-# in_guest KERNEL SCRIPT DIR [VM OPTIONS]: the script gets the directory to fill, the module and
-# the reader.
+# in_guest KERNEL SCRIPT DIR [VM OPTIONS]: the script, which is in this directory, gets the
+# directory to fill, the module and the reader.
 in_guest()
 {
-	local options=("${@:4}")
-
-	[ $# -gt 3 ] || options=(--cpus 3)
 	mkdir "$3"
-	scripts/vm.sh --kernel "$1" "${options[@]}" --timeout 900 --writable "$3" --visible "$BUILD" \
+	scripts/vm.sh --kernel "$1" "${@:4}" --timeout 900 --writable "$3" --visible "$BUILD" \
 		--visible "$(dirname "$IOTRACE_READER")" -- \
-		"selftests/analysis/$2" "$3" "$BUILD/$1/iotrace.ko" "$IOTRACE_READER"
+		"$PWD/selftests/analysis/$2" "$3" "$BUILD/$1/iotrace.ko" "$IOTRACE_READER"
 }
 
 # report ARGUMENTS...: leaves the JSON in $TMP/stdout.

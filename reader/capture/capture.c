@@ -117,7 +117,7 @@ static int pass_record(void *context, unsigned int cpu, const struct iotrace_rec
 	struct capture *capture = context;
 	int error = 0;
 
-	if (record->type >= IOTRACE_HOLD) {
+	if (record_is_step(record)) {
 		uint64_t devices = (uint64_t)record->block.disk << 32 | record->block.dev;
 
 		if (unlikely(devices != capture->last_devices))

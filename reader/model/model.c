@@ -258,7 +258,7 @@ static void dispatch(struct model *model, unsigned int cpu_number, struct cpu_st
 		model->totals.stopped_cleanly = true;
 		break;
 	default:
-		break;
+		model->error = refuse_record(record);
 	}
 }
 

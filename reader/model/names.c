@@ -76,6 +76,7 @@ static struct known_task *new_task(struct model *model, const struct iotrace_rec
 	task->kernel_thread = record->flags & IOTRACE_TASK_KTHREAD;
 	memcpy(task->comm, record->name.comm, IOTRACE_COMM_SIZE);
 	memcpy(task->parent_comm, record->name.parent_comm, IOTRACE_COMM_SIZE);
+	memcpy(task->process_comm, task->comm, IOTRACE_COMM_SIZE);
 	task->cgroup = known->strings;
 	field = stpcpy(known->strings, cgroup) + 1;
 	end = field + snprintf(field, NUMBER_SIZE, "%" PRIu32 " ", task->pid);

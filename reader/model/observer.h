@@ -23,6 +23,7 @@ struct task {
 	bool kernel_thread;
 	char comm[IOTRACE_COMM_SIZE + 1];
 	char parent_comm[IOTRACE_COMM_SIZE + 1];
+	char process_comm[IOTRACE_COMM_SIZE + 1]; /* its leader's name if known, else its own */
 	const char *cgroup; /* "" if unknown */
 	struct field pid_and_comm; /* "412 sqlite3" */
 };
@@ -45,16 +46,6 @@ struct device {
 	uint32_t dev;
 	uint32_t disk; /* the whole disk: itself, unless it is a partition */
 	char name[41]; /* "sda1"; "8:1" if unknown */
-};
-
-enum operation_type {
-	OP_OPEN,
-	OP_CLOSE,
-	OP_READ,
-	OP_WRITE,
-	OP_FSYNC,
-	OP_FAULT,
-	OP_TYPES
 };
 
 struct operation {
@@ -210,8 +201,7 @@ struct observer {
 	int (*end)(void *context, const struct model_totals *totals);
 };
 
-/* "READ", "readahead_used", "writeback" */
-const char *operation_type_name(enum operation_type type);
+/* "readahead_used", "writeback" */
 const char *cache_outcome_name(enum cache_outcome outcome);
 const char *request_class_name(enum request_class class);
 

@@ -264,7 +264,7 @@ void operations_on_call(struct model *model, struct cpu_state *cpu,
 	struct thread *thread = thread_of(model, record);
 	struct open_operation *operation, *first = NULL;
 	const struct asking asks = {
-		.type = OP_OPEN + (record->type - IOTRACE_OPEN),
+		.type = type_of(record)->operation,
 		.via = record->kind < IOTRACE_VIAS ? record->kind : IOTRACE_VIA_KERNEL,
 		.offset = record->call.offset,
 		.size = record->call.size,

@@ -2,14 +2,6 @@
 /* The words that logs, tables and reports use for the model's enums. */
 #include "model/observer.h"
 
-const char *operation_type_name(enum operation_type type)
-{
-	static const char *const names[OP_TYPES] = { "OPEN",  "CLOSE", "READ",
-						     "WRITE", "FSYNC", "FAULT" };
-
-	return names[type];
-}
-
 const char *cache_outcome_name(enum cache_outcome outcome)
 {
 	static const char *const names[CACHE_OUTCOMES] = { "hit", "miss", "readahead_used",

@@ -15,11 +15,12 @@ static uint64_t key_of(unsigned int type, unsigned int cpu, uint32_t slot)
 	return (uint64_t)type << 56 | (uint64_t)cpu << 32 | slot;
 }
 
-/* Stores under @key the text that @cpu has sent so far, followed by @record. */
+/* Stores @record under @key, after the text that @cpu has sent so far if that is the record's. */
 static int store(struct glossary *glossary, struct map *map, uint64_t key, unsigned int cpu,
 		 const struct iotrace_record *record)
 {
-	struct entry *text = map_remove(&glossary->texts, cpu), *entry;
+	bool takes_text = type_of(record)->text || record->type == IOTRACE_TEXT;
+	struct entry *text = takes_text ? map_remove(&glossary->texts, cpu) : NULL, *entry;
 	unsigned int count = text ? text->count : 0;
 
 	entry = realloc(text, sizeof(*entry) + (count + 1) * sizeof(*record));
@@ -39,20 +40,21 @@ static int store(struct glossary *glossary, struct map *map, uint64_t key, unsig
 
 int glossary_note(struct glossary *glossary, unsigned int cpu, const struct iotrace_record *record)
 {
+	const struct record_type *type = type_of(record);
 	struct map *names = &glossary->names;
 
+	if (likely(type->class != RECORD_NAME && type->class != RECORD_STATUS && !type->text))
+		return 0;
+	if (type->key.size)
+		return store(glossary, names,
+			     key_of(record->type, type->key_per_cpu ? cpu : 0,
+				    record_number(record, type->key)),
+			     cpu, record);
+	if (type->text)
+		free(map_remove(&glossary->texts, cpu));
 	switch (record->type) {
 	case IOTRACE_TEXT:
 		return store(glossary, &glossary->texts, cpu, cpu, record);
-	case IOTRACE_TASK:
-		return store(glossary, names, key_of(IOTRACE_TASK, 0, record->task), cpu, record);
-	case IOTRACE_FILE:
-		return store(glossary, names, key_of(IOTRACE_FILE, cpu, record->file.slot), cpu,
-			     record);
-	case IOTRACE_DEVICE:
-		/* The reader may put one between a name's text and its record. */
-		return store(glossary, names, key_of(IOTRACE_DEVICE, 0, record->device.dev),
-			     TRACE_CPUS_MAX, record);
 	case IOTRACE_GAP:
 		free(map_remove(&glossary->texts, cpu));
 		return store(glossary, names, key_of(IOTRACE_GAP, cpu, 0), cpu, record);
@@ -78,7 +80,7 @@ static int replay_map(const struct map *map, uint64_t time, const struct record_
 			struct iotrace_record record = entry->records[i];
 
 			record.time = time;
-			error = sink->record(sink->context, entry->cpu % TRACE_CPUS_MAX, &record);
+			error = sink->record(sink->context, entry->cpu, &record);
 		}
 	}
 	return error;

@@ -100,6 +100,7 @@ int trace_info_parse(struct trace_info *info, const char *text, size_t length, c
 			    "%s has format version %" PRIu64
 			    ", and this reader knows up to %d; install a newer iotrace",
 			    path, version, TRACE_FORMAT_VERSION);
+	info->format = version;
 	if (bad || !version || !is_sound(info))
 		return fail(EBADMSG, "%s has a damaged trace.info; use another copy of the archive",
 			    path);

@@ -7,10 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define TRACE_FORMAT_VERSION 1
+#define TRACE_FORMAT_VERSION 2
 #define TRACE_STAMP_SIZE 16
 
 struct trace_info {
+	uint64_t format; /* of the archive that it was read from; 0 if there is none */
 	char run_id[40];
 	char stamp[TRACE_STAMP_SIZE]; /* YYYYMMDD_HHMMSS in UTC, as in the files' names */
 	char host[72];

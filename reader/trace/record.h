@@ -7,9 +7,8 @@
 #include <stdint.h>
 #include <sys/sysmacros.h>
 
-#include <iotrace.h>
-
 #include "trace/info.h"
+#include "trace/types.h"
 
 #define TRACE_CPUS_MAX 8192
 #define SECTOR_SIZE 512

@@ -43,7 +43,7 @@ static int take(void *context, unsigned int cpu, const struct iotrace_record *re
 		abort();
 	check->last_ns = record->time;
 	check->ended = record->type == IOTRACE_END;
-	if (record->type < IOTRACE_QUEUE || record->type > IOTRACE_UNPLUG ||
+	if (!record_is_step(record) ||
 	    (check->disks.count == DISKS_FUZZED && !disks_find(&check->disks, disk.dev)))
 		return 0;
 	return disks_step(&check->disks, &(struct block_step){ record, cpu, &disk });

@@ -41,6 +41,8 @@ static void feed(struct model *model, const uint8_t *data, size_t size)
 		time += data[1];
 		record.time = time;
 		record.type %= IOTRACE_TYPES;
+		if (type_of(&record)->class == RECORD_UNKNOWN)
+			continue;
 		round_trip(cpu, &record);
 		if (record.task < IOTRACE_TASK_SLOTS_MAX)
 			record.task %= SLOTS_FUZZED;

@@ -89,4 +89,16 @@ TEST(malformed_records_are_refused)
 	}
 }
 
+TEST(a_type_with_no_row_is_refused)
+{
+	uint8_t bytes[CODEC_RECORD_MAX] = { 0x80 };
+	struct iotrace_record record = { .type = 0 };
+	unsigned int cpu;
+
+	EXPECT_EQ(NULL, codec_decode(&decoder, bytes, &cpu, &record));
+	EXPECT_EQ(NULL, codec_encode(&encoder, bytes, 0, &record));
+	record.type = IOTRACE_TYPES + IOTRACE_READ;
+	EXPECT_EQ(NULL, codec_encode(&encoder, bytes, 0, &record));
+}
+
 TEST_HARNESS_MAIN

@@ -191,7 +191,7 @@ int disks_step(struct disks *disks, const struct block_step *block_step)
 		disks->unplugs[step->task % UNPLUGS_KEPT].task = step->task;
 		disks->unplugs[step->task % UNPLUGS_KEPT].time_ns = step->time;
 	}
-	if (step->type >= IOTRACE_PLUG) {
+	if (type_of(step)->class == RECORD_PLUG) {
 		plugs_step(&disk->plugs, step);
 		return 0;
 	}

@@ -16,7 +16,7 @@ struct anonymizer {
 	struct pseudonym_key key;
 	struct record_sink next;
 	struct trace_info info;
-	struct buffer *texts; /* for each CPU, the text that awaits its TASK or FILE */
+	struct buffer *texts; /* for each CPU, the text that awaits its record */
 	size_t text_capacity;
 };
 
@@ -30,16 +30,19 @@ static void replace_field(const struct pseudonym_key *key, char *field, size_t s
 	memcpy(field, name, strlen(name));
 }
 
-static void replace_task(const struct anonymizer *anonymizer, struct iotrace_record *record)
+static void replace_names(const struct anonymizer *anonymizer, struct iotrace_record *record)
 {
 	const size_t prefix = strlen(JOURNAL_PREFIX), kept = IOTRACE_COMM_SIZE - 1 - prefix;
+	const struct record_type *type = type_of(record);
 	char *comm = record->name.comm;
 	/* blktrace does not say which tasks are the kernel's. */
-	bool journal = ((record->flags & IOTRACE_TASK_KTHREAD) || anonymizer->info.imported) &&
+	bool journal = record->type == IOTRACE_TASK &&
+		       ((record->flags & IOTRACE_TASK_KTHREAD) || anonymizer->info.imported) &&
 		       !strncmp(comm, JOURNAL_PREFIX, prefix);
 
-	replace_field(&anonymizer->key, comm, IOTRACE_COMM_SIZE);
-	replace_field(&anonymizer->key, record->name.parent_comm, IOTRACE_COMM_SIZE);
+	for (size_t i = 0; i < ARRAY_SIZE(type->names) && type->names[i].size; i++)
+		replace_field(&anonymizer->key, (char *)record + type->names[i].offset,
+			      type->names[i].size);
 	if (journal) {
 		memmove(comm + prefix, comm, kept);
 		memcpy(comm, JOURNAL_PREFIX, prefix);
@@ -75,9 +78,14 @@ static int send_text(struct anonymizer *anonymizer, unsigned int cpu,
 	struct buffer *text = &anonymizer->texts[cpu];
 	/* Room for the slashes of a forged path too, which is cut below. */
 	char path[2 * IOTRACE_TEXT_MAX + PSEUDONYM_LENGTH];
-	size_t length = text->length ? replace_path(anonymizer, text->data, path) : 0;
+	const char *out = text->data;
+	size_t length = text->length;
 	int error = 0;
 
+	if (length && type_of(owner)->text != TEXT_PUBLIC) {
+		length = replace_path(anonymizer, text->data, path);
+		out = path;
+	}
 	length = MIN(length, IOTRACE_TEXT_MAX - 1);
 	text->length = 0;
 	for (size_t sent = 0; !error && sent < length; sent += IOTRACE_TEXT_SIZE) {
@@ -87,7 +95,7 @@ static int send_text(struct anonymizer *anonymizer, unsigned int cpu,
 			.kind = MIN(length - sent, IOTRACE_TEXT_SIZE),
 		};
 
-		memcpy(record.text, path + sent, record.kind);
+		memcpy(record.text, out + sent, record.kind);
 		error = anonymizer->next.record(anonymizer->next.context, cpu, &record);
 	}
 	return error;
@@ -104,33 +112,22 @@ static int hold_text(struct buffer *text, const struct iotrace_record *record)
 static int on_record(void *context, unsigned int cpu, const struct iotrace_record *record)
 {
 	struct anonymizer *anonymizer = context;
-	struct iotrace_record copy;
+	struct iotrace_record copy = *record;
 	int error = ARRAY_RESERVE(anonymizer->texts, anonymizer->text_capacity, cpu + 1);
 
 	if (error)
 		return error;
-	switch (record->type) {
-	case IOTRACE_TEXT:
+	/* It could hold a name anywhere. */
+	if (type_of(record)->class == RECORD_UNKNOWN)
+		return refuse_record(record);
+	if (record->type == IOTRACE_TEXT)
 		return hold_text(&anonymizer->texts[cpu], record);
-	case IOTRACE_TASK:
-		copy = *record;
-		replace_task(anonymizer, &copy);
-		record = &copy;
-		error = send_text(anonymizer, cpu, record);
-		break;
-	case IOTRACE_FILE:
-		error = send_text(anonymizer, cpu, record);
-		break;
-	case IOTRACE_GAP:
+	if (record->type == IOTRACE_GAP)
 		anonymizer->texts[cpu].length = 0;
-		break;
-	case IOTRACE_DEVICE:
-		copy = *record;
-		replace_field(&anonymizer->key, copy.device.name, sizeof(copy.device.name));
-		record = &copy;
-		break;
-	}
-	return error ?: anonymizer->next.record(anonymizer->next.context, cpu, record);
+	replace_names(anonymizer, &copy);
+	if (type_of(record)->text)
+		error = send_text(anonymizer, cpu, record);
+	return error ?: anonymizer->next.record(anonymizer->next.context, cpu, &copy);
 }
 
 void anonymize_info(const struct pseudonym_key *key, struct trace_info *info)

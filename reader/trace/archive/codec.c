@@ -13,6 +13,8 @@
 #define LEAD_NEW_CPU 0x40
 #define LEAD_AS_PREDICTED 0x80
 
+_Static_assert(IOTRACE_TYPES == LEAD_TYPE + 1, "the lead byte holds every type");
+
 /* The words of a record. The first holds its type, kind, flags and task. */
 enum {
 	HEAD,
@@ -123,9 +125,9 @@ static __always_inline void code_id(struct coder *coder, unsigned int word, uint
 }
 
 /* Later steps mostly repeat what the bio's first one said. */
-static __always_inline void code_step(struct coder *coder, unsigned int type, struct codec_cpu *cpu)
+static __always_inline void code_step(struct coder *coder, unsigned int type, bool of_request,
+				      struct codec_cpu *cpu)
 {
-	bool of_request = type >= IOTRACE_INSERT && type <= IOTRACE_COMPLETE;
 	const uint64_t *last = cpu->last[type];
 	uint64_t *words = coder->words;
 	struct codec_id *bio, known;
@@ -163,30 +165,38 @@ static __always_inline void code_step(struct coder *coder, unsigned int type, st
 	bio->device = words[BLOCK_DEVICE];
 }
 
+/* Calls, pages and extents have a start, a length, and perhaps a token. */
+static __always_inline void code_range(struct coder *coder, const uint64_t *last, unsigned int type,
+				       bool has_token)
+{
+	code_word(coder, HEAD, last[HEAD] | type);
+	code_word(coder, OFFSET, last[OFFSET] + last[SIZE]);
+	code_word(coder, SIZE, last[SIZE]);
+	if (has_token)
+		code_id(coder, TOKEN, last[TOKEN]);
+	else
+		code_word(coder, TOKEN, last[TOKEN]);
+#pragma GCC unroll 3
+	for (unsigned int word = TOKEN + 1; word < CODEC_WORDS; word++)
+		code_word(coder, word, last[word]);
+}
+
 static __always_inline void code_words(struct coder *coder, unsigned int type)
 {
 	struct codec_cpu *cpu = &coder->codec->cpus[coder->codec->cpu % CODEC_CPUS];
+	enum predictor predictor = record_types[type].predictor;
 	uint64_t *last = cpu->last[type];
 
-	if (type >= IOTRACE_OPEN && type <= IOTRACE_FORGET) {
-		/* Calls, pages and extents: a start, a length, and perhaps a token. */
-		code_word(coder, HEAD, last[HEAD] | type);
-		code_word(coder, OFFSET, last[OFFSET] + last[SIZE]);
-		code_word(coder, SIZE, last[SIZE]);
-		if (type <= IOTRACE_RESULT)
-			code_id(coder, TOKEN, last[TOKEN]);
-		else
-			code_word(coder, TOKEN, last[TOKEN]);
-#pragma GCC unroll 3
-		for (unsigned int word = TOKEN + 1; word < CODEC_WORDS; word++)
-			code_word(coder, word, last[word]);
-	} else if (type >= IOTRACE_HOLD && type <= IOTRACE_REQUEST_REMAP) {
-		code_step(coder, type, cpu);
+	if (predictor == PREDICT_CALL || predictor == PREDICT_RANGE) {
+		code_range(coder, last, type, predictor == PREDICT_CALL);
+	} else if (predictor == PREDICT_BIO || predictor == PREDICT_REQUEST) {
+		code_step(coder, type, predictor == PREDICT_REQUEST, cpu);
 	} else {
+		coder->malformed |= predictor == PREDICT_NONE;
 		code_word(coder, HEAD, last[HEAD] | type);
 #pragma GCC unroll 6
 		for (unsigned int word = HEAD + 1; word < CODEC_WORDS; word++) {
-			if (type == IOTRACE_BIOS)
+			if (predictor == PREDICT_IDS)
 				code_id(coder, word, 0);
 			else
 				code_word(coder, word, last[word]);
@@ -200,8 +210,10 @@ uint8_t *codec_encode(struct codec *codec, uint8_t *out, unsigned int cpu,
 {
 	struct coder coder = { .codec = codec, .out = out + 1 };
 	uint64_t elapsed = record->time - codec->time, number = cpu;
-	uint8_t lead = record->type & LEAD_TYPE, *mask;
+	uint8_t lead = record->type, *mask;
 
+	if (unlikely(type_of(record)->predictor == PREDICT_NONE))
+		return NULL;
 	if (cpu != codec->cpu) {
 		lead |= LEAD_NEW_CPU;
 		code_number(&coder, &number);
@@ -211,7 +223,7 @@ uint8_t *codec_encode(struct codec *codec, uint8_t *out, unsigned int cpu,
 	codec->time = record->time;
 	mask = coder.out++;
 	memcpy(coder.words, (const char *)record + sizeof(record->time), sizeof(coder.words));
-	code_words(&coder, record->type & LEAD_TYPE);
+	code_words(&coder, record->type);
 	*mask = coder.mask;
 	*out = coder.mask ? lead : lead | LEAD_AS_PREDICTED;
 	return coder.mask ? coder.out : mask;

@@ -26,7 +26,7 @@ struct codec {
 	} ids[1 << CODEC_ID_BITS];
 };
 
-/* Writes at most CODEC_RECORD_MAX bytes, and returns their end. */
+/* Writes at most CODEC_RECORD_MAX bytes, and returns their end; NULL if the type is unknown. */
 uint8_t *codec_encode(struct codec *codec, uint8_t *out, unsigned int cpu,
 		      const struct iotrace_record *record);
 

@@ -116,6 +116,8 @@ int archive_add(struct archive_writer *writer, unsigned int cpu,
 	struct segment *segment = writer->filling;
 	uint8_t *end = codec_encode(&writer->codec, segment->data + segment->length, cpu, record);
 
+	if (unlikely(!end))
+		return refuse_record(record);
 	segment->length = end - segment->data;
 	return unlikely(segment->length >= SEGMENT_BYTES) ? archive_flush(writer, false) : 0;
 }

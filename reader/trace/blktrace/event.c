@@ -17,7 +17,7 @@ static const struct {
 	{ BLK_TC_AHEAD, IOTRACE_BLOCK_READAHEAD },
 };
 
-static unsigned int type_of(unsigned int action, bool of_request)
+static unsigned int type_for_action(unsigned int action, bool of_request)
 {
 	static const uint8_t types[][2] = {
 		[__BLK_TA_QUEUE] = { IOTRACE_QUEUE, IOTRACE_QUEUE },
@@ -83,7 +83,7 @@ bool blktrace_decode(const struct blktrace_event *event, struct iotrace_record *
 	unsigned int categories = header->action >> BLK_TC_SHIFT;
 
 	*step = (struct iotrace_record){
-		.type = type_of(header->action & ACTION_MASK, categories & OF_REQUEST),
+		.type = type_for_action(header->action & ACTION_MASK, categories & OF_REQUEST),
 		.block.sector = header->sector,
 		.block.bytes = header->bytes,
 		.block.disk = header->device,
@@ -92,7 +92,7 @@ bool blktrace_decode(const struct blktrace_event *event, struct iotrace_record *
 	};
 	if (step->block.error > 0)
 		step->block.error = -step->block.error;
-	if (step->type < IOTRACE_PLUG)
+	if (type_of(step)->class != RECORD_PLUG)
 		step->kind = op_of(categories);
 	/* Some kernels put the length of a driver's command here, or all ones for "nowhere". */
 	if (step->kind >= IOTRACE_OP_DRV_IN || step->block.sector == UINT64_MAX)
@@ -149,7 +149,7 @@ static uint32_t categories_of(const struct iotrace_record *step)
 	default:
 		categories = BLK_TC_WRITE;
 	}
-	if (step->type >= IOTRACE_INSERT && step->type < IOTRACE_PLUG)
+	if (type_of(step)->class == RECORD_REQUEST)
 		categories |= step->kind >= IOTRACE_OP_DRV_IN ? BLK_TC_PC : BLK_TC_FS;
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
 		categories |= step->flags & flags[i].flag ? flags[i].category : 0;

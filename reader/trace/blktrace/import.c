@@ -209,7 +209,7 @@ static int identify(struct blktrace_import *import, struct iotrace_record *step)
 		return error;
 	if (step->type != IOTRACE_REMAP)
 		step->block.dev = bio->dev;
-	if (step->type < IOTRACE_INSERT) {
+	if (type_of(step)->class == RECORD_BIO) {
 		step->block.id = bio->id;
 		if (step->type == IOTRACE_SPLIT && step->block.link)
 			step->block.link = bio->next ? bio->next->id : ++import->inflight.last_id;

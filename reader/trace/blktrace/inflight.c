@@ -167,10 +167,11 @@ static struct inflight_bio *create(struct inflight *table, const struct iotrace_
 	return bio;
 }
 
-/* A stand-in has only its request's. */
+/* A placeholder bio has no id, so match on its request's id. */
 static bool has_id(const struct inflight_bio *bio, const struct iotrace_record *step, uint64_t id)
 {
-	return bio->id == id || (step->type >= IOTRACE_INSERT && bio->request == step->block.id);
+	return bio->id == id ||
+	       (type_of(step)->class == RECORD_REQUEST && bio->request == step->block.id);
 }
 
 /* The bio at @sector that has @id, or with none to go by, the first to have come. */

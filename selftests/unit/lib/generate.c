@@ -28,12 +28,13 @@ struct iotrace_record noise_record(uint64_t *seed, uint64_t time)
 {
 	struct iotrace_record record = {
 		.time = time,
-		.type = random_below(seed, IOTRACE_TYPES),
 		.kind = random_next(seed),
 		.flags = random_next(seed),
 		.task = random_next(seed),
 	};
 
+	while (type_of(&record)->class == RECORD_UNKNOWN)
+		record.type = random_below(seed, IOTRACE_TYPES);
 	for (int i = 0; i < IOTRACE_BIOS_PER_RECORD; i++)
 		record.bios[i] = random_next(seed);
 	return record;

@@ -7,6 +7,8 @@ iotrace-y := $(addprefix module/, main.o netlink.o session.o hook.o channel.o cl
 	extent.o)
 
 ccflags-y := -I$(obj) -DIOTRACE_VERSION='"$(or $(IOTRACE_VERSION),unknown)"'
+# PUBLIC_HOOK() relies on these to refuse a function whose parameters have changed.
+ccflags-y += -Werror=incompatible-pointer-types -Werror=int-conversion
 # Nothing may trace the tracer: it would run inside our hooks.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 

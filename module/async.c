@@ -159,14 +159,17 @@ static void on_aio_complete(const struct hooked_call *hooked)
 
 const struct iotrace_hook iotrace_async_hooks[] = {
 #ifdef CONFIG_IO_URING
-	{ "io_issue_sqe", IOTRACE_LAYER_VFS, HOOK_FULL, on_uring_issue },
+	PRIVATE_HOOK(io_issue_sqe, (struct io_kiocb *), on_uring_issue, IOTRACE_LAYER_VFS,
+		     HOOK_FULL),
 	TRACEPOINT_HOOK(io_uring_complete, on_uring_complete, IOTRACE_LAYER_VFS, HELPER),
 #endif
 #ifdef CONFIG_AIO
-	{ "aio_complete_rw", IOTRACE_LAYER_VFS, HELPER, on_aio_complete_rw },
-	{ "aio_complete", IOTRACE_LAYER_VFS, HELPER | HOOK_OPTIONAL, on_aio_complete },
-	{ "aio_fsync", IOTRACE_LAYER_VFS, HOOK_FULL, on_aio_fsync },
-	{ "aio_fsync_work", IOTRACE_LAYER_VFS, HELPER, on_aio_fsync_work },
+	PRIVATE_HOOK(aio_complete_rw, (struct kiocb *, long), on_aio_complete_rw, IOTRACE_LAYER_VFS,
+		     HELPER),
+	PRIVATE_HOOK(aio_complete, (struct aio_kiocb *), on_aio_complete, IOTRACE_LAYER_VFS,
+		     HELPER | HOOK_OPTIONAL),
+	PRIVATE_HOOK(aio_fsync, (struct fsync_iocb *), on_aio_fsync, IOTRACE_LAYER_VFS, HOOK_FULL),
+	BARE_HOOK("aio_fsync_work", on_aio_fsync_work, IOTRACE_LAYER_VFS, HELPER),
 #endif
 	{}
 };

@@ -398,7 +398,8 @@ static void on_unplug(void *unused, struct request_queue *queue, unsigned int re
 			HOOK_FULL | HOOK_CLASSIC_BOOKS | (flags))
 
 const struct iotrace_hook iotrace_block_hooks[] = {
-	{ "blk_mq_start_request", IOTRACE_LAYER_BLOCK, HOOK_CLASSIC, on_start_request },
+	PUBLIC_HOOK(blk_mq_start_request, (struct request *), on_start_request, IOTRACE_LAYER_BLOCK,
+		    HOOK_CLASSIC),
 	STEP_HOOK(block_bio_queue, on_queue, HOOK_CLASSIC_BY_PROCESS),
 	STEP_HOOK(block_getrq, on_get_request, HOOK_CLASSIC),
 	STEP_HOOK(block_bio_backmerge, on_back_merge, 0),
@@ -415,8 +416,8 @@ const struct iotrace_hook iotrace_block_hooks[] = {
 	STEP_HOOK(block_plug, on_plug, 0),
 	STEP_HOOK(block_unplug, on_unplug, 0),
 #ifdef CONFIG_BLK_DEV_THROTTLING
-	{ "__blk_throtl_bio", IOTRACE_LAYER_BLOCK, HOOK_FULL | HOOK_CLASSIC_BY_PROCESS | HOOK_BOOKS,
-	  on_throttle },
+	PRIVATE_HOOK(__blk_throtl_bio, (struct bio *), on_throttle, IOTRACE_LAYER_BLOCK,
+		     HOOK_FULL | HOOK_CLASSIC_BY_PROCESS | HOOK_BOOKS),
 #endif
 	{}
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The classic probes of the VFS and the page cache: one record for each call, at its entry. */
 #include <linux/mm.h>
+#include <linux/pagemap.h>
+#include <linux/swap.h>
 
 #include "call.h"
 #include "extent.h"
@@ -184,14 +186,19 @@ static __always_inline void on_mark_accessed(const struct hooked_call *hooked)
 DEFINE_DIRECT_HOOK(on_mark_accessed)
 
 const struct iotrace_hook iotrace_classic_hooks[] = {
-	{ "vfs_read", IOTRACE_LAYER_VFS, HOOK_CLASSIC, on_read, DIRECT_HOOK(on_read) },
-	{ "vfs_write", IOTRACE_LAYER_VFS, HOOK_CLASSIC, on_write, DIRECT_HOOK(on_write) },
-	{ "folio_mark_accessed", IOTRACE_LAYER_CACHE, HOOK_CLASSIC, on_mark_accessed,
-	  DIRECT_HOOK(on_mark_accessed) },
-	{ "filemap_add_folio", IOTRACE_LAYER_CACHE, HOOK_CLASSIC, on_add_folio },
-	{ "vfs_open", IOTRACE_LAYER_VFS, HOOK_CLASSIC, on_open },
-	{ "__fput", IOTRACE_LAYER_VFS, HOOK_CLASSIC, on_last_put },
-	{ "vfs_fsync", IOTRACE_LAYER_VFS, HOOK_CLASSIC, on_fsync },
-	{ "vfs_fsync_range", IOTRACE_LAYER_VFS, HOOK_CLASSIC, on_fsync_range },
+	PUBLIC_HOOK(vfs_read, (struct file *, char __user *, size_t, loff_t *), on_read,
+		    IOTRACE_LAYER_VFS, HOOK_CLASSIC, .direct = DIRECT_HOOK(on_read)),
+	PUBLIC_HOOK(vfs_write, (struct file *, char __user *, size_t, loff_t *), on_write,
+		    IOTRACE_LAYER_VFS, HOOK_CLASSIC, .direct = DIRECT_HOOK(on_write)),
+	PUBLIC_HOOK(folio_mark_accessed, (struct folio *), on_mark_accessed, IOTRACE_LAYER_CACHE,
+		    HOOK_CLASSIC, .direct = DIRECT_HOOK(on_mark_accessed)),
+	PUBLIC_HOOK(filemap_add_folio, (struct address_space *, struct folio *, pgoff_t, gfp_t),
+		    on_add_folio, IOTRACE_LAYER_CACHE, HOOK_CLASSIC),
+	PRIVATE_HOOK(vfs_open, (struct path *, struct file *), on_open, IOTRACE_LAYER_VFS,
+		     HOOK_CLASSIC),
+	PRIVATE_HOOK(__fput, (struct file *), on_last_put, IOTRACE_LAYER_VFS, HOOK_CLASSIC),
+	PUBLIC_HOOK(vfs_fsync, (struct file *, int), on_fsync, IOTRACE_LAYER_VFS, HOOK_CLASSIC),
+	PUBLIC_HOOK(vfs_fsync_range, (struct file *, loff_t, loff_t, int), on_fsync_range,
+		    IOTRACE_LAYER_VFS, HOOK_CLASSIC),
 	{}
 };

@@ -82,6 +82,13 @@ static __always_inline bool file_is_backing(const struct file *file, const struc
 #endif
 }
 
+/* Those parameters of do_dentry_open() that inode_being_opened() reads. */
+#ifdef FMODE_BACKING
+#define OPEN_PARAMETERS struct file *
+#else
+#define OPEN_PARAMETERS struct file *, struct inode *
+#endif
+
 /* The inode that do_dentry_open() is about to open, given its first two arguments. */
 static inline struct inode *inode_being_opened(const struct file *file, void *second)
 {
@@ -94,11 +101,14 @@ static inline struct inode *inode_being_opened(const struct file *file, void *se
 
 /* The hook for a fault that maps pages, and where its address and page count are. */
 #ifdef HAVE_SET_PTE_RANGE
-#define MAP_PAGES_FUNCTION "set_pte_range"
+#define MAP_PAGES_FUNCTION set_pte_range
+#define MAP_PAGES_PARAMETERS \
+	struct vm_fault *, struct folio *, struct page *, unsigned int, unsigned long
 #define map_pages_address(arguments) ((arguments)[4])
 #define map_pages_count(arguments) ((unsigned int)(arguments)[3])
 #else
-#define MAP_PAGES_FUNCTION "do_set_pte"
+#define MAP_PAGES_FUNCTION do_set_pte
+#define MAP_PAGES_PARAMETERS struct vm_fault *, struct page *, unsigned long
 #define map_pages_address(arguments) ((arguments)[2])
 #define map_pages_count(arguments) ((void)(arguments), 1)
 #endif

@@ -275,14 +275,16 @@ const struct iotrace_hook iotrace_extent_hooks[] = {
 	TRACEPOINT_HOOK(writeback_dirty_folio, on_dirty_folio,
 			IOTRACE_LAYER_BLOCK | IOTRACE_LAYER_CACHE, JOINS),
 #ifdef CONFIG_FS_IOMAP
-	{ "iomap_dio_submit_bio", IOTRACE_LAYER_BLOCK, HOOK_FULL | HOOK_BOOKS | HOOK_OPTIONAL,
-	  on_direct_bio },
+	PRIVATE_HOOK(iomap_dio_submit_bio,
+		     (struct iomap_iter *, struct iomap_dio *, struct bio *, loff_t), on_direct_bio,
+		     IOTRACE_LAYER_BLOCK, HOOK_FULL | HOOK_BOOKS | HOOK_OPTIONAL),
 #ifdef HAVE_SIMPLE_DIRECT_READ
-	{ "__iomap_dio_read_simple", IOTRACE_LAYER_BLOCK, HOOK_FULL | HOOK_BOOKS,
-	  on_simple_direct_read },
+	PUBLIC_HOOK(__iomap_dio_read_simple,
+		    (struct kiocb *, struct iov_iter *, struct iomap_iter *), on_simple_direct_read,
+		    IOTRACE_LAYER_BLOCK, HOOK_FULL | HOOK_BOOKS),
 #endif
 #endif
-	{ "truncate_inode_pages_final", IOTRACE_LAYER_BLOCK | IOTRACE_LAYER_CACHE, JOINS,
-	  on_inode_evicted },
+	PUBLIC_HOOK(truncate_inode_pages_final, (struct address_space *), on_inode_evicted,
+		    IOTRACE_LAYER_BLOCK | IOTRACE_LAYER_CACHE, JOINS),
 	{}
 };

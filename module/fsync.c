@@ -109,13 +109,14 @@ static void on_fsync(const struct hooked_call *hooked)
 #define ALWAYS (HOOK_FULL | HOOK_CLASSIC)
 
 const struct iotrace_hook iotrace_fsync_hooks[] = {
-	{ SYSCALL_SYMBOL("fsync"), IOTRACE_LAYER_VFS, ALWAYS, on_sys_fsync },
-	{ SYSCALL_SYMBOL("fdatasync"), IOTRACE_LAYER_VFS, ALWAYS, on_sys_fdatasync },
+	BARE_HOOK(SYSCALL_SYMBOL("fsync"), on_sys_fsync, IOTRACE_LAYER_VFS, ALWAYS),
+	BARE_HOOK(SYSCALL_SYMBOL("fdatasync"), on_sys_fdatasync, IOTRACE_LAYER_VFS, ALWAYS),
 #ifdef CONFIG_IA32_EMULATION
-	{ "__ia32_sys_fsync", IOTRACE_LAYER_VFS, ALWAYS, on_sys_fsync },
-	{ "__ia32_sys_fdatasync", IOTRACE_LAYER_VFS, ALWAYS, on_sys_fdatasync },
+	BARE_HOOK("__ia32_sys_fsync", on_sys_fsync, IOTRACE_LAYER_VFS, ALWAYS),
+	BARE_HOOK("__ia32_sys_fdatasync", on_sys_fdatasync, IOTRACE_LAYER_VFS, ALWAYS),
 #endif
-	{ "vfs_fsync_range", IOTRACE_LAYER_VFS, HOOK_FULL, on_fsync_range },
-	{ "vfs_fsync", IOTRACE_LAYER_VFS, HOOK_FULL, on_fsync },
+	PUBLIC_HOOK(vfs_fsync_range, (struct file *, loff_t, loff_t, int), on_fsync_range,
+		    IOTRACE_LAYER_VFS, HOOK_FULL),
+	PUBLIC_HOOK(vfs_fsync, (struct file *, int), on_fsync, IOTRACE_LAYER_VFS, HOOK_FULL),
 	{}
 };

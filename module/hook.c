@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "hook.h"
 
+#include <linux/hash.h>
 #include <linux/kprobes.h>
 #include <linux/moduleparam.h>
 
 #include "filter.h"
 
-#define HOOKS_MAX 64
 /* ftrace calls from the first few instructions of a function. */
 #define ENTRY_BYTES 16
 
@@ -28,7 +28,7 @@ struct attachment {
 };
 
 /* Guarded by the session's lock. */
-static struct attachment attachments[HOOKS_MAX];
+static struct attachment attachments[IOTRACE_HOOKS_MAX];
 static unsigned int attachment_count;
 
 #define for_each_attachment(a, first) \
@@ -36,22 +36,45 @@ static unsigned int attachment_count;
 
 #ifdef ftrace_argument
 static struct ftrace_ops shared_ops;
+
+/*
+ * A hash table of the hooks that share it. ftrace reports an address a little past the function's,
+ * so a hook is entered under each line of ENTRY_BYTES that such an address could lie in.
+ */
+#define SHARED_BITS 10
 static struct shared_hook {
-	unsigned long address;
+	unsigned long line, address;
 	void (*handler)(const struct hooked_call *call);
-} shared_hooks[HOOKS_MAX + 1] __read_mostly;
+} shared_hooks[BIT(SHARED_BITS) + 2 * IOTRACE_HOOKS_MAX + 1] __read_mostly;
+
+static __always_inline struct shared_hook *first_shared_hook(unsigned long line)
+{
+	return &shared_hooks[hash_32(line, SHARED_BITS)];
+}
 
 static void dispatch(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
 		     struct ftrace_regs *fregs)
 {
 	const struct hooked_call call = HOOKED_CALL_FROM_FTRACE(fregs, parent);
+	unsigned long line = ip / ENTRY_BYTES;
 
-	for (const struct shared_hook *hook = shared_hooks; hook->handler; hook++) {
-		if (ip - hook->address < ENTRY_BYTES) {
+	/* Pairs with share_hook(). Two tables may hook one function, so the search goes on. */
+	for (const struct shared_hook *hook = first_shared_hook(line);
+	     smp_load_acquire(&hook->handler); hook++)
+		if (hook->line == line && ip - hook->address < ENTRY_BYTES)
 			hook->handler(&call);
-			return;
-		}
-	}
+}
+
+static void share_hook(const struct attachment *a, unsigned long line)
+{
+	struct shared_hook *shared = first_shared_hook(line);
+
+	while (shared->handler)
+		shared++;
+	shared->line = line;
+	shared->address = (unsigned long)a->kprobe.addr;
+	/* Pairs with dispatch(), which may be running for an earlier table. */
+	smp_store_release(&shared->handler, a->hook->handler);
 }
 
 /* An ops with an empty filter would hook every function, so only those with a->ops are used. */
@@ -59,7 +82,6 @@ static void add_to_ftrace(struct attachment *a)
 {
 	struct ftrace_ops *ops = a->hook->direct ? &a->own_ops : &shared_ops;
 	unsigned long address = (unsigned long)a->kprobe.addr;
-	struct shared_hook *shared = shared_hooks;
 
 	a->error = ftrace_set_filter_ip(ops, address, 0, 0);
 	if (a->error)
@@ -69,9 +91,9 @@ static void add_to_ftrace(struct attachment *a)
 	a->ops = ops;
 	if (a->hook->direct)
 		return;
-	while (shared->handler)
-		shared++;
-	*shared = (struct shared_hook){ address, a->hook->handler };
+	share_hook(a, address / ENTRY_BYTES);
+	if (address % ENTRY_BYTES)
+		share_hook(a, address / ENTRY_BYTES + 1);
 }
 
 static void register_with_ftrace(struct attachment *first)
@@ -181,7 +203,7 @@ static int add_attachment(const struct iotrace_hook *hook)
 {
 	struct attachment *a = &attachments[attachment_count];
 
-	if (WARN_ON_ONCE(attachment_count == HOOKS_MAX))
+	if (WARN_ON_ONCE(attachment_count == IOTRACE_HOOKS_MAX))
 		return -ENOSPC;
 	memset(a, 0, sizeof(*a));
 	a->hook = hook;
@@ -218,7 +240,7 @@ int iotrace_hooks_attach(const struct iotrace_hook *const *tables, enum iotrace_
 
 void iotrace_hooks_detach(void)
 {
-	struct kprobe *kprobes[HOOKS_MAX];
+	static struct kprobe *kprobes[IOTRACE_HOOKS_MAX];
 	int kprobe_count = 0;
 
 	unregister_from_ftrace();
@@ -254,11 +276,17 @@ bool iotrace_hook_state(unsigned int index, struct iotrace_hook_state *state)
 	return true;
 }
 
+static enum iotrace_counter counter_of(unsigned int layers)
+{
+	if (layers & (IOTRACE_LAYER_VFS | IOTRACE_LAYER_META))
+		return IOTRACE_COUNT_VFS;
+	if (layers & IOTRACE_LAYER_BLOCK)
+		return IOTRACE_COUNT_BLOCK;
+	return layers & IOTRACE_LAYER_CACHE ? IOTRACE_COUNT_CACHE : IOTRACE_COUNT_LINKS;
+}
+
 void iotrace_hooks_missed(u64 missed[IOTRACE_COUNTERS])
 {
-	for_each_attachment(a, attachments) {
-		unsigned int layers = layers_served(a->hook);
-
-		missed[layers ? __ffs(layers) : IOTRACE_COUNT_LINKS] += a->kprobe.nmissed;
-	}
+	for_each_attachment(a, attachments)
+		missed[counter_of(layers_served(a->hook))] += a->kprobe.nmissed;
 }

@@ -28,14 +28,60 @@ struct hooked_call {
 #define HOOK_BOOKS BIT(6) /* gives none in any */
 #define HOOK_OPTIONAL BIT(7) /* the compiler may have inlined it, and we can do without */
 
+#define HOOK_PARAMETERS_MAX 6
+
+/* Write a row with one of the four *_HOOK() macros, which say how its parameters are checked. */
 struct iotrace_hook {
 	const char *name; /* NULL ends a table */
+	const char *parameters; /* of a PRIVATE_HOOK(), to compare with the kernel's BTF */
+	u8 parameter_sizes[HOOK_PARAMETERS_MAX];
 	unsigned int layers; /* attached if the run has any of these */
 	unsigned int flags;
 	void (*handler)(const struct hooked_call *call);
 	ftrace_func_t direct; /* see DEFINE_DIRECT_HOOK() */
 	void *probe; /* for a tracepoint, in place of the two above */
 };
+
+#define EACH_TYPE_1(f, type) f(type)
+#define EACH_TYPE_2(f, type, ...) f(type), EACH_TYPE_1(f, __VA_ARGS__)
+#define EACH_TYPE_3(f, type, ...) f(type), EACH_TYPE_2(f, __VA_ARGS__)
+#define EACH_TYPE_4(f, type, ...) f(type), EACH_TYPE_3(f, __VA_ARGS__)
+#define EACH_TYPE_5(f, type, ...) f(type), EACH_TYPE_4(f, __VA_ARGS__)
+#define EACH_TYPE_6(f, type, ...) f(type), EACH_TYPE_5(f, __VA_ARGS__)
+#define EACH_TYPE(f, ...) CONCATENATE(EACH_TYPE_, COUNT_ARGS(__VA_ARGS__))(f, __VA_ARGS__)
+#define VALUE_OF_TYPE(type) (*(typeof(type) *)8)
+#define VALUES_OF_TYPES(...) EACH_TYPE(VALUE_OF_TYPE, __VA_ARGS__)
+#define SIZES_OF_TYPES(...) EACH_TYPE(sizeof, __VA_ARGS__)
+
+/*
+ * A function that the kernel's headers declare. @types lists all its parameters, in parentheses and
+ * without const. The sizeof has the compiler check them, so a kernel that differs fails the build.
+ */
+#define PUBLIC_HOOK(function, types, hook_handler, hook_layers, hook_flags, ...)               \
+	{                                                                                      \
+		.name = __stringify(function), .handler = hook_handler, .layers = hook_layers, \
+		.flags = (hook_flags) + 0 * sizeof((function(VALUES_OF_TYPES types), 0)),      \
+		__VA_ARGS__                                                                    \
+	}
+
+/*
+ * A function that is static, or declared in a header that modules lack. @types lists its parameters
+ * up to the last that @hook_handler reads, without const; void * stands for any pointer. They are
+ * compared with the kernel's BTF before the hook is attached.
+ */
+#define PRIVATE_HOOK(function, types, hook_handler, hook_layers, hook_flags, ...)     \
+	{                                                                             \
+		.name = __stringify(function), .parameters = __stringify types,       \
+		.parameter_sizes = { SIZES_OF_TYPES types }, .handler = hook_handler, \
+		.layers = hook_layers, .flags = hook_flags, __VA_ARGS__               \
+	}
+
+/* A function, named by a string, none of whose parameters @hook_handler reads. */
+#define BARE_HOOK(symbol, hook_handler, hook_layers, hook_flags, ...)           \
+	{                                                                       \
+		.name = symbol, .handler = hook_handler, .layers = hook_layers, \
+		.flags = hook_flags, __VA_ARGS__                                \
+	}
 
 /* The sizeof has the compiler check the probe's prototype against the tracepoint's. */
 #define TRACEPOINT_HOOK(tracepoint, function, hook_layers, hook_flags)                      \

@@ -11,8 +11,7 @@
 #include "names.h"
 #include "session.h"
 
-/* Holds the state of every hook. */
-#define REPLY_SIZE 4096
+#define SMALL_REPLY_SIZE 256
 
 static const struct nla_policy policy[IOTRACE_A_COUNT] = {
 	[IOTRACE_A_PROTOCOL] = { .type = NLA_U32 },
@@ -198,6 +197,14 @@ static int run_command(struct genl_info *info, struct sk_buff *reply)
 	}
 }
 
+static size_t reply_size(u8 command)
+{
+	if (command != IOTRACE_CMD_START)
+		return SMALL_REPLY_SIZE;
+	return SMALL_REPLY_SIZE +
+	       IOTRACE_HOOKS_MAX * nla_total_size(sizeof(struct iotrace_hook_state));
+}
+
 static int on_request(struct sk_buff *request, struct genl_info *info)
 {
 	struct sk_buff *reply;
@@ -207,7 +214,7 @@ static int on_request(struct sk_buff *request, struct genl_info *info)
 	/* GENL_ADMIN_PERM would ask for CAP_NET_ADMIN. */
 	if (!netlink_capable(request, CAP_SYS_ADMIN))
 		return -EPERM;
-	reply = genlmsg_new(REPLY_SIZE, GFP_KERNEL);
+	reply = genlmsg_new(reply_size(info->genlhdr->cmd), GFP_KERNEL);
 	if (!reply)
 		return -ENOMEM;
 	header = genlmsg_put_reply(reply, info, &family, 0, info->genlhdr->cmd);

@@ -6,6 +6,7 @@
 #include <linux/mm.h>
 #include <linux/pagemap.h>
 #include <linux/pipe_fs_i.h>
+#include <linux/rmap.h>
 #include <linux/uio.h>
 
 #include "filter.h"
@@ -272,7 +273,8 @@ static void on_map_pages(const struct hooked_call *hooked)
 }
 
 #if defined(CONFIG_TRANSPARENT_HUGEPAGE) && defined(HAVE_RMAP_PMD)
-#define MAP_HUGE_FUNCTION "folio_add_file_rmap_pmd"
+#define MAP_HUGE_FUNCTION folio_add_file_rmap_pmd
+#define MAP_HUGE_PARAMETERS struct folio *, struct page *, struct vm_area_struct *
 
 static void on_map_huge(const struct hooked_call *hooked)
 {
@@ -284,7 +286,8 @@ static void on_map_huge(const struct hooked_call *hooked)
 		record_fault(IOTRACE_MAP, area, folio->index, folio->index, HPAGE_PMD_NR);
 }
 #elif defined(CONFIG_TRANSPARENT_HUGEPAGE)
-#define MAP_HUGE_FUNCTION "do_set_pmd"
+#define MAP_HUGE_FUNCTION do_set_pmd
+#define MAP_HUGE_PARAMETERS struct vm_fault *, struct page *
 
 /* It has yet to decide, so make its tests: otherwise it falls back to small pages. */
 static void on_map_huge(const struct hooked_call *hooked)
@@ -301,17 +304,26 @@ static void on_map_huge(const struct hooked_call *hooked)
 #endif
 
 const struct iotrace_hook iotrace_pagecache_hooks[] = {
-	{ "filemap_read", IOTRACE_LAYER_CACHE, HOOK_FULL, on_read, DIRECT_HOOK(on_read) },
-	{ MAP_PAGES_FUNCTION, IOTRACE_LAYER_CACHE, HOOK_FULL, on_map_pages },
-	{ "read_pages", IOTRACE_LAYER_CACHE, HOOK_FULL, on_read_pages },
-	{ "readahead_expand", IOTRACE_LAYER_CACHE, HOOK_FULL, on_readahead_expand },
-	{ "filemap_fault", IOTRACE_LAYER_CACHE, HOOK_FULL | HOOK_BOOKS, on_fault },
+	PUBLIC_HOOK(filemap_read, (struct kiocb *, struct iov_iter *, ssize_t), on_read,
+		    IOTRACE_LAYER_CACHE, HOOK_FULL, .direct = DIRECT_HOOK(on_read)),
+	PUBLIC_HOOK(MAP_PAGES_FUNCTION, (MAP_PAGES_PARAMETERS), on_map_pages, IOTRACE_LAYER_CACHE,
+		    HOOK_FULL),
+	PRIVATE_HOOK(read_pages, (struct readahead_control *), on_read_pages, IOTRACE_LAYER_CACHE,
+		     HOOK_FULL),
+	PUBLIC_HOOK(readahead_expand, (struct readahead_control *, loff_t, size_t),
+		    on_readahead_expand, IOTRACE_LAYER_CACHE, HOOK_FULL),
+	PUBLIC_HOOK(filemap_fault, (struct vm_fault *), on_fault, IOTRACE_LAYER_CACHE,
+		    HOOK_FULL | HOOK_BOOKS),
 #ifdef HAVE_FILEMAP_SPLICE_READ
-	{ "filemap_splice_read", IOTRACE_LAYER_CACHE, HOOK_FULL, on_splice_read },
+	PUBLIC_HOOK(filemap_splice_read,
+		    (struct file *, loff_t *, struct pipe_inode_info *, size_t, unsigned int),
+		    on_splice_read, IOTRACE_LAYER_CACHE, HOOK_FULL),
 #endif
-	{ "filemap_read_folio", IOTRACE_LAYER_CACHE, HOOK_FULL, on_read_folio },
+	PRIVATE_HOOK(filemap_read_folio, (struct file *, void *, struct folio *), on_read_folio,
+		     IOTRACE_LAYER_CACHE, HOOK_FULL),
 #ifdef MAP_HUGE_FUNCTION
-	{ MAP_HUGE_FUNCTION, IOTRACE_LAYER_CACHE, HOOK_FULL, on_map_huge },
+	PUBLIC_HOOK(MAP_HUGE_FUNCTION, (MAP_HUGE_PARAMETERS), on_map_huge, IOTRACE_LAYER_CACHE,
+		    HOOK_FULL),
 #endif
 	{}
 };

@@ -4,6 +4,7 @@
  * rw_verify_area(), many of them more than once; the work here is to keep the outermost.
  */
 #include <linux/cred.h>
+#include <linux/splice.h>
 
 #include "async.h"
 #include "hook.h"
@@ -255,12 +256,14 @@ static void on_last_put(const struct hooked_call *hooked)
 }
 
 const struct iotrace_hook iotrace_vfs_hooks[] = {
-	{ "rw_verify_area", IOTRACE_LAYER_VFS, HOOK_FULL, on_verify_area,
-	  DIRECT_HOOK(on_verify_area) },
-	{ "do_dentry_open", IOTRACE_LAYER_VFS, HOOK_FULL, on_open },
-	{ "__fput", IOTRACE_LAYER_VFS, HOOK_FULL, on_last_put },
-	{ "do_splice", IOTRACE_LAYER_VFS, HOOK_FULL, on_splice },
-	{ "do_sendfile", IOTRACE_LAYER_VFS, HOOK_FULL, on_copy },
-	{ "vfs_copy_file_range", IOTRACE_LAYER_VFS, HOOK_FULL, on_copy },
+	PUBLIC_HOOK(rw_verify_area, (int, struct file *, loff_t *, size_t), on_verify_area,
+		    IOTRACE_LAYER_VFS, HOOK_FULL, .direct = DIRECT_HOOK(on_verify_area)),
+	PRIVATE_HOOK(do_dentry_open, (OPEN_PARAMETERS), on_open, IOTRACE_LAYER_VFS, HOOK_FULL),
+	PRIVATE_HOOK(__fput, (struct file *), on_last_put, IOTRACE_LAYER_VFS, HOOK_FULL),
+	PUBLIC_HOOK(do_splice,
+		    (struct file *, loff_t *, struct file *, loff_t *, size_t, unsigned int),
+		    on_splice, IOTRACE_LAYER_VFS, HOOK_FULL),
+	BARE_HOOK("do_sendfile", on_copy, IOTRACE_LAYER_VFS, HOOK_FULL),
+	BARE_HOOK("vfs_copy_file_range", on_copy, IOTRACE_LAYER_VFS, HOOK_FULL),
 	{}
 };

@@ -46,7 +46,7 @@ static void receive(void *context, const struct netlink_attribute *attribute)
 		[IOTRACE_A_RECORD] = { &reply->record, sizeof(reply->record) },
 	};
 
-	if (attribute->type == IOTRACE_A_HOOK && hooks && hooks->count < HOOKS_MAX)
+	if (attribute->type == IOTRACE_A_HOOK && hooks && hooks->count < IOTRACE_HOOKS_MAX)
 		memcpy(&hooks->hooks[hooks->count++], attribute->data,
 		       MIN(attribute->length, sizeof(hooks->hooks[0])));
 	else if (attribute->type < IOTRACE_A_COUNT && fields[attribute->type].place)

@@ -9,15 +9,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <iotrace.h>
+
 #include "util/macros.h"
+
+#define BUFFER_SIZE 16384
+
+_Static_assert(IOTRACE_HOOKS_MAX *(NLA_HDRLEN + sizeof(struct iotrace_hook_state)) <
+		       BUFFER_SIZE - 512,
+	       "the reply to a start must fit");
 
 struct netlink {
 	struct mnl_socket *socket;
 	uint16_t family;
 	uint32_t sequence;
 	pthread_mutex_t lock;
-	/* Holds every filter at its longest. */
-	char buffer[16384] __attribute__((aligned(8)));
+	/* Holds every filter at its longest, or the state of every hook. */
+	char buffer[BUFFER_SIZE] __attribute__((aligned(8)));
 };
 
 static int on_attribute(const struct nlattr *attribute, void *context)

@@ -19,12 +19,14 @@ enum {
 	SIGN_CACHED_READ,
 	SIGN_BARE_END,
 	SIGN_DIRECT_EXTENT,
+	SIGN_NONE, /* the hook leaves no record that another could not have left */
 	SIGNS
 };
 
 /* The exercise may not reach an optional hook: that depends on the disk, or needs a fault. */
 #define OPTIONAL 0x80
 
+/* Every hook needs a row, or it fails. */
 static const struct proof {
 	const char *name_end;
 	unsigned int sign, via; /* that of the record's own call, or of the last one */
@@ -78,6 +80,15 @@ static const struct proof {
 	{ "iomap_dio_submit_bio", SIGN_DIRECT_EXTENT, ANY_VIA, OPTIONAL },
 	{ "truncate_inode_pages_final", IOTRACE_FORGET, ANY_VIA, OPTIONAL },
 	{ "sched_process_free", IOTRACE_EXIT, ANY_VIA, OPTIONAL },
+	{ "vfs_fsync", SIGN_NONE, ANY_VIA, OPTIONAL },
+	{ "ia32_sys_fsync", SIGN_NONE, ANY_VIA, OPTIONAL },
+	{ "ia32_sys_fdatasync", SIGN_NONE, ANY_VIA, OPTIONAL },
+	{ "aio_fsync_work", SIGN_NONE, ANY_VIA, OPTIONAL },
+	{ "readahead_expand", SIGN_NONE, ANY_VIA, OPTIONAL },
+	{ "filemap_read_folio", SIGN_NONE, ANY_VIA, OPTIONAL },
+	{ "folio_add_file_rmap_pmd", SIGN_NONE, ANY_VIA, OPTIONAL },
+	{ "do_set_pmd", SIGN_NONE, ANY_VIA, OPTIONAL },
+	{ "__iomap_dio_read_simple", SIGN_NONE, ANY_VIA, OPTIONAL },
 };
 
 struct settings {
@@ -144,9 +155,11 @@ static unsigned int print_verdicts(const struct capture *capture, const struct e
 			continue;
 		if (hook->error)
 			verdict = "FAILED to attach";
-		else if (proof && evidence->seen[proof->sign][proof->via])
+		else if (!proof)
+			verdict = "FAILED: this reader has no proof for it";
+		else if (evidence->seen[proof->sign][proof->via])
 			verdict = "fired";
-		else if (proof && !(proof->excuses & (excuses | OPTIONAL)))
+		else if (!(proof->excuses & (excuses | OPTIONAL)))
 			verdict = "FAILED to fire";
 		failures += verdict[0] == 'F';
 		printf("  %-28s %s\n", hook->name, verdict);

@@ -5,8 +5,6 @@
 
 #include "trace/record.h"
 
-#define HOOKS_MAX 64
-
 struct word_list {
 	const char *words[IOTRACE_FILTER_MAX];
 	unsigned int count;
@@ -27,7 +25,7 @@ static inline bool filters_processes(const struct capture_options *options)
 }
 
 struct hook_states {
-	struct iotrace_hook_state hooks[HOOKS_MAX];
+	struct iotrace_hook_state hooks[IOTRACE_HOOKS_MAX];
 	unsigned int count;
 };
 

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "cmd/input.h"
-#include "output/outfile.h"
 #include "output/report/report.h"
 #include "trace/blktrace/blktrace.h"
+#include "util/outfile.h"
 
 /* The build leaves the page out when dygraphs is missing. */
 #pragma weak report_print_html

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "output/export/export.h"
-#include "output/outfile.h"
 #include "util/buffer.h"
 #include "util/escape.h"
 #include "util/message.h"
+#include "util/outfile.h"
 
 enum table {
 	VFS,

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "analysis/file_table.h"
-#include "output/outfile.h"
 #include "util/message.h"
+#include "util/outfile.h"
 #include "util/units.h"
 
 /* fio reads a name of at most 255 bytes, up to the first space. */

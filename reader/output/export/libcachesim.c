@@ -7,8 +7,8 @@
 
 #include "analysis/file_table.h"
 #include "output/export/export.h"
-#include "output/outfile.h"
 #include "util/message.h"
+#include "util/outfile.h"
 
 /* An object is a file's number, then a page's. */
 #define PAGE_BITS 40

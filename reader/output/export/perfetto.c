@@ -8,11 +8,11 @@
 #include <string.h>
 
 #include "output/export/export.h"
-#include "output/outfile.h"
 #include "util/buffer.h"
 #include "util/escape.h"
 #include "util/map.h"
 #include "util/message.h"
+#include "util/outfile.h"
 
 /* Above every real pid. */
 #define FIRST_MADE_UP_ID (1U << 23)

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "output/outfile.h"
 #include "util/message.h"
+#include "util/outfile.h"
 
 #define TEXT_MAX 512
 

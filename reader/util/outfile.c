@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/outfile.h"
+#include "util/outfile.h"
 
 #include <fcntl.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* An output file that replaces what was at its path only once it is whole. */
-#ifndef OUTPUT_OUTFILE_H
-#define OUTPUT_OUTFILE_H
+#ifndef UTIL_OUTFILE_H
+#define UTIL_OUTFILE_H
 
 #include <stdint.h>
 #include <stdio.h>

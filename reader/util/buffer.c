@@ -2,7 +2,6 @@
 #include "util/buffer.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,6 +48,31 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 	}
 	buffer_add(buffer, text, length);
 	free(text);
+}
+
+void buffer_add_unsigned(struct buffer *buffer, uint64_t value)
+{
+	char digits[20], *first = digits + sizeof(digits);
+
+	do {
+		*--first = '0' + value % 10;
+		value /= 10;
+	} while (value);
+	buffer_add(buffer, first, digits + sizeof(digits) - first);
+}
+
+void buffer_add_signed(struct buffer *buffer, int64_t value)
+{
+	if (value < 0)
+		buffer_add(buffer, "-", 1);
+	buffer_add_unsigned(buffer, value < 0 ? -(uint64_t)value : value);
+}
+
+void buffer_drain(struct buffer *buffer, FILE *stream)
+{
+	if (buffer->length && !buffer->failed)
+		fwrite_unlocked(buffer->data, 1, buffer->length, stream);
+	buffer->length = 0;
 }
 
 void buffer_free(struct buffer *buffer)

@@ -4,6 +4,8 @@
 #define UTIL_BUFFER_H
 
 #include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
 
 #include "util/macros.h"
 
@@ -27,6 +29,12 @@ static inline char *buffer_room(struct buffer *buffer, size_t more)
 /* These leave a zero after the end. */
 void buffer_add(struct buffer *buffer, const void *data, size_t length);
 __printf(2, 3) void buffer_printf(struct buffer *buffer, const char *format, ...);
+/* In decimal, at a fraction of what buffer_printf() costs. */
+void buffer_add_unsigned(struct buffer *buffer, uint64_t value);
+void buffer_add_signed(struct buffer *buffer, int64_t value);
+
+/* Writes out what it holds, unless it has failed, and empties it. */
+void buffer_drain(struct buffer *buffer, FILE *stream);
 void buffer_free(struct buffer *buffer);
 
 /*

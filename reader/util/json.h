@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Writes indented JSON. The recorder needs it, and must build without json-c. */
+/* Writes JSON a value at a time, so that a document need not fit in memory. */
 #ifndef UTIL_JSON_H
 #define UTIL_JSON_H
 
@@ -9,6 +9,7 @@
 
 struct json_writer {
 	struct buffer *out;
+	unsigned int flat_depth; /* values this deep share a line; 0 gives each its own */
 	unsigned int depth;
 	bool needs_comma;
 };
@@ -20,8 +21,16 @@ void json_close(struct json_writer *json, char bracket);
 void json_string(struct json_writer *json, const char *key, const char *value);
 void json_unsigned(struct json_writer *json, const char *key, uint64_t value);
 void json_signed(struct json_writer *json, const char *key, int64_t value);
+/* These give null unless @known. */
+void json_unsigned_if(struct json_writer *json, const char *key, bool known, uint64_t value);
+void json_signed_if(struct json_writer *json, const char *key, bool known, int64_t value);
+/* @value / 1000, exactly. */
+void json_thousandths(struct json_writer *json, const char *key, uint64_t value);
 /* NAN and infinities give null. */
 void json_real(struct json_writer *json, const char *key, double value);
 void json_bool(struct json_writer *json, const char *key, bool value);
+
+/* Moves the text so far to @stream. Returns 0, or -ENOMEM having reported it. */
+int json_flush(struct json_writer *json, FILE *stream);
 
 #endif

@@ -13,15 +13,13 @@ has_package = $(shell $(PKG_CONFIG) --exists $1 2>/dev/null && echo y)
 has_header = $(shell $(CC) $(CPPFLAGS) -E -include $1 -x c /dev/null >/dev/null 2>&1 && echo y)
 
 # Each is y or empty. `make HAVE_CAIRO=` does without one that is installed.
-FEATURES := JSONC SMARTCOLS NCURSES CAIRO SODIUM DYGRAPHS UTHASH
-PACKAGE_JSONC := json-c
+FEATURES := SMARTCOLS NCURSES CAIRO SODIUM DYGRAPHS
 PACKAGE_SMARTCOLS := smartcols
 PACKAGE_NCURSES := ncursesw
 PACKAGE_CAIRO := cairo
 PACKAGE_SODIUM := libsodium
 $(foreach f,$(FEATURES),$(if $(PACKAGE_$f),$(eval HAVE_$f := $(call has_package,$(PACKAGE_$f)))))
 HAVE_DYGRAPHS := $(if $(wildcard $(DYGRAPHS_DIR)/dygraph*.js),y)
-HAVE_UTHASH := $(call has_header,uthash.h)
 
 FOUND := $(foreach f,$(FEATURES),$(if $(HAVE_$f),$f))
 FOUND_PACKAGES := $(strip $(foreach f,$(FOUND),$(PACKAGE_$f)))
@@ -30,7 +28,7 @@ package_flags = $(if $(FOUND_PACKAGES),$(shell $(PKG_CONFIG) $1 $(FOUND_PACKAGES
 READER_CFLAGS := -std=gnu11 -Ireader -Imodule/uapi -D_GNU_SOURCE -pthread $(WARNINGS) \
 	-DIOTRACE_VERSION='"$(IOTRACE_VERSION)"' $(FOUND:%=-DHAVE_%) \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(call package_flags,--cflags)))
-READER_LIBS := -lmnl -lz $(call package_flags,--libs) -lm -pthread
+READER_LIBS := -lmnl -lz -ljson-c $(call package_flags,--libs) -lm -pthread
 
 # A fragment may add sources to READER_OMIT, words for the user to LEFT_OUT,
 # flags to READER_CFLAGS, and files that compiling needs to READER_GENERATED.
@@ -65,8 +63,9 @@ $(READER): $(READER_OBJECTS) $(BUILD)/obj/sources
 
 .PHONY: reader-libraries
 reader-libraries:
-	@test "$(call has_header,libmnl/libmnl.h)$(call has_header,zlib.h)" = yy || { \
-		echo "iotrace-reader needs a C compiler, libmnl and zlib: install gcc, libmnl-dev" \
-			"and zlib1g-dev, or run 'scripts/deps.sh build'." >&2; exit 1; }
+	@test "$(foreach h,libmnl/libmnl.h zlib.h json-c/json.h,$(call has_header,$h))" = 'y y y' || { \
+		echo "iotrace-reader needs a C compiler, libmnl, zlib and json-c: install gcc," \
+			"libmnl-dev, zlib1g-dev and libjson-c-dev, or run 'scripts/deps.sh build'." >&2; \
+		exit 1; }
 
 -include $(READER_OBJECTS:.o=.d)

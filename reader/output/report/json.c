@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "output/report/report.h"
 #include "util/json.h"
-#include "util/message.h"
 
 static void put_device_number(struct json_writer *json, const struct device *device)
 {
@@ -113,9 +112,7 @@ int report_print_json(const struct report *report, FILE *out)
 	put_tables(&json, report, NULL);
 	put_disks(&json, report);
 	json_close(&json, '}');
-	error = text.failed ? out_of_memory() : 0;
-	if (!error)
-		fwrite(text.data, 1, text.length, out);
+	error = json_flush(&json, out);
 	buffer_free(&text);
 	return error;
 }

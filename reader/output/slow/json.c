@@ -1,23 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "output/slow/slow.h"
 #include "util/json.h"
-#include "util/message.h"
-
-static void unsigned_if(struct json_writer *json, const char *key, bool known, uint64_t value)
-{
-	if (known)
-		json_unsigned(json, key, value);
-	else
-		json_string(json, key, NULL);
-}
-
-static void signed_if(struct json_writer *json, const char *key, bool known, int64_t value)
-{
-	if (known)
-		json_signed(json, key, value);
-	else
-		json_string(json, key, NULL);
-}
 
 static void write_device(struct json_writer *json, uint32_t dev)
 {
@@ -39,14 +22,14 @@ static void write_request(struct json_writer *json, const struct slow_request *r
 	json_unsigned(json, "sector", request->sector);
 	json_unsigned(json, "bytes", request->bytes);
 	json_string(json, "path", request->path);
-	unsigned_if(json, "time_ns", request->issued_ns, request->issued_ns);
-	unsigned_if(json, "queue_ns",
-		    request->queued_ns && request->issued_ns >= request->queued_ns,
-		    request->issued_ns - request->queued_ns);
-	unsigned_if(json, "device_ns",
-		    request->issued_ns && request->completed_ns >= request->issued_ns,
-		    request->completed_ns - request->issued_ns);
-	signed_if(json, "error", request->completed_ns || request->error, request->error);
+	json_unsigned_if(json, "time_ns", request->issued_ns, request->issued_ns);
+	json_unsigned_if(json, "queue_ns",
+			 request->queued_ns && request->issued_ns >= request->queued_ns,
+			 request->issued_ns - request->queued_ns);
+	json_unsigned_if(json, "device_ns",
+			 request->issued_ns && request->completed_ns >= request->issued_ns,
+			 request->completed_ns - request->issued_ns);
+	json_signed_if(json, "error", request->completed_ns || request->error, request->error);
 	json_close(json, '}');
 }
 
@@ -95,9 +78,9 @@ static void write_operation(struct json_writer *json, const struct slow_operatio
 	json_string(json, "comm", operation->comm);
 	write_device(json, operation->file.dev);
 	json_string(json, "path", operation->path);
-	unsigned_if(json, "offset", call->has_offset, call->offset);
+	json_unsigned_if(json, "offset", call->has_offset, call->offset);
 	json_unsigned(json, "size", call->size);
-	signed_if(json, "result", call->has_result, call->result);
+	json_signed_if(json, "result", call->has_result, call->result);
 	json_bool(json, "unfinished", call->unfinished);
 	json_bool(json, "incomplete", call->incomplete);
 	json_unsigned(json, "latency_ns", call->latency_ns);
@@ -107,13 +90,6 @@ static void write_operation(struct json_writer *json, const struct slow_operatio
 	json_unsigned(json, "accounted_percent", slow_accounted_percent(operation));
 	write_causes(json, operation);
 	json_close(json, '}');
-}
-
-static void drain(struct buffer *text, FILE *out)
-{
-	if (!text->failed)
-		fwrite(text->data, 1, text->length, out);
-	text->length = 0;
 }
 
 int slow_print_json(const struct slowest *slowest, FILE *out)
@@ -130,12 +106,11 @@ int slow_print_json(const struct slowest *slowest, FILE *out)
 	json_open(&json, "operations", '[');
 	for (size_t i = 0; i < slowest->count; i++) {
 		write_operation(&json, slowest->operations[i]);
-		drain(&text, out);
+		buffer_drain(&text, out);
 	}
 	json_close(&json, ']');
 	json_close(&json, '}');
-	drain(&text, out);
-	error = text.failed ? out_of_memory() : 0;
+	error = json_flush(&json, out);
 	buffer_free(&text);
 	return error;
 }

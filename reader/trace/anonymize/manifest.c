@@ -8,30 +8,28 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/json.h"
+#include "util/json_read.h"
 #include "util/message.h"
 
-#define DEPTH_MAX 16
-#define KEY_SIZE 32
-
-struct scan {
+struct copy {
 	const struct pseudonym_key *key;
 	bool records_done;
-	unsigned int depth;
-	char keys[DEPTH_MAX][KEY_SIZE]; /* the latest at each depth; an array has its owner's */
-	struct buffer raw;
+	const char *section; /* the key within the root that is being copied */
+	struct json_writer json;
 };
 
-static bool is_harmless(const struct scan *scan)
+static bool is_harmless(const struct copy *copy, const char *key)
 {
 	static const char *const harmless[] = { "iotrace_version", "run_id", "previous_run_id",
 						"stop_reason",	   "kernel", "clock",
 						"wall_start",	   "probes", "attach",
 						"layers",	   "dev" };
-	const char *section = scan->keys[1], *key = scan->keys[scan->depth];
 
-	if (!strcmp(section, "hooks"))
+	if (!strcmp(copy->section, "hooks"))
 		return true;
-	if (scan->records_done && (!strcmp(section, "host") || !strcmp(section, "audit")))
+	if (copy->records_done &&
+	    (!strcmp(copy->section, "host") || !strcmp(copy->section, "audit")))
 		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(harmless); i++)
 		if (!strcmp(key, harmless[i]))
@@ -39,74 +37,73 @@ static bool is_harmless(const struct scan *scan)
 	return false;
 }
 
-/* Undoes json_string() first, so that a name gets the pseudonym that it has in the records. */
-static void add_pseudonym(struct scan *scan, const char *text, const char *end, struct buffer *out)
+/* Undoes escape_text() first, so that a name gets the pseudonym that it has in the records. */
+static void copy_string(struct copy *copy, const char *key, const char *text, bool harmless)
 {
 	char name[PSEUDONYM_LENGTH + 1];
+	struct buffer raw = { 0 };
 
-	scan->raw.length = 0;
-	for (; text < end; text++) {
+	for (; *text; text++) {
 		char byte = *text;
 
-		if (end - text >= 5 && !strncmp(text, "\\\\x", 3)) {
-			byte = strtoul((char[]){ text[3], text[4], '\0' }, NULL, 16);
-			text += 4;
+		if (byte == '\\' && text[1] == 'x' && text[2] && text[3]) {
+			byte = strtoul((char[]){ text[2], text[3], '\0' }, NULL, 16);
+			text += 3;
 		}
-		buffer_add(&scan->raw, &byte, 1);
+		buffer_add(&raw, &byte, 1);
 	}
-	pseudonym(scan->key, scan->raw.data ?: "", scan->raw.length, name);
-	buffer_printf(out, "\"%s\"", name);
+	pseudonym(copy->key, raw.data ?: "", raw.length, name);
+	json_string(&copy->json, key, harmless ? raw.data ?: "" : name);
+	copy->json.out->failed |= raw.failed;
+	buffer_free(&raw);
 }
 
-/* @text is at an opening quote. Returns what follows the string, or NULL if it never ends. */
-static const char *copy_string(struct scan *scan, const char *text, struct buffer *out)
+/* An element of an array has no @key, and is judged by that of its @owner. */
+static void copy_value(struct copy *copy, const char *key, const char *owner, json_object *value)
 {
-	const char *end = text + 1;
-	size_t length;
+	struct json_writer *json = &copy->json;
+	json_object_iter member;
 
-	for (; *end != '"'; end += 1 + (*end == '\\' && end[1]))
-		if (!*end)
-			return NULL;
-	length = end - text - 1;
-	if (end[1 + strspn(end + 1, " \t\r\n")] == ':') {
-		*(char *)mempcpy(scan->keys[scan->depth], text + 1,
-				 MIN(length, KEY_SIZE - 1)) = '\0';
-	} else if (!is_harmless(scan)) {
-		add_pseudonym(scan, text + 1, end, out);
-		return end + 1;
+	switch (json_object_get_type(value)) {
+	case json_type_object:
+		json_open(json, key, '{');
+		json_object_object_foreachC(value, member) {
+			if (json->depth == 1)
+				copy->section = member.key;
+			copy_value(copy, member.key, member.key, member.val);
+		}
+		return json_close(json, '}');
+	case json_type_array:
+		json_open(json, key, '[');
+		for (size_t i = 0; i < json_object_array_length(value); i++)
+			copy_value(copy, NULL, owner, json_object_array_get_idx(value, i));
+		return json_close(json, ']');
+	case json_type_string:
+		return copy_string(copy, key, json_object_get_string(value),
+				   is_harmless(copy, owner));
+	case json_type_int:
+		if (json_object_get_int64(value) < 0)
+			return json_signed(json, key, json_object_get_int64(value));
+		return json_unsigned(json, key, json_object_get_uint64(value));
+	case json_type_double:
+		return json_real(json, key, json_object_get_double(value));
+	case json_type_boolean:
+		return json_bool(json, key, json_object_get_boolean(value));
+	case json_type_null:
+		return json_string(json, key, NULL);
 	}
-	buffer_add(out, text, length + 2);
-	return end + 1;
-}
-
-static const char *copy_token(struct scan *scan, const char *text, struct buffer *out)
-{
-	if (*text == '"')
-		return copy_string(scan, text, out);
-	if (*text == '{' || *text == '[') {
-		if (++scan->depth == DEPTH_MAX)
-			return NULL;
-		memcpy(scan->keys[scan->depth], scan->keys[scan->depth - 1], KEY_SIZE);
-	} else if ((*text == '}' || *text == ']') && !scan->depth--) {
-		return NULL;
-	}
-	buffer_add(out, text, 1);
-	return text + 1;
 }
 
 int anonymize_manifest(const struct pseudonym_key *key, const char *text, bool records_done,
 		       struct buffer *out)
 {
-	struct scan scan = { .key = key, .records_done = records_done };
-	int error = 0;
+	struct copy copy = { key, records_done, "", { .out = out } };
+	json_object *root = json_tokener_parse(text);
 
-	while (text && *text)
-		text = copy_token(&scan, text, out);
-	if (scan.raw.failed || out->failed)
-		error = out_of_memory();
-	else if (!text || scan.depth)
-		error = fail(EBADMSG,
-			     "the trace's manifest is not JSON; use another copy of the archive");
-	buffer_free(&scan.raw);
-	return error;
+	if (!root)
+		return fail(EBADMSG,
+			    "the trace's manifest is not JSON; use another copy of the archive");
+	copy_value(&copy, NULL, "", root);
+	json_object_put(root);
+	return out->failed ? out_of_memory() : 0;
 }

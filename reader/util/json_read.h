@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* json-c, which reads JSON for us. One of its types has the name of a function in util/json.h. */
+#ifndef UTIL_JSON_READ_H
+#define UTIL_JSON_READ_H
+
+#define json_bool json_c_bool
+#include <json-c/json.h>
+#undef json_bool
+
+#endif

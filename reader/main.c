@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cmd/command.h"
+#include "util/outfile.h"
 
 /* The build leaves a command out when its libraries are missing. */
 #pragma weak cmd_record
@@ -82,6 +83,8 @@ int main(int argc, char **argv)
 	/* A file-size limit should give an error from write(), like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 	status = dispatch(argc, argv);
+	if (outfile_refused_input())
+		return STATUS_USAGE;
 	if ((fflush(stdout) || ferror(stdout)) && status != STATUS_ERROR) {
 		error_line("cannot write to standard output: %m");
 		return STATUS_ERROR;

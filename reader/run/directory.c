@@ -113,22 +113,25 @@ int directory_create_file(int directory, const char *name, const char *path)
 	return fd;
 }
 
-int directory_rename_file(int directory, const char *name, const char *from, const char *to)
+int directory_draft_file(struct outfile *file, int directory, const char *name, const char *path)
 {
-	char copy[PATH_MAX];
+	char copy[PATH_MAX + LOG_PATH_SIZE];
 	const char *last;
 	int parent, error;
 
-	snprintf(copy, sizeof(copy), "%s", from);
-	parent = enter_parents(directory, copy, 0, O_NOFOLLOW, &last);
-	error = parent < 0 ? parent : renameat(parent, last, parent, basename(to)) ? -errno : 0;
-	if (parent >= 0)
-		close(parent);
-	return error ? fail(-error, "cannot create %s/%s: %m; %s", name, to, write_remedy(-error)) :
-		       0;
+	snprintf(copy, sizeof(copy), "%s", path);
+	parent = enter_parents(directory, copy, 0700, O_NOFOLLOW, &last);
+	snprintf(copy, sizeof(copy), "%s/%s", name, path);
+	if (parent < 0)
+		return fail(-parent, "cannot create %s: %m; %s", copy, write_remedy(-parent));
+	error = outfile_open_private(file, parent, copy);
+	if (!error)
+		give_to_caller(fileno(file->stream));
+	return error;
 }
 
-int directory_remove_file(int directory, const char *path)
+/* Removes @path, and then those of its parents that are left empty. Errors are not reported. */
+static int remove_file(int directory, const char *path)
 {
 	int flags = 0, error = 0;
 
@@ -160,7 +163,7 @@ void directory_remove_run(int parent, const char *parent_name, const struct trac
 			sprintf(inside, ARCHIVE_PREFIX "%s" ARCHIVE_SUFFIX, info->stamp);
 		else
 			sprintf(inside, ARCHIVE_MANIFEST_NAME);
-		error = directory_remove_file(parent, path);
+		error = remove_file(parent, path);
 	}
 	inside[-1] = '\0';
 	if (error && error != -ENOENT)

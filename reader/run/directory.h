@@ -8,6 +8,7 @@
 #define RUN_DIRECTORY_H
 
 #include "trace/info.h"
+#include "util/outfile.h"
 
 #define RUN_DIRECTORY_PREFIX "IO_trace_analysis_"
 #define ARCHIVE_PREFIX "raw_trace_"
@@ -26,9 +27,7 @@ void directory_remove_run(int parent, const char *parent_name, const struct trac
 
 /* Makes @path and its parents under @directory, called @name, in place of any file there. */
 int directory_create_file(int directory, const char *name, const char *path);
-/* @from and @to have the same parents. */
-int directory_rename_file(int directory, const char *name, const char *from, const char *to);
-/* Removes @path, and then those of its parents that are left empty. Errors are not reported. */
-int directory_remove_file(int directory, const char *path);
+/* The same as a draft, which replaces that file when it is committed. */
+int directory_draft_file(struct outfile *file, int directory, const char *name, const char *path);
 
 #endif

@@ -19,12 +19,11 @@
 /* No call moves more than 2 GiB, and each page takes a line. */
 #define RUN_PAGES_MAX (1U << 20)
 #define DIGITS_MAX 20
-#define DRAFT_FORMAT "%.*s.%s.part"
 
 struct log {
 	int fd;
 	char path[LOG_PATH_SIZE];
-	char draft[LOG_PATH_SIZE + sizeof(DRAFT_FORMAT)]; /* empty once it is at its path */
+	struct outfile draft; /* owns .fd, unless the log is written in place */
 	uint64_t written;
 	char *end;
 	char text[FLUSH_BYTES + LINE_BYTES_MAX];
@@ -32,8 +31,7 @@ struct log {
 
 struct logs {
 	const char *directory;
-	int directory_fd;
-	bool classic, one_stream;
+	bool classic, one_stream, drafted;
 	int error;
 	struct log *of[LOG_COUNT];
 
@@ -165,24 +163,17 @@ static void format_tail(struct logs *logs, const struct operation *operation)
 
 static int on_operation(void *context, const struct operation *operation)
 {
-	static const struct {
-		char text[8];
-		size_t length;
-	} names[] = { { " OPEN", 5 },
-		      { " CLOSE", 6 },
-		      { " READ", 5 },
-		      { " WRITE", 6 },
-		      { " FSYNC", 6 } };
+	const struct operation_traits *traits = &operation_traits[operation->type];
 	struct logs *logs = context;
 	struct log *log = logs->of[IOTRACE_COUNT_VFS];
 	char *out;
 
-	/* A fault is no call: it shows in the cache log. */
-	if (operation->type == OP_FAULT)
+	if (!traits->logged)
 		return 0;
 	out = begin_line(logs, log->end, IOTRACE_COUNT_VFS, operation->start_ns);
-	memcpy(out, names[operation->type].text, sizeof(names[0].text));
-	out = put_field(out + names[operation->type].length, &operation->task->pid_and_comm);
+	*out++ = ' ';
+	memcpy(out, traits->name, sizeof(traits->name));
+	out = put_field(out + traits->name_length, &operation->task->pid_and_comm);
 	out = put_field(out, &operation->file->name_and_ino);
 	if (operation->size != logs->size || operation->open_flags != logs->open_flags ||
 	    !logs->tail_length)
@@ -259,13 +250,9 @@ static int on_end(void *context, const struct model_totals *totals)
 	struct logs *logs = context;
 	int error = logs_flush(logs);
 
-	for (struct log *log = logs->logs; !error && log < logs->logs + LOG_COUNT; log++) {
-		if (*log->draft)
-			error = directory_rename_file(logs->directory_fd, logs->directory,
-						      log->draft, log->path);
-		if (!error)
-			*log->draft = '\0';
-	}
+	for (struct log *log = logs->logs; !error && log < logs->logs + LOG_COUNT; log++)
+		if (log->draft.stream)
+			error = outfile_commit(&log->draft);
 	return error;
 }
 
@@ -304,14 +291,6 @@ static struct logs *new_logs(bool one_stream)
 	return logs;
 }
 
-static void name_draft(struct log *log)
-{
-	const char *last = basename(log->path);
-
-	snprintf(log->draft, sizeof(log->draft), DRAFT_FORMAT, (int)(last - log->path), log->path,
-		 last);
-}
-
 static int create_files(struct logs **result, int directory, const char *name,
 			const struct trace_info *info, bool draft)
 {
@@ -326,14 +305,16 @@ static int create_files(struct logs **result, int directory, const char *name,
 		return out_of_memory();
 	*result = logs;
 	logs->directory = name;
-	logs->directory_fd = directory;
+	logs->drafted = draft;
 	for (unsigned int layer = 0; layer < LOG_COUNT; layer++) {
 		struct log *log = logs->of[layer];
 
 		log_path(log->path, layer, info);
 		if (draft)
-			name_draft(log);
-		log->fd = directory_create_file(directory, name, draft ? log->draft : log->path);
+			log->fd = directory_draft_file(&log->draft, directory, name, log->path) ?:
+					  fileno(log->draft.stream);
+		else
+			log->fd = directory_create_file(directory, name, log->path);
 		if (log->fd < 0)
 			return log->fd;
 		log->end = stpcpy(log->text, headers[layer]);
@@ -363,12 +344,12 @@ int logs_stream(struct logs **result, int fd)
 void logs_free(struct logs *logs)
 {
 	for (unsigned int layer = 0; logs && !logs->one_stream && layer < LOG_COUNT; layer++) {
-		const struct log *log = logs->of[layer];
+		struct log *log = logs->of[layer];
 
-		if (log->fd >= 0)
+		if (logs->drafted)
+			outfile_discard(&log->draft);
+		else if (log->fd >= 0)
 			close(log->fd);
-		if (*log->draft)
-			directory_remove_file(logs->directory_fd, log->draft);
 	}
 	free(logs);
 }

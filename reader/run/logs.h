@@ -17,10 +17,7 @@ void log_path(char path[LOG_PATH_SIZE], unsigned int layer, const struct trace_i
 
 /* Makes the files under @directory, whose name is @name. It replaces any that are there. */
 int logs_create(struct logs **logs, int directory, const char *name, const struct trace_info *info);
-/*
- * The same, but they replace others only at the trace's end. Until then they are hidden, and
- * logs_free() removes them, so @directory must stay open.
- */
+/* The same as drafts, which replace those only at the trace's end. */
 int logs_draft(struct logs **logs, int directory, const char *name, const struct trace_info *info);
 /* All three on one stream, each line led by its layer. A closed pipe gives -EPIPE, unreported. */
 int logs_stream(struct logs **logs, int fd);

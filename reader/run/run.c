@@ -11,7 +11,6 @@
 #include "util/files.h"
 #include "util/message.h"
 
-#define NEW_MANIFEST_NAME ARCHIVE_MANIFEST_NAME ".new"
 /* What the last manifest, and its copy in the archive, may add to the first. */
 #define MANIFEST_GROWTH 8192
 #define MANIFEST_GAP_BYTES 256
@@ -41,31 +40,21 @@ static bool syncs(const struct run *run)
 	return run->manifest.output->sync_ns;
 }
 
-/* By a rename, so that there is always a whole one. */
 static int write_manifest(struct run *run, const struct buffer *text, bool quietly)
 {
-	int fd = directory_create_file(run->directory, run->path, NEW_MANIFEST_NAME), error;
+	struct outfile file = { 0 };
+	int error = directory_draft_file(&file, run->directory, run->path, ARCHIVE_MANIFEST_NAME) ?:
+			    note_file(run, fileno(file.stream));
 
-	if (fd < 0)
-		return fd;
-	error = note_file(run, fd);
-	if (error) {
-		close(fd);
-		return error;
-	}
-	error = write_all(fd, text->data, text->length);
-	if (!error &&
-	    ((syncs(run) && fsync(fd)) ||
-	     renameat(run->directory, NEW_MANIFEST_NAME, run->directory, ARCHIVE_MANIFEST_NAME)))
-		error = -errno;
-	close(fd);
+	file.quiet = quietly;
 	run->manifest_size = text->length;
-	if (!error)
-		return 0;
-	unlinkat(run->directory, NEW_MANIFEST_NAME, 0);
-	return quietly ? error :
-			 fail(-error, "cannot write %s/" ARCHIVE_MANIFEST_NAME ": %m; %s",
-			      run->path, write_remedy(-error));
+	if (!error) {
+		fwrite(text->data, 1, text->length, file.stream);
+		error = syncs(run) ? outfile_sync(&file) : 0;
+	}
+	error = error ?: outfile_commit(&file);
+	outfile_discard(&file);
+	return error;
 }
 
 static int format_manifest(const struct run *run, struct buffer *text)

@@ -52,15 +52,36 @@ static char *escape_byte(char *out, unsigned char byte)
 	return out;
 }
 
-static char *escape(char *out, const char *name, bool keep_spaces)
+/* Whether a spreadsheet would take a cell that began with @point for a formula. */
+static bool begins_formula(uint32_t point)
+{
+	/* The full-width forms of ASCII count too. */
+	if (point > 0xff00 && point < 0xff5f)
+		point -= 0xff00 - ' ';
+	return point == '=' || point == '+' || point == '-' || point == '@' || point == ' ';
+}
+
+enum escape_style {
+	AS_FIELD,
+	AS_TEXT,
+	AS_CELL
+};
+
+static char *escape(char *out, const char *name, enum escape_style style)
 {
 	const unsigned char *in = (const unsigned char *)name;
+	bool begins_cell = true;
 
 	while (*in) {
 		uint32_t point;
 		unsigned int length = decode(in, &point);
-		bool plain = length && (!needs_escape(point) || (keep_spaces && point == ' '));
+		bool plain = length &&
+			     (!needs_escape(point) || (style != AS_FIELD && point == ' '));
 
+		if (style == AS_CELL && begins_cell && begins_formula(point))
+			plain = false;
+		/* In many languages a spreadsheet splits cells at semicolons, whatever the quotes. */
+		begins_cell = point == ';';
 		for (const unsigned char *end = in + (length ?: 1); in < end; in++) {
 			if (plain)
 				*out++ = *in;
@@ -78,11 +99,16 @@ size_t escape_name(char *escaped, const char *name)
 		return stpcpy(escaped, UNNAMED) - escaped;
 	/* A file really called that must not read back as empty. */
 	if (!strcmp(name, UNNAMED))
-		return escape(escape_byte(escaped, name[0]), name + 1, false) - escaped;
-	return escape(escaped, name, false) - escaped;
+		return escape(escape_byte(escaped, name[0]), name + 1, AS_FIELD) - escaped;
+	return escape(escaped, name, AS_FIELD) - escaped;
 }
 
 size_t escape_text(char *escaped, const char *text)
 {
-	return escape(escaped, text, true) - escaped;
+	return escape(escaped, text, AS_TEXT) - escaped;
+}
+
+size_t escape_cell(char *escaped, const char *text)
+{
+	return escape(escaped, text, AS_CELL) - escaped;
 }

@@ -52,11 +52,11 @@ const char *write_remedy(int error)
 	switch (error) {
 	case ENOSPC:
 	case EDQUOT:
-		return "free some space, or choose another directory with -o";
+		return "free some space, or write somewhere else";
 	case EFBIG:
-		return "raise the file size limit, or use --split";
+		return "raise the file size limit, or record with --split";
 	default:
-		return "choose a directory that you can write with -o";
+		return "choose a directory that exists and that you can write";
 	}
 }
 

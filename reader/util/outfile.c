@@ -2,27 +2,75 @@
 #include "util/outfile.h"
 
 #include <fcntl.h>
-#include <stdbool.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "util/macros.h"
+#include "util/buffer.h"
+#include "util/files.h"
 #include "util/message.h"
 
-static int cannot_write(const char *path)
+#define DRAFT_ATTEMPTS 100
+
+/* One thread reads a trace while another writes the output. */
+static pthread_mutex_t inputs_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+	dev_t dev;
+	ino_t ino;
+} * inputs;
+static size_t input_count, input_capacity;
+static bool refused_input;
+
+static int refuse_input(const struct stat *target, const char *name)
 {
-	return fail(errno, "cannot write %s: %m; make room there, or choose another place with -o",
-		    path);
+	bool found = false;
+
+	pthread_mutex_lock(&inputs_lock);
+	for (size_t i = 0; !found && i < input_count; i++)
+		found = inputs[i].dev == target->st_dev && inputs[i].ino == target->st_ino;
+	refused_input |= found;
+	pthread_mutex_unlock(&inputs_lock);
+	if (!found)
+		return 0;
+	return fail(EINVAL, "%s is the trace itself, or part of it; write to another file", name);
 }
 
-static mode_t usual_mode(void)
+int outfile_protect(const char *path)
 {
-	mode_t mask = umask(0);
+	struct stat status;
+	int error;
 
-	umask(mask);
-	return 0666 & ~mask;
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return 0;
+	pthread_mutex_lock(&inputs_lock);
+	error = ARRAY_RESERVE(inputs, input_capacity, input_count + 1);
+	if (!error)
+		inputs[input_count++] = (typeof(*inputs)){ status.st_dev, status.st_ino };
+	pthread_mutex_unlock(&inputs_lock);
+	if (error || fstat(STDOUT_FILENO, &status))
+		return error;
+	return refuse_input(&status, "standard output");
+}
+
+int outfile_check_target(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) ? 0 : refuse_input(&status, path);
+}
+
+bool outfile_refused_input(void)
+{
+	return refused_input;
+}
+
+static int cannot_write(const struct outfile *file)
+{
+	if (file->quiet)
+		return -errno;
+	return fail(errno, "cannot write %s: %m; %s", file->path, write_remedy(errno));
 }
 
 /* Anyone who can write the directory could aim a link at a file that only root may write. */
@@ -40,63 +88,92 @@ static bool may_follow_link(const char *path)
 }
 
 /* Returns a descriptor, or -1 with errno set. */
-static int open_descriptor(struct outfile *file)
+static int create_draft(struct outfile *file, mode_t mode)
+{
+	char *draft;
+	int fd = -1;
+
+	errno = EEXIST;
+	for (int i = 0; fd < 0 && errno == EEXIST && i < DRAFT_ATTEMPTS; i++) {
+		if (asprintf(&draft, "%s.part-%06x", file->path,
+			     (unsigned int)monotonic_ns() & 0xffffff) < 0)
+			return -1;
+		fd = openat(file->directory, draft + file->name_offset,
+			    O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+		if (fd < 0)
+			free(draft);
+		else
+			file->draft = draft;
+	}
+	return fd;
+}
+
+/* Returns a descriptor, or -1 with errno set. */
+static int open_named(struct outfile *file)
 {
 	struct stat old;
-	bool exists;
 	int fd;
 
 	if (!strcmp(file->path, "-"))
 		return dup(STDOUT_FILENO);
-	exists = !lstat(file->path, &old);
+	if (lstat(file->path, &old))
+		return create_draft(file, 0666);
 	/* Renaming would replace a symlink such as /dev/stdout, or a device, with a file. */
-	if (exists && !S_ISREG(old.st_mode))
+	if (!S_ISREG(old.st_mode))
 		return open(file->path, O_WRONLY | O_TRUNC | O_CLOEXEC |
 						(may_follow_link(file->path) ? 0 : O_NOFOLLOW));
-	if (asprintf(&file->draft, "%s.part-XXXXXX", file->path) < 0) {
-		file->draft = NULL;
-		return -1;
-	}
-	fd = mkostemp(file->draft, O_CLOEXEC);
-	if (fd < 0) {
-		free(file->draft);
-		file->draft = NULL;
-		return -1;
-	}
+	fd = create_draft(file, 0600);
 	/* Some file systems have no modes. The draft then stays private, which does no harm. */
-	fchmod(fd, exists ? old.st_mode & 0777 : usual_mode());
+	if (fd >= 0)
+		fchmod(fd, old.st_mode & 0777);
 	return fd;
 }
 
-int outfile_open(struct outfile *file, const char *path)
+static int attach_stream(struct outfile *file, int fd)
 {
-	int fd, error;
+	int error;
 
-	file->path = strdup(path);
-	if (!file->path)
-		return out_of_memory();
-	fd = open_descriptor(file);
 	file->stream = fd < 0 ? NULL : fdopen(fd, "w");
 	if (file->stream)
 		return 0;
-	if (errno == ELOOP && !may_follow_link(path))
+	if (errno == ELOOP && !may_follow_link(file->path))
 		error = fail(
 			ELOOP,
 			"%s is a symbolic link, which root does not follow; remove it, or name another file",
-			path);
+			file->path);
 	else
-		error = fail(errno,
-			     "cannot create %s: %m; name a file in a directory that you can write",
-			     path);
+		error = fail(errno, "cannot create %s: %m; %s", file->path, write_remedy(errno));
 	if (fd >= 0)
 		close(fd);
 	outfile_discard(file);
 	return error;
 }
 
+int outfile_open(struct outfile *file, const char *path)
+{
+	if (strcmp(path, "-") && outfile_check_target(path))
+		return -EINVAL;
+	*file = (struct outfile){ .path = strdup(path), .directory = AT_FDCWD };
+	return file->path ? attach_stream(file, open_named(file)) : out_of_memory();
+}
+
+int outfile_open_private(struct outfile *file, int directory, const char *path)
+{
+	int error = outfile_check_target(path);
+
+	*file = (struct outfile){ .path = error ? NULL : strdup(path), .directory = directory };
+	if (directory != AT_FDCWD)
+		file->name_offset = basename(path) - path;
+	if (file->path)
+		return attach_stream(file, create_draft(file, 0600));
+	if (directory != AT_FDCWD)
+		close(directory);
+	return error ?: out_of_memory();
+}
+
 int outfile_check(struct outfile *file)
 {
-	return ferror_unlocked(file->stream) ? cannot_write(file->path) : 0;
+	return ferror_unlocked(file->stream) ? cannot_write(file) : 0;
 }
 
 int outfile_flush(struct outfile *file)
@@ -105,19 +182,46 @@ int outfile_flush(struct outfile *file)
 	return outfile_check(file);
 }
 
-int outfile_commit(struct outfile *file)
+int outfile_sync(struct outfile *file)
+{
+	return outfile_flush(file) ?: fsync(fileno(file->stream)) ? cannot_write(file) : 0;
+}
+
+int outfile_suspend(struct outfile *file)
 {
 	int error = outfile_flush(file);
 
 	if (fclose(file->stream) && !error)
-		error = cannot_write(file->path);
+		error = cannot_write(file);
 	file->stream = NULL;
-	if (!error && file->draft && rename(file->draft, file->path))
-		error = cannot_write(file->path);
-	if (!error) {
-		free(file->draft);
-		file->draft = NULL;
-	}
+	return error;
+}
+
+int outfile_resume(struct outfile *file)
+{
+	return attach_stream(file, openat(file->directory, file->draft + file->name_offset,
+					  O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC));
+}
+
+/* An input that was opened after the draft was begun may be at its path. */
+static int put_in_place(struct outfile *file)
+{
+	if (outfile_check_target(file->path))
+		return -EINVAL;
+	if (renameat(file->directory, file->draft + file->name_offset, file->directory,
+		     file->path + file->name_offset))
+		return cannot_write(file);
+	free(file->draft);
+	file->draft = NULL;
+	return 0;
+}
+
+int outfile_commit(struct outfile *file)
+{
+	int error = file->stream ? outfile_suspend(file) : 0;
+
+	if (!error && file->draft)
+		error = put_in_place(file);
 	outfile_discard(file);
 	return error;
 }
@@ -127,7 +231,9 @@ void outfile_discard(struct outfile *file)
 	if (file->stream)
 		fclose(file->stream);
 	if (file->draft)
-		unlink(file->draft);
+		unlinkat(file->directory, file->draft + file->name_offset, 0);
+	if (file->path && file->directory != AT_FDCWD)
+		close(file->directory);
 	free(file->draft);
 	free(file->path);
 	*file = (struct outfile){ 0 };
@@ -153,15 +259,4 @@ int outfile_make_directory(const char *path)
 	if (error)
 		return fail(error, "cannot make the directory %s: %m; choose another place", path);
 	return 0;
-}
-
-void outfile_number(struct outfile *file, uint64_t value)
-{
-	char digits[20], *first = digits + sizeof(digits);
-
-	do {
-		*--first = '0' + value % 10;
-		value /= 10;
-	} while (value);
-	fwrite_unlocked(first, 1, digits + sizeof(digits) - first, file->stream);
 }

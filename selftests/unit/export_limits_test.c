@@ -19,7 +19,7 @@ static const struct task task = { .pid = 7, .tid = 7, .comm = "worker" };
 FIXTURE(export)
 {
 	char directory[32], path[64];
-	struct export_settings settings;
+	struct export_job job;
 	struct observer observer;
 };
 
@@ -28,7 +28,7 @@ FIXTURE_SETUP(export)
 	strcpy(self->directory, "/tmp/export-XXXXXX");
 	ASSERT_NE(NULL, mkdtemp(self->directory));
 	sprintf(self->path, "%s/out", self->directory);
-	self->settings.path = self->path;
+	self->job.path = self->path;
 }
 
 FIXTURE_TEARDOWN(export)
@@ -48,7 +48,8 @@ TEST_F(export, libcachesim_links_more_objects_than_it_can_hold)
 	int64_t next[PAGES] = { 0 };
 	FILE *stream;
 
-	ASSERT_EQ(0, libcachesim_exporter.create(&self->settings, observer));
+	self->job.exporter = &libcachesim_exporter;
+	ASSERT_EQ(0, export_start(&self->job, observer));
 	ASSERT_EQ(0, observer->begin(observer->context, &info));
 	for (size_t i = 0; i < ACCESSES; i++) {
 		pages[i] = random() % PAGES;
@@ -58,7 +59,7 @@ TEST_F(export, libcachesim_links_more_objects_than_it_can_hold)
 										  .pages = 1 }));
 	}
 	ASSERT_EQ(0, observer->end(observer->context, &(struct model_totals){ 0 }));
-	libcachesim_exporter.destroy(observer->context);
+	export_stop(observer);
 
 	stream = fopen(self->path, "r");
 	ASSERT_NE(NULL, stream);
@@ -86,7 +87,8 @@ TEST_F(export, fio_keeps_time_order_and_every_byte_behind_a_stuck_call)
 	char line[512], action[16];
 	FILE *stream;
 
-	ASSERT_EQ(0, fio_exporter.create(&self->settings, observer));
+	self->job.exporter = &fio_exporter;
+	ASSERT_EQ(0, export_start(&self->job, observer));
 	ASSERT_EQ(0, observer->begin(observer->context, &info));
 	ASSERT_EQ(0, observer->operation_begin(observer->context, &stuck));
 	for (uint64_t id = 2; id <= 300001; id++) {
@@ -104,7 +106,7 @@ TEST_F(export, fio_keeps_time_order_and_every_byte_behind_a_stuck_call)
 	stuck.result = 7;
 	ASSERT_EQ(0, observer->operation_end(observer->context, &stuck));
 	ASSERT_EQ(0, observer->end(observer->context, &(struct model_totals){ 0 }));
-	fio_exporter.destroy(observer->context);
+	export_stop(observer);
 
 	stream = fopen(self->path, "r");
 	ASSERT_NE(NULL, stream);
@@ -122,6 +124,29 @@ TEST_F(export, fio_keeps_time_order_and_every_byte_behind_a_stuck_call)
 	EXPECT_EQ(3000007, bytes);
 	EXPECT_EQ(0, open);
 	EXPECT_EQ(512, most_open);
+}
+
+TEST_F(export, fio_replays_nothing_but_reads_writes_and_syncs)
+{
+	const struct file file = { .mode = 0100644, .path = "/data" };
+	struct operation call = { .task = &task, .file = &file, .size = 512, .has_offset = true };
+	struct observer *observer = &self->observer;
+	char command[160];
+
+	self->job.exporter = &fio_exporter;
+	ASSERT_EQ(0, export_start(&self->job, observer));
+	ASSERT_EQ(0, observer->begin(observer->context, &info));
+	for (call.type = 0; call.type < OP_TYPES; call.type++) {
+		call.id = call.start_ns = call.type + 1;
+		ASSERT_EQ(0, observer->operation_begin(observer->context, &call));
+		ASSERT_EQ(0, observer->operation_end(observer->context, &call));
+	}
+	ASSERT_EQ(0, observer->end(observer->context, &(struct model_totals){ 0 }));
+	export_stop(observer);
+	sprintf(command,
+		"[ \"$(sed 1d %s | cut -d' ' -f3 | xargs)\" = 'add open read write sync close' ]",
+		self->path);
+	EXPECT_EQ(0, system(command));
 }
 
 TEST_HARNESS_MAIN

@@ -11,6 +11,7 @@
 #include "trace/blktrace/files.h"
 #include "util/buffer.h"
 #include "util/message.h"
+#include "util/outfile.h"
 
 #define FLUSH_BYTES (64 << 10)
 /* Of the threads whose names were written last. Writing a name again does no harm. */
@@ -18,8 +19,8 @@
 
 struct cpu_file {
 	struct buffer pending;
+	struct outfile out;
 	uint32_t sequence;
-	bool created;
 };
 
 struct named_task {
@@ -28,8 +29,7 @@ struct named_task {
 };
 
 struct blktrace_export {
-	const char *prefix;
-	char draft[PATH_MAX]; /* the prefix of the files until they are whole */
+	struct export_job job;
 	struct trace_info info;
 	struct cpu_file *cpus;
 	size_t cpu_count, cpu_capacity;
@@ -39,32 +39,22 @@ struct blktrace_export {
 	struct named_task named[NAMED_TASKS];
 };
 
-/* Opens the file each time, as there can be more CPUs than descriptors. */
+/* Closes the file each time, as there can be more CPUs than descriptors. */
 static int flush_cpu(struct blktrace_export *export, unsigned int cpu)
 {
 	struct cpu_file *file = &export->cpus[cpu];
-	int flags = file->created ? O_APPEND : O_CREAT | O_EXCL;
 	char path[PATH_MAX + 32];
-	ssize_t written = 0;
-	int fd, error = 0;
+	int error;
 
 	if (file->pending.failed)
 		return out_of_memory();
-	snprintf(path, sizeof(path), "%s" BLKTRACE_INFIX "%u", export->draft, cpu);
-	fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
-	if (fd < 0)
-		return fail(errno,
-			    "cannot create %s: %m; -o takes a prefix in a directory that exists",
-			    path);
-	file->created = true;
-	for (size_t done = 0; written >= 0 && done < file->pending.length; done += written)
-		written = write(fd, file->pending.data + done, file->pending.length - done);
-	if (written < 0)
-		error = errno;
-	if (close(fd) && !error)
-		error = errno;
-	file->pending.length = 0;
-	return error ? fail(error, "cannot write %s: %m", path) : 0;
+	snprintf(path, sizeof(path), "%s" BLKTRACE_INFIX "%u", export->job.path, cpu);
+	error = file->out.draft ? outfile_resume(&file->out) :
+				  outfile_open_private(&file->out, AT_FDCWD, path);
+	if (error)
+		return error;
+	buffer_drain(&file->pending, file->out.stream);
+	return outfile_suspend(&file->out);
 }
 
 static void put(struct blktrace_export *export, const struct blktrace_event *event)
@@ -151,9 +141,19 @@ static int export_step(void *context, const struct block_step *step)
 	return file->pending.length >= FLUSH_BYTES ? flush_cpu(export, step->cpu) : 0;
 }
 
-static int remove_file(void *context, const char *path, int cpu)
+static int check_older_file(void *context, const char *path, int cpu)
 {
-	return unlink(path) ? fail(errno, "cannot replace %s: %m; choose another -o", path) : 0;
+	return outfile_check_target(path);
+}
+
+/* blkparse would take what an older set has beyond our CPUs for part of this one. */
+static int remove_surplus_file(void *context, const char *path, int cpu)
+{
+	const struct blktrace_export *export = context;
+
+	if (cpu < export->cpu_count || !unlink(path))
+		return 0;
+	return fail(errno, "cannot replace %s: %m; choose another -o", path);
 }
 
 static int export_begin(void *context, const struct trace_info *info)
@@ -164,17 +164,7 @@ static int export_begin(void *context, const struct trace_info *info)
 		return fail(EINVAL,
 			    "this trace has no block layer to export; record with -l block");
 	export->info = *info;
-	return blktrace_visit_set(export->draft, remove_file, NULL) ?: have_cpu(export, 0);
-}
-
-static int put_in_place(void *context, const char *draft, int cpu)
-{
-	const struct blktrace_export *export = context;
-	char path[PATH_MAX + 32];
-
-	snprintf(path, sizeof(path), "%s" BLKTRACE_INFIX "%d", export->prefix, cpu);
-	return rename(draft, path) ? fail(errno, "cannot create %s: %m; choose another -o", path) :
-				     0;
+	return blktrace_visit_set(export->job.path, check_older_file, NULL) ?: have_cpu(export, 0);
 }
 
 /* blkparse stops at the first file that is missing, so an idle CPU gets an empty one. */
@@ -185,48 +175,36 @@ static int export_end(void *context, const struct model_totals *totals)
 
 	for (size_t cpu = 0; !error && cpu < export->cpu_count; cpu++)
 		error = flush_cpu(export, cpu);
-	/* blkparse would take what an older set has beyond our CPUs for part of this one. */
-	error = error ?: blktrace_visit_set(export->prefix, remove_file, NULL);
-	error = error ?: blktrace_visit_set(export->draft, put_in_place, export);
+	error = error ?: blktrace_visit_set(export->job.path, remove_surplus_file, export);
+	for (size_t cpu = 0; !error && cpu < export->cpu_count; cpu++)
+		error = outfile_commit(&export->cpus[cpu].out);
 	if (!error && export->steps && !export->queues)
 		warning("this trace has no Q events, and btt needs them; record with --probes full");
 	return error;
 }
 
-static int create(const struct export_settings *settings, struct observer *observer)
-{
-	struct blktrace_export *export;
-
-	if (!strcmp(settings->path, "-"))
-		return fail(EINVAL,
-			    "blktrace data is a file for each CPU; give -o a prefix for them");
-	export = calloc(1, sizeof(*export));
-	if (!export)
-		return out_of_memory();
-	export->prefix = settings->path;
-	snprintf(export->draft, sizeof(export->draft), "%s.part-%d", export->prefix, getpid());
-	*observer = (struct observer){
-		.context = export,
-		.begin = export_begin,
-		.step = export_step,
-		.end = export_end,
-	};
-	return 0;
-}
-
-static void destroy(void *context)
+static void release(void *context)
 {
 	struct blktrace_export *export = context;
 
-	blktrace_visit_set(export->draft, remove_file, NULL);
-	for (size_t cpu = 0; cpu < export->cpu_count; cpu++)
+	for (size_t cpu = 0; cpu < export->cpu_count; cpu++) {
+		outfile_discard(&export->cpus[cpu].out);
 		buffer_free(&export->cpus[cpu].pending);
+	}
 	free(export->cpus);
-	free(export);
 }
+
+static const struct observer callbacks = {
+	.begin = export_begin,
+	.step = export_step,
+	.end = export_end,
+};
 
 const struct exporter blktrace_exporter = {
 	.name = "blktrace",
-	.create = create,
-	.destroy = destroy,
+	.summary = "for blkparse, btt and iowatcher",
+	.needs_path = "a prefix for the file of each CPU",
+	.context_size = sizeof(struct blktrace_export),
+	.observer = &callbacks,
+	.release = release,
 };

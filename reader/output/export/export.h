@@ -5,29 +5,37 @@
 
 #include "model/observer.h"
 
-/* Valid until the exporter is destroyed. */
-struct export_settings {
+/* Each NAME here is the NAME_exporter of one file in this directory. */
+#define EXPORTERS(X) X(csv) X(blktrace) X(fio) X(perfetto) X(libcachesim)
+
+/* The context of every exporter begins with this. */
+struct export_job {
+	const struct exporter *exporter;
 	const char *path; /* -o */
-	const char *scratch; /* fio: the directory to replay in; NULL for the default */
-	const char *layer; /* fio and libcachesim: the events to take; NULL for the default */
+	const char *scratch, *layer; /* NULL for the default */
 };
 
 struct exporter {
-	const char *name;
+	const char *name, *summary;
+	const char *layers[2]; /* the choices of --layer, if it has any */
+	bool takes_scratch;
+	const char *needs_path; /* what -o must name, if the output cannot go to a pipe */
+	size_t context_size; /* it starts zeroed */
 	/*
-	 * Fills in @observer. Returns 0, or a negative errno that it has reported. Files are made
-	 * no sooner than in .begin, so that a trace that cannot be read overwrites nothing, and are
-	 * finished in .end.
+	 * Files are made no sooner than in .begin, so that a trace that cannot be read overwrites
+	 * nothing, and are finished in .end.
 	 */
-	int (*create)(const struct export_settings *settings, struct observer *observer);
-	/* Frees the observer's context, whether or not .begin and .end were called. */
-	void (*destroy)(void *context);
+	const struct observer *observer;
+	/* Frees what the context holds, whether or not .begin and .end were called. */
+	void (*release)(void *context);
+	const struct table_format *table_format; /* for those whose observer is table_observer */
 };
 
-extern const struct exporter csv_exporter;
-extern const struct exporter blktrace_exporter;
-extern const struct exporter fio_exporter;
-extern const struct exporter perfetto_exporter;
-extern const struct exporter libcachesim_exporter;
+#define DECLARE_EXPORTER(name) extern const struct exporter name##_exporter;
+EXPORTERS(DECLARE_EXPORTER)
+
+/* Fills in @observer. Returns 0, or -ENOMEM having reported it. */
+int export_start(const struct export_job *job, struct observer *observer);
+void export_stop(const struct observer *observer);
 
 #endif

@@ -25,7 +25,7 @@ struct call {
 };
 
 struct replay {
-	const struct export_settings *settings;
+	struct export_job job;
 	struct iolog *iolog;
 	bool block_layer;
 	struct call *first, *last; /* the queue */
@@ -67,10 +67,10 @@ static bool can_replay(const struct operation *operation)
 {
 	const struct file *file = operation->file;
 
-	if (!file || operation->type == OP_FAULT)
-		return false;
-	if (operation->type == OP_FSYNC)
+	if (file && operation->type == OP_FSYNC)
 		return true;
+	if (!file || (operation->type != OP_READ && operation->type != OP_WRITE))
+		return false;
 	return operation->has_offset && operation->offset <= INT64_MAX &&
 	       (!file->mode || S_ISREG(file->mode) || S_ISBLK(file->mode));
 }
@@ -167,13 +167,13 @@ static int on_issue(void *context, const struct request *request)
 static int on_begin(void *context, const struct trace_info *info)
 {
 	struct replay *replay = context;
-	const struct export_settings *settings = replay->settings;
+	const struct export_job *job = &replay->job;
 	bool has_calls = !info->imported && (info->layers & IOTRACE_LAYER_VFS);
 
-	replay->block_layer = settings->layer ? !strcmp(settings->layer, "block") : !has_calls;
+	replay->block_layer = job->layer ? !strcmp(job->layer, "block") : !has_calls;
 	if (!replay->block_layer && !has_calls)
 		return fail(ENODATA, "this trace holds no calls; use --layer block");
-	replay->iolog = iolog_open(settings->path, settings->scratch);
+	replay->iolog = iolog_open(job->path, job->scratch);
 	return replay->iolog ? 0 : -EIO;
 }
 
@@ -185,39 +185,14 @@ static int on_end(void *context, const struct model_totals *totals)
 		notice("Left out %s %s", format_count(replay->left_out).text,
 		       replay->block_layer ?
 			       "requests that neither read, write nor flush." :
-			       "page faults and calls with no file offset; --layer block has their disk I/O.");
+			       "page faults, metadata calls and calls with no file offset; --layer block has their disk I/O.");
 	if (replay->late)
 		warning("%s long calls are replayed when they ended, not when they began",
 			format_count(replay->late).text);
 	return iolog_commit(replay->iolog);
 }
 
-static int create(const struct export_settings *settings, struct observer *observer)
-{
-	const char *layer = settings->layer;
-	struct replay *replay;
-
-	if (layer && strcmp(layer, "vfs") && strcmp(layer, "block"))
-		return fail(EINVAL, "--layer %s: fio takes vfs or block", layer);
-	if (!strcmp(settings->path, "-"))
-		return fail(EINVAL,
-			    "fio output is several files, and cannot go to a pipe; give -o a file");
-	replay = calloc(1, sizeof(*replay));
-	if (!replay)
-		return out_of_memory();
-	replay->settings = settings;
-	*observer = (struct observer){
-		.context = replay,
-		.begin = on_begin,
-		.operation_begin = on_operation_begin,
-		.operation_end = on_operation_end,
-		.request_issue = on_issue,
-		.end = on_end,
-	};
-	return 0;
-}
-
-static void destroy(void *context)
+static void release(void *context)
 {
 	struct replay *replay = context;
 	struct call *call = replay->first, *next;
@@ -229,7 +204,23 @@ static void destroy(void *context)
 	}
 	map_free(&replay->running, free);
 	iolog_free(replay->iolog);
-	free(replay);
 }
 
-const struct exporter fio_exporter = { "fio", create, destroy };
+static const struct observer callbacks = {
+	.begin = on_begin,
+	.operation_begin = on_operation_begin,
+	.operation_end = on_operation_end,
+	.request_issue = on_issue,
+	.end = on_end,
+};
+
+const struct exporter fio_exporter = {
+	.name = "fio",
+	.summary = "an iolog that fio replays on scratch files",
+	.layers = { "vfs", "block" },
+	.takes_scratch = true,
+	.needs_path = "a file",
+	.context_size = sizeof(struct replay),
+	.observer = &callbacks,
+	.release = release,
+};

@@ -149,6 +149,8 @@ static int make_scratch_file(const struct iolog *iolog, const struct iolog_file 
 	int fd, error = 0;
 
 	snprintf(path, sizeof(path), "%s/%s", iolog->scratch, file->name);
+	if (outfile_check_target(path))
+		return -EINVAL;
 	fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
 	if (fd < 0 || fstat(fd, &status))
 		error = errno;

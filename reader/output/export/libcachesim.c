@@ -30,7 +30,7 @@ struct access {
 } __attribute__((__packed__));
 
 struct simulation {
-	const struct export_settings *settings;
+	struct export_job job;
 	struct trace_info info;
 	bool block_layer;
 	struct outfile file;
@@ -184,7 +184,7 @@ static int on_end(void *context, const struct model_totals *totals)
 static int on_begin(void *context, const struct trace_info *info)
 {
 	struct simulation *simulation = context;
-	const char *layer = simulation->settings->layer, *path = simulation->settings->path;
+	const char *layer = simulation->job.layer, *path = simulation->job.path;
 	bool has_pages = !info->imported && (info->layers & IOTRACE_LAYER_CACHE) &&
 			 !(info->options & IOTRACE_OPTION_CLASSIC);
 	int error;
@@ -204,32 +204,26 @@ static int on_begin(void *context, const struct trace_info *info)
 	return error;
 }
 
-static int create(const struct export_settings *settings, struct observer *observer)
-{
-	const char *layer = settings->layer;
-
-	if (layer && strcmp(layer, "cache") && strcmp(layer, "block"))
-		return fail(EINVAL, "--layer %s: libcachesim takes cache or block", layer);
-	*observer = (struct observer){
-		.context = calloc(1, sizeof(struct simulation)),
-		.begin = on_begin,
-		.cache = on_cache,
-		.request_issue = on_issue,
-		.end = on_end,
-	};
-	if (!observer->context)
-		return out_of_memory();
-	((struct simulation *)observer->context)->settings = settings;
-	return 0;
-}
-
-static void destroy(void *context)
+static void release(void *context)
 {
 	struct simulation *simulation = context;
 
 	outfile_discard(&simulation->file);
 	map_free(&simulation->files, free);
-	free(simulation);
 }
 
-const struct exporter libcachesim_exporter = { "libcachesim", create, destroy };
+static const struct observer callbacks = {
+	.begin = on_begin,
+	.cache = on_cache,
+	.request_issue = on_issue,
+	.end = on_end,
+};
+
+const struct exporter libcachesim_exporter = {
+	.name = "libcachesim",
+	.summary = "page accesses as oracleGeneral records",
+	.layers = { "cache", "block" },
+	.context_size = sizeof(struct simulation),
+	.observer = &callbacks,
+	.release = release,
+};

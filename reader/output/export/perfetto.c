@@ -3,13 +3,11 @@
  * Chrome trace JSON. Slices on one thread must nest, and flows bind only to slices on threads. So
  * whatever overlaps, asynchronous calls and requests, is spread over made-up threads: lanes.
  */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "output/export/export.h"
-#include "util/buffer.h"
-#include "util/escape.h"
+#include "util/json.h"
 #include "util/map.h"
 #include "util/message.h"
 #include "util/outfile.h"
@@ -19,6 +17,8 @@
 /* Past this, a process or disk has slices that overlap on its last lane. */
 #define LANES_MAX 4096
 #define BUSY UINT64_MAX
+/* The root object, its array, and an event. */
+#define EVENT_DEPTH 3
 
 struct track {
 	uint32_t pid, tid;
@@ -37,9 +37,10 @@ struct group {
 };
 
 struct perfetto {
-	const char *path;
+	struct export_job job;
 	struct outfile out;
-	struct buffer escaped;
+	struct buffer text;
+	struct json_writer json;
 	struct map processes, disks; /* groups by pid and by device */
 	struct map threads; /* by tid, a hash of the names that it was last given */
 	struct map running; /* lanes by the id of an asynchronous operation */
@@ -49,64 +50,48 @@ struct perfetto {
 	struct lane *placed_lane;
 };
 
-static void put_string(struct perfetto *perfetto, const char *key, const char *raw)
+static void add_if_known(struct json_writer *json, const char *key, const char *text)
 {
-	FILE *stream = perfetto->out.stream;
-	char *text = buffer_room(&perfetto->escaped, ESCAPED_SIZE(strlen(raw)));
-
-	if (!text)
-		return;
-	/* That leaves no quote or control character, and only its own backslashes to double. */
-	escape_text(text, raw);
-	fprintf(stream, "\"%s\":\"", key);
-	for (; *text; text++) {
-		if (*text == '\\')
-			putc_unlocked('\\', stream);
-		putc_unlocked(*text, stream);
-	}
-	putc_unlocked('"', stream);
+	if (text)
+		json_string(json, key, text);
 }
 
-static void add_string(struct perfetto *perfetto, const char *key, const char *raw)
+static void add_if_set(struct json_writer *json, const char *key, bool flag)
 {
-	if (!raw)
-		return;
-	putc_unlocked(',', perfetto->out.stream);
-	put_string(perfetto, key, raw);
+	if (flag)
+		json_bool(json, key, true);
 }
 
-static void add_number(struct perfetto *perfetto, const char *key, uint64_t value)
+static struct json_writer *begin_event(struct perfetto *perfetto, const char *phase,
+				       const char *category, const char *name, struct track track)
 {
-	fprintf(perfetto->out.stream, ",\"%s\":%" PRIu64, key, value);
+	struct json_writer *json = &perfetto->json;
+
+	json_open(json, NULL, '{');
+	json_string(json, "ph", phase);
+	json_string(json, "cat", category);
+	json_string(json, "name", name);
+	json_unsigned(json, "pid", track.pid);
+	json_unsigned(json, "tid", track.tid);
+	return json;
 }
 
-static void add_time(struct perfetto *perfetto, const char *key, uint64_t ns)
+/* Also closes its arguments, if it has any. */
+static int end_event(struct perfetto *perfetto)
 {
-	fprintf(perfetto->out.stream, ",\"%s\":%llu.%03llu", key, ns / NSEC_PER_USEC,
-		ns % NSEC_PER_USEC);
-}
-
-static void begin_event(struct perfetto *perfetto, char phase, const char *category,
-			const char *name, struct track track)
-{
-	fprintf(perfetto->out.stream,
-		",\n{\"ph\":\"%c\",\"cat\":\"%s\",\"name\":\"%s\",\"pid\":%u,\"tid\":%u", phase,
-		category, name, track.pid, track.tid);
-}
-
-static int end_event(struct perfetto *perfetto, const char *closing)
-{
-	fputs(closing, perfetto->out.stream);
-	return perfetto->escaped.failed ? out_of_memory() : outfile_check(&perfetto->out);
+	while (perfetto->json.depth >= EVENT_DEPTH)
+		json_close(&perfetto->json, '}');
+	return json_flush(&perfetto->json, perfetto->out.stream) ?: outfile_check(&perfetto->out);
 }
 
 static int name_track(struct perfetto *perfetto, const char *kind, struct track track,
 		      const char *name)
 {
-	begin_event(perfetto, 'M', "__metadata", kind, track);
-	fputs(",\"args\":{", perfetto->out.stream);
-	put_string(perfetto, "name", name);
-	return end_event(perfetto, "}}");
+	struct json_writer *json = begin_event(perfetto, "M", "__metadata", kind, track);
+
+	json_open(json, "args", '{');
+	json_string(json, "name", name);
+	return end_event(perfetto);
 }
 
 static void free_group(void *pointer)
@@ -208,31 +193,31 @@ static int on_operation_end(void *context, const struct operation *operation)
 	struct lane *lane = map_remove(&perfetto->running, operation->id);
 	bool timed = operation->has_latency || operation->unfinished;
 	uint64_t latency_ns = timed ? operation->latency_ns : 0;
-	FILE *stream = perfetto->out.stream;
+	struct json_writer *json;
 
 	if (lane)
 		lane->free_ns = operation->start_ns + latency_ns;
-	begin_event(perfetto, 'X', "vfs", operation_type_name(operation->type),
-		    track_of(lane, operation));
-	add_time(perfetto, "ts", operation->start_ns);
-	add_time(perfetto, "dur", latency_ns);
-	fprintf(stream, ",\"args\":{\"op_id\":%" PRIu64, operation->id);
-	add_string(perfetto, "via", via_name(operation->via));
-	add_string(perfetto, "path", operation->file ? operation->file->path : NULL);
+	json = begin_event(perfetto, "X", "vfs", operation_type_name(operation->type),
+			   track_of(lane, operation));
+	json_thousandths(json, "ts", operation->start_ns);
+	json_thousandths(json, "dur", latency_ns);
+	json_open(json, "args", '{');
+	json_unsigned(json, "op_id", operation->id);
+	add_if_known(json, "via", via_name(operation->via));
+	add_if_known(json, "path", operation->file ? operation->file->path : NULL);
 	if (operation->has_offset)
-		add_number(perfetto, "offset", operation->offset);
-	add_number(perfetto, "size", operation->size);
+		json_unsigned(json, "offset", operation->offset);
+	json_unsigned(json, "size", operation->size);
 	if (operation->has_result)
-		fprintf(stream, ",\"result\":%" PRId64, operation->result);
+		json_signed(json, "result", operation->result);
 	if (operation->hit_pages || operation->miss_pages) {
-		add_number(perfetto, "hit_pages", operation->hit_pages);
-		add_number(perfetto, "miss_pages", operation->miss_pages);
+		json_unsigned(json, "hit_pages", operation->hit_pages);
+		json_unsigned(json, "miss_pages", operation->miss_pages);
 	}
-	if (!timed)
-		fputs(",\"untimed\":true", stream);
-	if (operation->unfinished)
-		fputs(",\"unfinished\":true", stream);
-	return end_event(perfetto, operation->incomplete ? ",\"incomplete\":true}}" : "}}");
+	add_if_set(json, "untimed", !timed);
+	add_if_set(json, "unfinished", operation->unfinished);
+	add_if_set(json, "incomplete", operation->incomplete);
+	return end_event(perfetto);
 }
 
 /* One that failed before it was issued is an instant. */
@@ -284,20 +269,22 @@ static int on_wait(void *context, const struct operation *operation, const struc
 	/* An end binds to the slice around it, so each lies just inside its own, and in order. */
 	uint64_t from_ns = MAX(operation->start_ns + 1, request_start(request));
 	uint64_t to_ns = from_ns + 1;
+	struct json_writer *json;
 
 	if (!lane)
 		return -ENOMEM;
 	if (to_ns >= request_end(request))
 		return 0;
-	begin_event(perfetto, 's', "wait", name,
-		    track_of(map_get(&perfetto->running, operation->id), operation));
-	add_number(perfetto, "id", ++perfetto->flows);
-	add_time(perfetto, "ts", from_ns);
-	putc_unlocked('}', perfetto->out.stream);
-	begin_event(perfetto, 'f', "wait", name, lane->track);
-	add_number(perfetto, "id", perfetto->flows);
-	add_time(perfetto, "ts", to_ns);
-	return end_event(perfetto, ",\"bp\":\"e\"}");
+	json = begin_event(perfetto, "s", "wait", name,
+			   track_of(map_get(&perfetto->running, operation->id), operation));
+	json_unsigned(json, "id", ++perfetto->flows);
+	json_thousandths(json, "ts", from_ns);
+	json_close(json, '}');
+	begin_event(perfetto, "f", "wait", name, lane->track);
+	json_unsigned(json, "id", perfetto->flows);
+	json_thousandths(json, "ts", to_ns);
+	json_string(json, "bp", "e");
+	return end_event(perfetto);
 }
 
 static int on_request_end(void *context, const struct request *request)
@@ -305,106 +292,111 @@ static int on_request_end(void *context, const struct request *request)
 	const struct request_part *part = request->parts;
 	struct perfetto *perfetto = context;
 	struct lane *lane = place_request(perfetto, request);
-	FILE *stream = perfetto->out.stream;
+	struct json_writer *json;
 	char name[48];
 
 	if (!lane)
 		return -ENOMEM;
 	snprintf(name, sizeof(name), "%s %s", block_op_name(request->op) + strlen("REQ_OP_"),
 		 request_class_name(part->class));
-	begin_event(perfetto, 'X', "block", name, lane->track);
-	add_time(perfetto, "ts", request_start(request));
-	add_time(perfetto, "dur", request_end(request) - request_start(request));
-	fprintf(stream, ",\"args\":{\"request_id\":%" PRIu64, request->id);
-	add_string(perfetto, "device", request->device->name);
-	add_number(perfetto, "sector", request->sector);
-	add_number(perfetto, "bytes", request->bytes);
-	add_number(perfetto, "parts", request->part_count);
+	json = begin_event(perfetto, "X", "block", name, lane->track);
+	json_thousandths(json, "ts", request_start(request));
+	json_thousandths(json, "dur", request_end(request) - request_start(request));
+	json_open(json, "args", '{');
+	json_unsigned(json, "request_id", request->id);
+	add_if_known(json, "device", request->device->name);
+	json_unsigned(json, "sector", request->sector);
+	json_unsigned(json, "bytes", request->bytes);
+	json_unsigned(json, "parts", request->part_count);
 	if (part->op_id)
-		add_number(perfetto, "op_id", part->op_id);
+		json_unsigned(json, "op_id", part->op_id);
 	if (part->origin)
-		add_number(perfetto, "origin_pid", part->origin->pid);
-	add_string(perfetto, "origin_comm", part->origin ? part->origin->comm : NULL);
-	add_string(perfetto, "path", part->file ? part->file->path : NULL);
+		json_unsigned(json, "origin_pid", part->origin->pid);
+	add_if_known(json, "origin_comm", part->origin ? part->origin->comm : NULL);
+	add_if_known(json, "path", part->file ? part->file->path : NULL);
 	if (part->queued_ns && request->issued_ns >= part->queued_ns)
-		add_number(perfetto, "queue_ns", request->issued_ns - part->queued_ns);
+		json_unsigned(json, "queue_ns", request->issued_ns - part->queued_ns);
 	if (request->error)
-		fprintf(stream, ",\"error\":%d", request->error);
-	if (!request->completed_ns)
-		fputs(",\"untimed\":true", stream);
-	return end_event(perfetto, request->incomplete ? ",\"incomplete\":true}}" : "}}");
+		json_signed(json, "error", request->error);
+	add_if_set(json, "untimed", !request->completed_ns);
+	add_if_set(json, "incomplete", request->incomplete);
+	return end_event(perfetto);
 }
 
 static int on_gap(void *context, const struct gap *gap)
 {
 	struct perfetto *perfetto = context;
+	struct json_writer *json = begin_event(perfetto, "i", "loss", "records lost",
+					       (struct track){ 0 });
 
-	begin_event(perfetto, 'i', "loss", "records lost", (struct track){ 0 });
-	add_time(perfetto, "ts", gap->first_ns);
-	fprintf(perfetto->out.stream, ",\"s\":\"g\",\"args\":{\"cpu\":%u", gap->cpu);
-	add_number(perfetto, "duration_ns", gap->last_ns - gap->first_ns);
-	add_number(perfetto, "events",
-		   gap->lost[IOTRACE_COUNT_VFS] + gap->lost[IOTRACE_COUNT_BLOCK] +
-			   gap->lost[IOTRACE_COUNT_CACHE]);
-	return end_event(perfetto, "}}");
+	json_thousandths(json, "ts", gap->first_ns);
+	json_string(json, "s", "g");
+	json_open(json, "args", '{');
+	json_unsigned(json, "cpu", gap->cpu);
+	json_unsigned(json, "duration_ns", gap->last_ns - gap->first_ns);
+	json_unsigned(json, "events",
+		      gap->lost[IOTRACE_COUNT_VFS] + gap->lost[IOTRACE_COUNT_BLOCK] +
+			      gap->lost[IOTRACE_COUNT_CACHE]);
+	return end_event(perfetto);
 }
 
 static int on_begin(void *context, const struct trace_info *info)
 {
 	struct perfetto *perfetto = context;
-	int error = outfile_open(&perfetto->out, perfetto->path);
+	struct json_writer *json = &perfetto->json;
+	int error = outfile_open(&perfetto->out, perfetto->job.path);
 
 	if (error)
 		return error;
-	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
-	      "{\"ph\":\"i\",\"s\":\"g\",\"cat\":\"trace\",\"name\":\"start\",\"pid\":0,\"tid\":0",
-	      perfetto->out.stream);
-	add_time(perfetto, "ts", info->start_ns);
-	fputs(",\"args\":{", perfetto->out.stream);
-	put_string(perfetto, "host", info->host);
-	add_string(perfetto, "run_id", info->run_id);
-	return end_event(perfetto, "}}");
+	perfetto->next_id = FIRST_MADE_UP_ID;
+	*json = (struct json_writer){ .out = &perfetto->text, .flat_depth = EVENT_DEPTH };
+	json_open(json, NULL, '{');
+	json_string(json, "displayTimeUnit", "ns");
+	json_open(json, "traceEvents", '[');
+	begin_event(perfetto, "i", "trace", "start", (struct track){ 0 });
+	json_string(json, "s", "g");
+	json_thousandths(json, "ts", info->start_ns);
+	json_open(json, "args", '{');
+	json_string(json, "host", info->host);
+	json_string(json, "run_id", info->run_id);
+	return end_event(perfetto);
 }
 
 static int on_end(void *context, const struct model_totals *totals)
 {
 	struct perfetto *perfetto = context;
 
-	return end_event(perfetto, "\n]}\n") ?: outfile_commit(&perfetto->out);
+	json_close(&perfetto->json, ']');
+	json_close(&perfetto->json, '}');
+	return json_flush(&perfetto->json, perfetto->out.stream) ?: outfile_commit(&perfetto->out);
 }
 
-static int create(const struct export_settings *settings, struct observer *observer)
-{
-	struct perfetto *perfetto = calloc(1, sizeof(*perfetto));
-
-	if (!perfetto)
-		return out_of_memory();
-	perfetto->path = settings->path;
-	perfetto->next_id = FIRST_MADE_UP_ID;
-	*observer = (struct observer){
-		.context = perfetto,
-		.begin = on_begin,
-		.operation_begin = on_operation_begin,
-		.operation_end = on_operation_end,
-		.request_end = on_request_end,
-		.wait = on_wait,
-		.gap = on_gap,
-		.end = on_end,
-	};
-	return 0;
-}
-
-static void destroy(void *context)
+static void release(void *context)
 {
 	struct perfetto *perfetto = context;
 
 	outfile_discard(&perfetto->out);
-	buffer_free(&perfetto->escaped);
+	buffer_free(&perfetto->text);
 	map_free(&perfetto->processes, free_group);
 	map_free(&perfetto->disks, free_group);
 	map_free(&perfetto->threads, NULL);
 	map_free(&perfetto->running, NULL);
-	free(perfetto);
 }
 
-const struct exporter perfetto_exporter = { "perfetto", create, destroy };
+static const struct observer callbacks = {
+	.begin = on_begin,
+	.operation_begin = on_operation_begin,
+	.operation_end = on_operation_end,
+	.request_end = on_request_end,
+	.wait = on_wait,
+	.gap = on_gap,
+	.end = on_end,
+};
+
+const struct exporter perfetto_exporter = {
+	.name = "perfetto",
+	.summary = "Chrome trace JSON, with flows from calls to requests",
+	.context_size = sizeof(struct perfetto),
+	.observer = &callbacks,
+	.release = release,
+};

@@ -11,6 +11,7 @@
 #include "trace/archive/gzip.h"
 #include "trace/archive/tar.h"
 #include "util/message.h"
+#include "util/outfile.h"
 #include "util/units.h"
 
 struct replay {
@@ -98,6 +99,8 @@ static int replay_segment(struct replay *replay)
 		in = codec_decode(&replay->codec, in, &cpu, &record);
 		if (!in || in > end || record.time < replay->time)
 			return -EBADMSG;
+		if (unlikely(type_of(&record)->format > replay->info.format))
+			return exceeds(replay, "a type of record that its format lacks");
 		if (unlikely(record.type == IOTRACE_TASK && record.task >= IOTRACE_TASK_SLOTS_MAX))
 			return exceeds(replay, "a task slot past 4,194,303");
 		if (unlikely(record.type == IOTRACE_FILE && record.file.slot >= IOTRACE_FILE_SLOTS))
@@ -186,7 +189,7 @@ int archive_replay(const struct archive_source *source, const struct record_sink
 	replay->source = source;
 	replay->sink = sink;
 	replay->gzip = gzip_open(source->fd, source->wait, source->context);
-	status = replay->gzip ? begin(replay) : out_of_memory();
+	status = replay->gzip ? outfile_protect(source->path) ?: begin(replay) : out_of_memory();
 	if (!status) {
 		status = replay_entries(replay);
 		if (replay->sink_error)

@@ -11,6 +11,7 @@
 #include "trace/blktrace/blktrace.h"
 #include "util/buffer.h"
 #include "util/message.h"
+#include "util/outfile.h"
 #include "util/units.h"
 
 struct file_identity {
@@ -106,6 +107,8 @@ static int add_file(struct blktrace_files *files, const char *path, int cpu)
 	for (size_t i = 0; i < files->count; i++)
 		if (files->seen[i].dev == status.st_dev && files->seen[i].ino == status.st_ino)
 			return 1;
+	if (outfile_protect(path))
+		return -EINVAL;
 	if (ARRAY_RESERVE(files->streams, files->capacity, files->count + 1) ||
 	    ARRAY_RESERVE(files->seen, files->seen_capacity, files->count + 1))
 		return -ENOMEM;

@@ -49,9 +49,9 @@ static void warn_if_output_is_traced(const struct recording *recording)
 static void announce(const struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
-	char layers[32] = "", *end = layers, until[64] = "Ctrl-C";
+	char layers[48] = "", *end = layers, until[64] = "Ctrl-C";
 
-	for (unsigned int layer = 0; layer < LOG_COUNT; layer++)
+	for (unsigned int layer = 0; layer < IOTRACE_LAYER_COUNT; layer++)
 		if (options->capture.layers & (1U << layer))
 			end = stpcpy(stpcpy(end, end == layers ? "" : ", "), layer_name(layer));
 	if (options->output.duration_ns)

@@ -96,12 +96,15 @@ static int add_layers(void *target, const char *value)
 		size_t length = strcspn(name, ",");
 		unsigned int layer = 0;
 
-		while (layer < LOG_COUNT && (strlen(layer_name(layer)) != length ||
-					     strncasecmp(name, layer_name(layer), length)))
+		while (layer < IOTRACE_LAYER_COUNT &&
+		       (strlen(layer_name(layer)) != length ||
+			strncasecmp(name, layer_name(layer), length)))
 			layer++;
-		if (layer == LOG_COUNT)
-			return fail(EINVAL, "unknown layer '%.*s'; give -l some of vfs,block,cache",
-				    (int)length, name);
+		if (layer == IOTRACE_LAYER_COUNT)
+			return fail(
+				EINVAL,
+				"unknown layer '%.*s'; give -l some of vfs,block,cache,meta,wait",
+				(int)length, name);
 		*layers |= 1U << layer;
 		name += length;
 		if (!*name)
@@ -166,7 +169,8 @@ static const struct option_spec specs[] = {
 	  AT(capture.cgroups) },
 	{ 'd', "device", "DEVICE", "Only this disk, partition or mount point", add_word,
 	  AT(capture.devices) },
-	{ 'l', "layers", "LIST", "Some of vfs,block,cache (all)", add_layers, AT(capture.layers) },
+	{ 'l', "layers", "LIST", "Some of vfs,block,cache,meta,wait (all)", add_layers,
+	  AT(capture.layers) },
 	{ 0, "probes", "SET", "full (default), or the nine classic functions", set_probes,
 	  AT(capture.options) },
 	{ 0, "attach", "HOW", "auto (default), ftrace or kprobe", option_attach,
@@ -201,6 +205,10 @@ static int check_together(const struct record_options *options, const struct com
 	if (line->before_dashes)
 		return fail(EINVAL, "unexpected '%s'; put -- before a command to trace",
 			    line->operands[0]);
+	if (!options->capture.layers)
+		return fail(
+			EINVAL,
+			"--probes classic has only vfs, block and cache; give -l some of those");
 	if (options->key_file && !options->anonymize)
 		return fail(EINVAL, "--key-file alone would hide nothing; add --anonymize");
 	if (output->keep_bytes && !splits)
@@ -232,6 +240,8 @@ bool record_options_parse(struct record_options *options, int argc, char **argv,
 	if (!command_parse(&line, argc, argv, status))
 		return false;
 	options->capture.layers = options->capture.layers ?: IOTRACE_LAYERS_ALL;
+	if (options->capture.options & IOTRACE_OPTION_CLASSIC)
+		options->capture.layers &= IOTRACE_LAYERS_CLASSIC;
 	options->output.command = line.operand_count ? line.operands : NULL;
 	*status = STATUS_USAGE;
 	return !check_together(options, &line);

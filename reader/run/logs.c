@@ -48,7 +48,8 @@ struct logs {
 
 const char *layer_name(unsigned int layer)
 {
-	static const char *const names[LOG_COUNT] = { "vfs", "block", "cache" };
+	static const char *const names[IOTRACE_LAYER_COUNT] = { "vfs", "block", "cache", "meta",
+								"wait" };
 
 	return names[layer];
 }

@@ -10,7 +10,7 @@
 
 struct logs;
 
-/* "vfs", "block" or "cache", in the order of enum iotrace_counter. */
+/* The name of the layer whose IOTRACE_LAYER_* is 1 << @layer. The first LOG_COUNT have logs. */
 const char *layer_name(unsigned int layer);
 /* Where that layer's log is within a run directory. */
 void log_path(char path[LOG_PATH_SIZE], unsigned int layer, const struct trace_info *info);

@@ -19,7 +19,7 @@ static const char *attach_name(unsigned int attach)
 static void put_layers(struct json_writer *json, unsigned int layers)
 {
 	json_open(json, "layers", '[');
-	for (unsigned int layer = 0; layer < LOG_COUNT; layer++)
+	for (unsigned int layer = 0; layer < IOTRACE_LAYER_COUNT; layer++)
 		if (layers & (1U << layer))
 			json_string(json, NULL, layer_name(layer));
 	json_close(json, ']');

@@ -139,8 +139,12 @@ Findings first, then processes, files, the page cache and each device's phases.
 *--html* _FILE_
 	Also write one page with charts, which works offline.
 
+*--by* _KEY_
+	Lead with a row for each *process* (the default), *thread*, *program*,
+	*cgroup*, *file*, *path*, *directory*, *extension* or *device*.
+
 *-n*, *--count* _N_
-	List this many processes, files and cgroups.
+	List this many processes, files and other groups.
 
 *--sort* _KEY_
 	Rank them by *wait*, *disk*, *bytes*, *calls* or *misses*.
@@ -167,8 +171,8 @@ requests, and its time queued, on the device and unexplained.
 A live table. Alone it records, keeping nothing. With _TRACE_ it follows a run
 while that grows.
 
-*--by* *process*|*file*|*device*
-	What a row is.
+*--by* _KEY_
+	What a row is, as for *report*.
 
 *--sort* _COLUMN_
 	Rank by this column of *--batch*.
@@ -193,8 +197,8 @@ one time axis. Several traces are overlaid.
 *-o*, *--output* _FILE_
 	The picture. Its name ends in _.png_ or _.svg_.
 
-*--by* *direction*|*process*
-	What the colours tell apart.
+*--by* *direction*|_KEY_
+	What the colours tell apart. The keys are those of *report*.
 
 *--title* _TEXT_, *--label* _TEXT_
 	The picture's title, and the next trace's name in the legend.

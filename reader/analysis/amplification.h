@@ -8,12 +8,6 @@
 /* File systems that have no block device's number, such as tmpfs and btrfs, and are told apart. */
 #define ANONYMOUS_DEVICES_MAX 4096
 
-enum direction {
-	DIRECTION_READ,
-	DIRECTION_WRITE,
-	DIRECTIONS
-};
-
 /* Starts zeroed. */
 struct amplification {
 	struct {

@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_IDENTITY_H
 #define ANALYSIS_IDENTITY_H
 
+#include <endian.h>
 #include <string.h>
 
 #include "model/observer.h"
@@ -16,24 +17,19 @@ static inline uint64_t key_with(uint64_t key, uint64_t more)
 	return key ^ key >> 31;
 }
 
-static inline uint64_t key_with_text(uint64_t key, const char *text)
+static inline uint64_t key_with_bytes(uint64_t key, const char *text, size_t length)
 {
-	for (size_t left = strlen(text); left;) {
-		size_t length = left < sizeof(key) ? left : sizeof(key);
-		uint64_t word = 0;
+	uint64_t word;
 
-		for (size_t i = 0; i < length; i++)
-			word = word << 8 | (unsigned char)*text++;
-		key = key_with(key, word);
-		left -= length;
+	for (; length >= sizeof(word); length -= sizeof(word), text += sizeof(word)) {
+		memcpy(&word, text, sizeof(word));
+		key = key_with(key, be64toh(word));
 	}
-	return key;
-}
-
-/* A program that a process executes, and a thread with a name of its own, stand apart. */
-static inline uint64_t key_of_process(const struct task *task)
-{
-	return key_with_text(key_with(0, task->pid), task->comm);
+	if (!length)
+		return key;
+	for (word = 0; length; length--)
+		word = word << 8 | (unsigned char)*text++;
+	return key_with(key, word);
 }
 
 static inline uint64_t key_of_file(const struct file_key *file)

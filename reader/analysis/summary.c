@@ -5,19 +5,9 @@
 
 #include "util/message.h"
 
-static int find_rows(struct summary *summary, const struct task *task, const struct file *file,
-		     struct usage *rows[USAGE_KINDS])
+static struct usage *charged(const struct summary *summary, unsigned int grouping)
 {
-	rows[USAGE_PROCESSES] = usage_of_process(&summary->usage[USAGE_PROCESSES], task);
-	rows[USAGE_CGROUPS] = usage_of_cgroup(&summary->usage[USAGE_CGROUPS], task);
-	rows[USAGE_FILES] = usage_of_file(&summary->usage[USAGE_FILES], file);
-	return rows[USAGE_PROCESSES] && rows[USAGE_CGROUPS] && rows[USAGE_FILES] ? 0 : -ENOMEM;
-}
-
-static void charge(struct usage *rows[USAGE_KINDS], enum usage_counter counter, uint64_t amount)
-{
-	for (int kind = 0; kind < USAGE_KINDS; kind++)
-		rows[kind]->counters[counter] += amount;
+	return summary->usage.tables[grouping].charged;
 }
 
 static int on_begin(void *context, const struct trace_info *info)
@@ -32,14 +22,13 @@ static int on_operation_begin(void *context, const struct operation *call)
 {
 	struct summary *summary = context;
 	enum call_order order = calls_begin(&summary->calls, call);
-	struct usage *rows[USAGE_KINDS];
 
 	if (order == CALL_FIRST)
 		return 0;
-	if (find_rows(summary, call->task, call->file, rows))
+	if (usage_find_rows(&summary->usage, &(struct subject){ call->task, call->file }))
 		return -ENOMEM;
-	charge(rows, USAGE_FOLLOWING_CALLS, 1);
-	charge(rows, USAGE_SEQUENTIAL_CALLS, order == CALL_SEQUENTIAL);
+	usage_charge(&summary->usage, USAGE_FOLLOWING_CALLS, 1);
+	usage_charge(&summary->usage, USAGE_SEQUENTIAL_CALLS, order == CALL_SEQUENTIAL);
 	return 0;
 }
 
@@ -58,31 +47,17 @@ static void vote(struct usage *process, uint64_t file, uint64_t latency_ns)
 
 static int on_operation_end(void *context, const struct operation *call)
 {
-	uint64_t latency_ns = call->has_latency ? call->latency_ns : 0, bytes = call_bytes(call);
 	struct summary *summary = context;
-	struct usage *rows[USAGE_KINDS];
+	uint64_t bytes = call_bytes(call);
 
-	if (find_rows(summary, call->task, call->file, rows))
+	if (usage_add_call(&summary->usage, call))
 		return -ENOMEM;
 	calls_end(&summary->calls, call);
-	charge(rows, USAGE_CALLS, call->type != OP_FAULT);
-	charge(rows, USAGE_WAIT_NS, latency_ns);
-	for (int kind = 0; kind < USAGE_KINDS; kind++) {
-		rows[kind]->first_ns = MIN(rows[kind]->first_ns ?: UINT64_MAX, call->start_ns);
-		rows[kind]->last_ns = MAX(rows[kind]->last_ns, call->start_ns + latency_ns);
-	}
-	if (call->type == OP_FSYNC) {
-		charge(rows, USAGE_FSYNCS, 1);
-		charge(rows, USAGE_FSYNC_NS, latency_ns);
-		vote(rows[USAGE_PROCESSES], rows[USAGE_FILES]->key, latency_ns);
-	} else if (call->type == OP_WRITE) {
-		charge(rows, USAGE_WRITES, 1);
-		charge(rows, USAGE_WRITE_BYTES, bytes);
-	} else if (call->type == OP_READ) {
-		charge(rows, USAGE_READ_BYTES, bytes);
-	} else if (call->type == OP_FAULT) {
+	if (call->type == OP_FSYNC && call->has_latency)
+		vote(charged(summary, GROUP_PROCESS), charged(summary, GROUP_FILE)->group.key,
+		     call->latency_ns);
+	if (call->type == OP_FAULT)
 		bytes = (call->hit_pages + call->miss_pages) * summary->info.page_size;
-	}
 	amplification_add_call(&summary->amplification, call->file,
 			       call->type == OP_WRITE ? DIRECTION_WRITE : DIRECTION_READ, bytes);
 	return 0;
@@ -91,78 +66,44 @@ static int on_operation_end(void *context, const struct operation *call)
 static int on_cache(void *context, const struct cache_run *run)
 {
 	struct summary *summary = context;
-	struct usage *rows[USAGE_KINDS];
 
 	summary->cache_pages[run->outcome] += run->pages;
 	if (run->incomplete && run->outcome == CACHE_HIT)
 		summary->doubtful_hit_pages += run->pages;
-	if (find_rows(summary, run->task, run->file, rows))
+	if (usage_add_pages(&summary->usage, run))
 		return -ENOMEM;
-	if (run->outcome == CACHE_READAHEAD_UNUSED) {
-		charge(rows, USAGE_UNUSED_PAGES, run->pages);
-		return 0;
-	}
-	if (run->outcome != CACHE_WRITE)
-		charge(rows, run->outcome == CACHE_HIT ? USAGE_HIT_PAGES : USAGE_MISS_PAGES,
-		       run->pages);
-	if (!run->file)
+	if (!run->file || run->outcome == CACHE_READAHEAD_UNUSED)
 		return 0;
 	return miss_curve_add(&summary->miss_curve, &run->file->key, run->page, run->pages,
 			      run->outcome == CACHE_WRITE);
 }
 
-static enum direction direction_of(enum iotrace_op op)
-{
-	if (op == IOTRACE_OP_WRITE || op == IOTRACE_OP_ZONE_APPEND)
-		return DIRECTION_WRITE;
-	return op == IOTRACE_OP_READ ? DIRECTION_READ : DIRECTIONS;
-}
-
-static enum usage_counter disk_counter(enum direction direction)
-{
-	return direction == DIRECTION_READ ? USAGE_DISK_READ_BYTES : USAGE_DISK_WRITE_BYTES;
-}
-
 static void blame(struct disk *disk, const struct usage *process, const struct usage *file,
 		  uint64_t bytes)
 {
-	if (disk && process && process->key)
-		heaviest_add(&disk->processes, process->key, bytes);
-	if (disk && file && file->key && file->name)
-		heaviest_add(&disk->files, file->key, bytes);
-}
-
-/* A journal serves every process, so it stands apart, under the thread that writes it. */
-static const struct task *task_to_charge(const struct request_part *part)
-{
-	if (!part->origin && part->class == CLASS_JOURNAL && part->submitter &&
-	    part->submitter->kernel_thread)
-		return part->submitter;
-	return part->origin;
+	if (disk && process && process->group.key)
+		heaviest_add(&disk->processes, process->group.key, bytes);
+	if (disk && file && file->group.name)
+		heaviest_add(&disk->files, file->group.key, bytes);
 }
 
 static int add_part(struct summary *summary, const struct request *request,
 		    const struct request_part *part)
 {
 	enum direction direction = direction_of(request->op);
-	struct usage *rows[USAGE_KINDS], *cause;
+	const struct usage *cause, *file;
 
 	amplification_add_part(&summary->amplification, part, direction);
+	if (usage_add_part(&summary->usage, &summary->info, request, part))
+		return -ENOMEM;
 	if (direction == DIRECTIONS)
 		return 0;
-	if (find_rows(summary, task_to_charge(part), part->file, rows))
-		return -ENOMEM;
-	charge(rows, disk_counter(direction), part->bytes);
-	if (direction == DIRECTION_WRITE &&
-	    (part->class == CLASS_DATA || part->class == CLASS_WRITEBACK))
-		charge(rows, USAGE_DATA_WRITE_BYTES, part->bytes);
 	/* A finding names a program, and never the journal that works for it. */
-	cause = part->origin ? rows[USAGE_PROCESSES] : NULL;
-	blame(disks_find(&summary->disks, request->disk->dev), cause, rows[USAGE_FILES],
-	      part->bytes);
+	cause = part->origin ? charged(summary, GROUP_PROCESS) : NULL;
+	file = charged(summary, GROUP_FILE);
+	blame(disks_find(&summary->disks, request->disk->dev), cause, file, part->bytes);
 	if (part->top_dev != request->disk->dev)
-		blame(disks_find(&summary->disks, part->top_dev), cause, rows[USAGE_FILES],
-		      part->bytes);
+		blame(disks_find(&summary->disks, part->top_dev), cause, file, part->bytes);
 	return 0;
 }
 
@@ -171,7 +112,7 @@ static int on_request_end(void *context, const struct request *request)
 	struct summary *summary = context;
 	int error = 0;
 
-	for (unsigned int i = 0; !summary->info.imported && !error && i < request->part_count; i++)
+	for (unsigned int i = 0; !error && i < request->part_count; i++)
 		error = add_part(summary, request, &request->parts[i]);
 	return error;
 }
@@ -181,16 +122,18 @@ static int charge_submitter(struct summary *summary, const struct block_step *st
 {
 	enum direction direction = direction_of(step->record->kind);
 	uint32_t bytes = step->record->block.bytes;
-	struct usage *process;
 
 	if (direction == DIRECTIONS || !bytes)
 		return 0;
-	process = usage_of_process(&summary->usage[USAGE_PROCESSES], step->task);
-	if (!process)
+	if (usage_find_rows(&summary->usage, &(struct subject){ step->task }))
 		return -ENOMEM;
 	if (!summary->disks.passed_down)
-		process->counters[disk_counter(direction)] += bytes;
-	blame(disks_find(&summary->disks, step->disk->dev), process, NULL, bytes);
+		usage_charge(&summary->usage,
+			     direction == DIRECTION_READ ? USAGE_DISK_READ_BYTES :
+							   USAGE_DISK_WRITE_BYTES,
+			     bytes);
+	blame(disks_find(&summary->disks, step->disk->dev), charged(summary, GROUP_PROCESS), NULL,
+	      bytes);
 	return 0;
 }
 
@@ -199,7 +142,7 @@ static __flatten int on_step(void *context, const struct block_step *step)
 	struct summary *summary = context;
 	int error = disks_step(&summary->disks, step);
 
-	if (!error && step->record->type == IOTRACE_QUEUE && summary->info.imported)
+	if (!error && step->record->type == IOTRACE_QUEUE && summary->steps_only)
 		error = charge_submitter(summary, step);
 	return error;
 }
@@ -233,23 +176,30 @@ static int on_end(void *context, const struct model_totals *totals)
 
 	summary->totals = *totals;
 	summary->duration_ns = MAX(to, from) - from;
-	amplification_finish(&summary->amplification, &summary->usage[USAGE_FILES]);
+	amplification_finish(&summary->amplification, &summary->usage.tables[GROUP_FILE]);
 	return disks_finish(&summary->disks);
 }
 
-struct summary *summary_create(const struct selection *selection)
+struct summary *summary_create(const struct selection *selection, unsigned int grouping)
 {
 	struct summary *summary = calloc(1, sizeof(*summary));
 
-	if (summary)
-		summary->selection = selection;
-	else
+	if (!summary) {
 		out_of_memory();
+		return NULL;
+	}
+	summary->selection = selection;
+	summary->grouping = grouping;
+	summary->usage.wanted = 1 << GROUP_PROCESS | 1 << GROUP_FILE | 1 << GROUP_CGROUP |
+				1 << grouping;
 	return summary;
 }
 
 struct observer summary_observer(struct summary *summary, bool imported)
 {
+	summary->steps_only = imported && summary->grouping != GROUP_DEVICE;
+	if (summary->steps_only)
+		summary->usage.wanted = 1 << GROUP_PROCESS | 1 << summary->grouping;
 	return (struct observer){
 		.context = summary,
 		.begin = on_begin,
@@ -257,7 +207,7 @@ struct observer summary_observer(struct summary *summary, bool imported)
 		.operation_end = on_operation_end,
 		.cache = on_cache,
 		.step = on_step,
-		.request_end = imported ? NULL : on_request_end,
+		.request_end = summary->steps_only ? NULL : on_request_end,
 		.gap = on_gap,
 		.end = on_end,
 	};
@@ -267,8 +217,7 @@ void summary_destroy(struct summary *summary)
 {
 	if (!summary)
 		return;
-	for (int kind = 0; kind < USAGE_KINDS; kind++)
-		usage_free(&summary->usage[kind]);
+	usage_free(&summary->usage);
 	miss_curve_free(&summary->miss_curve);
 	disks_free(&summary->disks);
 	free(summary);

@@ -12,25 +12,20 @@
 
 #define SUMMARY_GAPS_MAX 1000
 
-enum usage_kind {
-	USAGE_PROCESSES,
-	USAGE_FILES,
-	USAGE_CGROUPS,
-	USAGE_KINDS
-};
-
 /* Valid once the observer's .end has run. */
 struct summary {
 	struct trace_info info;
 	struct model_totals totals;
 	const struct selection *selection;
+	unsigned int grouping; /* the one that the user asked for */
+	bool steps_only; /* bytes are counted as bios are queued, and requests not at all */
 	uint64_t duration_ns; /* of the part of the trace that was selected */
 
 	struct gap gaps[SUMMARY_GAPS_MAX]; /* the first ones */
 	size_t gap_count;
 	uint64_t cache_pages[CACHE_OUTCOMES];
 	uint64_t doubtful_hit_pages; /* a loss may have hidden their fetch */
-	struct usage_table usage[USAGE_KINDS];
+	struct usage_set usage; /* by process, file and cgroup, and by .grouping */
 	struct amplification amplification;
 	struct miss_curve miss_curve;
 	struct calls calls;
@@ -38,8 +33,8 @@ struct summary {
 };
 
 /* NULL means no memory, and is reported. @selection must outlive the result. */
-struct summary *summary_create(const struct selection *selection);
-/* With @imported it asks for steps alone, which spares the model its join. */
+struct summary *summary_create(const struct selection *selection, unsigned int grouping);
+/* With @imported it asks for steps alone where it can, which spares the model its join. */
 struct observer summary_observer(struct summary *summary, bool imported);
 void summary_destroy(struct summary *summary);
 

@@ -39,7 +39,7 @@ struct disk_state {
 
 struct builder {
 	struct timeline timeline;
-	enum timeline_split split;
+	unsigned int split;
 	struct axis time;
 	struct map disks;
 };
@@ -178,7 +178,7 @@ static int add_series(struct builder *builder, const char *name)
 	series->bins = calloc(builder->time.slots, sizeof(*series->bins));
 	if (!series->bins)
 		return out_of_memory();
-	snprintf(series->comm, sizeof(series->comm), "%s", name);
+	snprintf(series->name, sizeof(series->name), "%s", name);
 	return builder->timeline.series_count++;
 }
 
@@ -214,7 +214,7 @@ void timeline_keep_largest(struct timeline *timeline, unsigned int count)
 	struct builder *builder = container_of(timeline, struct builder, timeline);
 	struct timeline_series *series = timeline->series;
 
-	while (builder->split == TIMELINE_BY_PROCESS && timeline->series_count > count + 1) {
+	while (builder->split != TIMELINE_BY_DIRECTION && timeline->series_count > count + 1) {
 		unsigned int smallest = 1, last = timeline->series_count - 1;
 
 		for (unsigned int i = 2; i <= last; i++)
@@ -223,8 +223,8 @@ void timeline_keep_largest(struct timeline *timeline, unsigned int count)
 		fold_series(builder, REST, smallest);
 		if (smallest != last) {
 			fold_series(builder, smallest, last);
-			series[smallest].pid = series[last].pid;
-			memcpy(series[smallest].comm, series[last].comm, sizeof(series->comm));
+			series[smallest].group = series[last].group;
+			memcpy(series[smallest].name, series[last].name, sizeof(series->name));
 		}
 		free(series[last].bins);
 		series[last] = (struct timeline_series){ 0 };
@@ -233,43 +233,43 @@ void timeline_keep_largest(struct timeline *timeline, unsigned int count)
 }
 
 /* Returns the series' index, or a negative errno. */
-static int series_of(struct builder *builder, const struct task *task, int direction)
+static int series_of(struct builder *builder, const struct subject *subject, int direction)
 {
 	struct timeline *timeline = &builder->timeline;
-	int index;
+	struct timeline_series *series;
+	struct group group;
+	size_t length;
+	int index = 1;
 
 	if (builder->split == TIMELINE_BY_DIRECTION)
 		return direction;
-	if (!task || !task->pid)
+	group = groupings[builder->split].identify(subject);
+	if (!group.key)
 		return REST;
-	for (index = 1; index < timeline->series_count; index++) {
-		struct timeline_series *series = &timeline->series[index];
-
-		if (series->pid != task->pid)
-			continue;
-		/* A process is best known by what it last executed. */
-		if (task->tid == task->pid)
-			memcpy(series->comm, task->comm, sizeof(series->comm));
-		return index;
-	}
-	if (timeline->series_count == TIMELINE_SERIES_MAX)
+	while (index < timeline->series_count && timeline->series[index].group.key != group.key)
+		index++;
+	if (index == TIMELINE_SERIES_MAX)
 		timeline_keep_largest(timeline, TIMELINE_SERIES_MAX / 2);
-	index = add_series(builder, task->comm);
-	if (index >= 0)
-		timeline->series[index].pid = task->pid;
+	if (index >= timeline->series_count)
+		index = add_series(builder, "[unnamed]");
+	if (index < 0)
+		return index;
+	series = &timeline->series[index];
+	length = MIN(group.name_length, sizeof(series->name) - 1);
+	if (length)
+		*(char *)mempcpy(series->name, group.name + group.name_length - length,
+				 length) = '\0';
+	series->group = group;
+	series->group.name = NULL;
 	return index;
 }
 
 static int series_of_part(struct builder *builder, const struct request *request,
 			  const struct request_part *part)
 {
-	int direction = TIMELINE_OTHER;
+	const struct subject subject = subject_of_part(&builder->timeline.info, request, part);
 
-	if (request->op == IOTRACE_OP_READ)
-		direction = TIMELINE_READ;
-	else if (request->op == IOTRACE_OP_WRITE || request->op == IOTRACE_OP_ZONE_APPEND)
-		direction = TIMELINE_WRITE;
-	return series_of(builder, part->origin ?: part->submitter, direction);
+	return series_of(builder, &subject, direction_of(request->op));
 }
 
 /* @time is covered already. */
@@ -326,9 +326,7 @@ static int mark_part(struct builder *builder, struct disk_state *disk, int serie
 
 static bool moves_data(const struct request *request)
 {
-	return request->bytes &&
-	       (request->op == IOTRACE_OP_READ || request->op == IOTRACE_OP_WRITE ||
-		request->op == IOTRACE_OP_ZONE_APPEND);
+	return request->bytes && direction_of(request->op) != DIRECTIONS;
 }
 
 static int on_issue(void *context, const struct request *request)
@@ -406,13 +404,10 @@ static int on_cache(void *context, const struct cache_run *run)
 	struct timeline_bin add = { 0 };
 	int series;
 
-	if (run->outcome == CACHE_HIT)
-		add.hit_pages = run->pages;
-	else if (run->outcome == CACHE_MISS || run->outcome == CACHE_READAHEAD_USED)
-		add.miss_pages = run->pages;
-	else
+	if (!counter_of_outcome(run->outcome))
 		return 0;
-	series = series_of(builder, run->task, TIMELINE_READ);
+	*(run->outcome == CACHE_HIT ? &add.hit_pages : &add.miss_pages) = run->pages;
+	series = series_of(builder, &(struct subject){ run->task, run->file }, TIMELINE_READ);
 	if (series < 0 || cover_time(builder, time))
 		return -ENOMEM;
 	count(builder, series, time, &add);
@@ -500,7 +495,7 @@ double timeline_value(const struct timeline *timeline, const struct timeline_bin
 	return NAN;
 }
 
-struct timeline *timeline_create(enum timeline_split split, unsigned int bins)
+struct timeline *timeline_create(unsigned int split, unsigned int bins)
 {
 	static const char *const directions[TIMELINE_DIRECTIONS] = { "read", "write", "other" };
 	struct builder *builder = calloc(1, sizeof(*builder));
@@ -515,7 +510,7 @@ struct timeline *timeline_create(enum timeline_split split, unsigned int bins)
 	}
 	builder->split = split;
 	builder->time = (struct axis){ .step = NARROWEST_BIN_NS, .slots = bins };
-	if (split == TIMELINE_BY_PROCESS)
+	if (split != TIMELINE_BY_DIRECTION)
 		index = add_series(builder, "others");
 	else
 		for (int i = 0; index >= 0 && i < TIMELINE_DIRECTIONS; i++)

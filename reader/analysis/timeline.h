@@ -6,23 +6,22 @@
 #ifndef ANALYSIS_TIMELINE_H
 #define ANALYSIS_TIMELINE_H
 
-#include "model/observer.h"
+#include "analysis/usage.h"
 
 #define TIMELINE_SERIES_MAX 32
 #define TIMELINE_DISKS_MAX 16
 #define TIMELINE_ROWS 256
 
-enum timeline_split {
-	/* The series are those of enum timeline_direction. */
-	TIMELINE_BY_DIRECTION,
-	/* Series 0 is the rest; the others are the processes that moved most, in no order. */
-	TIMELINE_BY_PROCESS,
-};
+/*
+ * The series are those of enum timeline_direction. Split by one of groupings[] instead, series 0 is
+ * the rest and the unknown, and the others are the groups that moved most, in no order.
+ */
+#define TIMELINE_BY_DIRECTION GROUPINGS_MAX
 
 enum timeline_direction {
-	TIMELINE_READ,
-	TIMELINE_WRITE,
-	TIMELINE_OTHER,
+	TIMELINE_READ = DIRECTION_READ,
+	TIMELINE_WRITE = DIRECTION_WRITE,
+	TIMELINE_OTHER = DIRECTIONS,
 	TIMELINE_DIRECTIONS
 };
 
@@ -37,8 +36,8 @@ struct timeline_bin {
 };
 
 struct timeline_series {
-	char comm[IOTRACE_COMM_SIZE + 1]; /* raw; or "read", "write", "other", "others" */
-	uint32_t pid; /* 0 unless it is a process */
+	struct group group; /* with no name; zeroed unless the series is one group */
+	char name[128]; /* raw, and only its end if long; or "read", "write", "other", "others" */
 	struct timeline_bin total;
 	struct timeline_bin *bins;
 };
@@ -75,7 +74,7 @@ enum timeline_metric {
 };
 
 /* Uses at most @bins bins, which is 2 or more. NULL means no memory, and is reported. */
-struct timeline *timeline_create(enum timeline_split split, unsigned int bins);
+struct timeline *timeline_create(unsigned int split, unsigned int bins);
 struct observer timeline_observer(struct timeline *timeline);
 void timeline_destroy(struct timeline *timeline);
 
@@ -85,7 +84,7 @@ double timeline_value(const struct timeline *timeline, const struct timeline_bin
 void timeline_bin_add(struct timeline_bin *sum, const struct timeline_bin *bin);
 /* Afterwards: to the wider @bin_ns of another timeline, so that their peaks compare. */
 int timeline_widen(struct timeline *timeline, uint64_t bin_ns);
-/* Afterwards, and by process only: folds all but the @count largest processes into series 0. */
+/* Afterwards, and by group only: folds all but the @count largest groups into series 0. */
 void timeline_keep_largest(struct timeline *timeline, unsigned int count);
 
 #endif

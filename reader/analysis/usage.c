@@ -2,9 +2,14 @@
 #include "analysis/usage.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "analysis/identity.h"
+#include "analysis/calls.h"
 #include "util/message.h"
+
+#define for_each_wanted(index, set)                    \
+	for (unsigned int left = (set)->wanted, index; \
+	     left && (index = __builtin_ctz(left), true); left &= left - 1)
 
 static uint64_t measure(const struct usage *row, enum usage_order order)
 {
@@ -36,7 +41,7 @@ static int by_measure(const void *a, const void *b, void *context)
 		if (measure(left, order) != measure(right, order))
 			return measure(left, order) < measure(right, order) ? 1 : -1;
 	}
-	return (left->key > right->key) - (left->key < right->key);
+	return (left->group.key > right->group.key) - (left->group.key < right->group.key);
 }
 
 static void sort_by(struct usage **rows, size_t count, enum usage_order order)
@@ -85,7 +90,7 @@ static void free_row(void *value)
 {
 	struct usage *row = value;
 
-	free(row->name);
+	free((char *)row->group.name);
 	free(row);
 }
 
@@ -100,69 +105,137 @@ static int fold_lighter_half(struct usage_table *table)
 	for (size_t i = count / 2; i < count; i++) {
 		for (int counter = 0; counter < USAGE_COUNTERS; counter++)
 			table->others.counters[counter] += rows[i]->counters[counter];
-		free_row(map_remove(&table->rows, rows[i]->key));
+		free_row(map_remove(&table->rows, rows[i]->group.key));
 		table->folded++;
 	}
 	free(rows);
 	return 0;
 }
 
-static struct usage *row_for(struct usage_table *table, uint64_t key, const char *name)
-{
-	struct usage *row = map_get(&table->rows, key);
-
-	if (unlikely(!row)) {
-		if (table->rows.count >= USAGE_ROWS_MAX && fold_lighter_half(table))
-			return NULL;
-		row = calloc(1, sizeof(*row));
-		if (!row)
-			goto no_memory;
-		row->key = key;
-		if (map_put(&table->rows, key, row)) {
-			free(row);
-			return NULL;
-		}
-	}
-	/* A file's pages can reach the disk before any call has named it. */
-	if (likely(row->name) || !name)
-		return row;
-	row->name = strdup(name);
-	if (row->name)
-		return row;
-no_memory:
-	out_of_memory();
-	return NULL;
-}
-
-struct usage *usage_of_process(struct usage_table *table, const struct task *task)
-{
-	struct usage *row = task ? row_for(table, key_of_process(task), task->comm) :
-				   &table->unknown;
-
-	if (row && task)
-		row->number = task->pid;
-	return row;
-}
-
-struct usage *usage_of_cgroup(struct usage_table *table, const struct task *task)
-{
-	if (!task || !*task->cgroup)
-		return &table->unknown;
-	return row_for(table, key_with_text(0, task->cgroup), task->cgroup);
-}
-
-struct usage *usage_of_file(struct usage_table *table, const struct file *file)
+static struct usage *add_row(struct usage_table *table, const struct group *group, uint64_t serial)
 {
 	struct usage *row;
 
-	if (!file)
-		return &table->unknown;
-	row = row_for(table, key_of_file(&file->key), file->path);
-	if (row) {
-		row->number = file->key.ino;
-		row->dev = file->key.dev;
+	if (table->rows.count >= USAGE_ROWS_MAX && fold_lighter_half(table))
+		return NULL;
+	row = calloc(1, sizeof(*row));
+	if (!row) {
+		out_of_memory();
+		return NULL;
 	}
-	return row;
+	row->group = *group;
+	row->group.name = NULL;
+	row->serial = serial;
+	if (!map_put(&table->rows, group->key, row))
+		return row;
+	free(row);
+	return NULL;
+}
+
+/* A file's pages can reach the disk before any call has named it. */
+static int name_row(struct usage *row, const struct group *group)
+{
+	if (likely(row->group.name) || !group->name)
+		return 0;
+	row->group.name = strndup(group->name, group->name_length);
+	row->group.name_length = group->name_length;
+	return row->group.name ? 0 : out_of_memory();
+}
+
+int usage_find_rows(struct usage_set *set, const struct subject *subject)
+{
+	for_each_wanted(index, set) {
+		const struct group group = groupings[index].identify(subject);
+		struct usage_table *table = &set->tables[index];
+		struct usage *row = group.key ? map_get(&table->rows, group.key) : &table->unknown;
+
+		row = row ?: add_row(table, &group, ++set->serial);
+		if (!row || name_row(row, &group))
+			return -ENOMEM;
+		table->charged = row;
+	}
+	return 0;
+}
+
+void usage_charge(struct usage_set *set, enum usage_counter counter, uint64_t amount)
+{
+	for_each_wanted(index, set)
+		set->tables[index].charged->counters[counter] += amount;
+}
+
+int usage_add_call(struct usage_set *set, const struct operation *call)
+{
+	uint64_t latency_ns = call->has_latency ? call->latency_ns : 0;
+	bool timed = call->has_latency && !call->unfinished;
+
+	if (usage_find_rows(set, &(struct subject){ call->task, call->file }))
+		return -ENOMEM;
+	for_each_wanted(index, set) {
+		struct usage *row = set->tables[index].charged;
+
+		row->first_ns = MIN(row->first_ns ?: UINT64_MAX, call->start_ns);
+		row->last_ns = MAX(row->last_ns, call->start_ns + latency_ns);
+		row->counters[USAGE_CALLS] += call->type != OP_FAULT;
+		row->counters[USAGE_WAIT_NS] += latency_ns;
+		row->counters[USAGE_TIMED_CALLS] += timed;
+		row->counters[USAGE_TIMED_CALL_NS] += timed ? latency_ns : 0;
+	}
+	if (call->type == OP_FSYNC) {
+		usage_charge(set, USAGE_FSYNCS, 1);
+		usage_charge(set, USAGE_FSYNC_NS, latency_ns);
+	} else if (call->type == OP_WRITE) {
+		usage_charge(set, USAGE_WRITES, 1);
+		usage_charge(set, USAGE_WRITE_BYTES, call_bytes(call));
+	} else if (call->type == OP_READ) {
+		usage_charge(set, USAGE_READ_BYTES, call_bytes(call));
+	}
+	return 0;
+}
+
+int usage_add_pages(struct usage_set *set, const struct cache_run *run)
+{
+	if (run->outcome == CACHE_WRITE)
+		return 0;
+	if (usage_find_rows(set, &(struct subject){ run->task, run->file }))
+		return -ENOMEM;
+	if (run->outcome == CACHE_READAHEAD_UNUSED) {
+		usage_charge(set, USAGE_UNUSED_PAGES, run->pages);
+		return 0;
+	}
+	usage_charge(set, counter_of_outcome(run->outcome), run->pages);
+	usage_charge(set, USAGE_READ_PAGES, run->pages);
+	return 0;
+}
+
+int usage_add_part(struct usage_set *set, const struct trace_info *info,
+		   const struct request *request, const struct request_part *part)
+{
+	const struct subject subject = subject_of_part(info, request, part);
+	bool timed = request->issued_ns && request->completed_ns >= request->issued_ns;
+	enum direction direction = direction_of(request->op);
+
+	if (usage_find_rows(set, &subject))
+		return -ENOMEM;
+	/* A request counts once for a row, however many of its parts are that row's. */
+	for_each_wanted(index, set) {
+		struct usage *row = set->tables[index].charged;
+
+		if (row->latest_request == request->id)
+			continue;
+		row->latest_request = request->id;
+		row->counters[USAGE_REQUESTS]++;
+		row->counters[USAGE_TIMED_REQUESTS] += timed;
+		row->counters[USAGE_TIMED_REQUEST_NS] +=
+			timed ? request->completed_ns - request->issued_ns : 0;
+	}
+	if (direction == DIRECTION_READ)
+		usage_charge(set, USAGE_DISK_READ_BYTES, part->bytes);
+	if (direction != DIRECTION_WRITE)
+		return 0;
+	usage_charge(set, USAGE_DISK_WRITE_BYTES, part->bytes);
+	if (part->class == CLASS_DATA || part->class == CLASS_WRITEBACK)
+		usage_charge(set, USAGE_DATA_WRITE_BYTES, part->bytes);
+	return 0;
 }
 
 static bool has_anything(const struct usage *row)
@@ -173,17 +246,24 @@ static bool has_anything(const struct usage *row)
 	return false;
 }
 
-struct usage **usage_top(struct usage_table *table, enum usage_order order, size_t limit,
-			 size_t *count)
+struct usage **usage_rows(struct usage_table *table, size_t *count)
 {
 	struct usage **rows = list_rows(table, count);
 
+	if (rows && has_anything(&table->unknown))
+		rows[(*count)++] = &table->unknown;
+	if (rows && has_anything(&table->others))
+		rows[(*count)++] = &table->others;
+	return rows;
+}
+
+struct usage **usage_top(struct usage_table *table, enum usage_order order, size_t limit,
+			 size_t *count)
+{
+	struct usage **rows = usage_rows(table, count);
+
 	if (!rows)
 		return NULL;
-	if (has_anything(&table->unknown))
-		rows[(*count)++] = &table->unknown;
-	if (has_anything(&table->others))
-		rows[(*count)++] = &table->others;
 	if (order == USAGE_ORDERS && *count > limit) {
 		sort_by_best_place(rows, *count);
 		*count = limit;
@@ -193,7 +273,10 @@ struct usage **usage_top(struct usage_table *table, enum usage_order order, size
 	return rows;
 }
 
-void usage_free(struct usage_table *table)
+void usage_free(struct usage_set *set)
 {
-	map_free(&table->rows, free_row);
+	for_each_wanted(index, set) {
+		map_free(&set->tables[index].rows, free_row);
+		set->tables[index] = (struct usage_table){ 0 };
+	}
 }

@@ -1,15 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What each process, cgroup or file asked for, and what it cost. */
+/* What each group asked for, and what it cost: the sums behind report and top. */
 #ifndef ANALYSIS_USAGE_H
 #define ANALYSIS_USAGE_H
 
-#include "model/observer.h"
+#include "analysis/grouping.h"
 #include "util/map.h"
 
-/* At this many rows, about 16 MiB and their names, the lighter half is summed into one. */
+/* At this many rows, about 20 MiB and their names, the lighter half is summed into one. */
 #define USAGE_ROWS_MAX (1 << 16)
 
+enum direction {
+	DIRECTION_READ,
+	DIRECTION_WRITE,
+	DIRECTIONS
+};
+
 enum usage_counter {
+	USAGE_NONE, /* stays 0 */
 	USAGE_CALLS,
 	USAGE_WRITES,
 	USAGE_FSYNCS,
@@ -17,6 +24,9 @@ enum usage_counter {
 	USAGE_WRITE_BYTES,
 	USAGE_WAIT_NS,
 	USAGE_FSYNC_NS,
+	USAGE_TIMED_CALLS, /* calls and faults that were seen to end */
+	USAGE_TIMED_CALL_NS,
+	USAGE_READ_PAGES, /* hits and misses */
 	USAGE_HIT_PAGES,
 	USAGE_MISS_PAGES,
 	USAGE_UNUSED_PAGES,
@@ -25,6 +35,10 @@ enum usage_counter {
 	USAGE_DATA_WRITE_BYTES, /* of those, what is not the file system's own */
 	USAGE_FOLLOWING_CALLS, /* reads and writes after the first of a process on a file */
 	USAGE_SEQUENTIAL_CALLS, /* of those, the ones that began where the last ended */
+	/* These come last: flushes and discards add to nothing else. */
+	USAGE_REQUESTS,
+	USAGE_TIMED_REQUESTS,
+	USAGE_TIMED_REQUEST_NS,
 	USAGE_COUNTERS
 };
 
@@ -38,35 +52,64 @@ enum usage_order {
 };
 
 struct usage {
-	uint64_t key; /* 0 for the two rows that stand for no one thing */
-	uint64_t number; /* a pid, or an inode */
-	uint32_t dev; /* of a file */
-	char *name; /* raw; NULL if unknown */
+	struct group group; /* owns its name */
+	uint64_t serial; /* the order of arrival */
 	uint64_t first_ns, last_ns; /* of its calls */
 	uint64_t counters[USAGE_COUNTERS];
 	/* Of a process: the key of the file that took most of its fsync time. */
 	uint64_t synced_file, synced_lead_ns;
+	uint64_t latest_request;
 	size_t rank;
 };
 
-/* Starts zeroed. */
 struct usage_table {
 	struct map rows;
 	struct usage unknown, others;
 	uint64_t folded; /* rows that went into the others; a later row of theirs starts afresh */
+	struct usage *charged; /* the row that was last added to, valid until the next addition */
 };
 
-/* Each makes the row if need be, and holds until the next. NULL means no memory, reported. */
-struct usage *usage_of_process(struct usage_table *table, const struct task *task);
-struct usage *usage_of_cgroup(struct usage_table *table, const struct task *task);
-struct usage *usage_of_file(struct usage_table *table, const struct file *file);
+/* Starts zeroed, but for the first field. */
+struct usage_set {
+	unsigned int wanted; /* a bit for each of groupings[] that is kept */
+	uint64_t serial;
+	struct usage_table tables[GROUPINGS_MAX];
+};
 
+/* These return 0, or -ENOMEM having reported it. */
+int usage_add_call(struct usage_set *set, const struct operation *call);
+int usage_add_pages(struct usage_set *set, const struct cache_run *run);
+int usage_add_part(struct usage_set *set, const struct trace_info *info,
+		   const struct request *request, const struct request_part *part);
+/* For any other amount: finds the subject's rows, to which usage_charge() then adds. */
+int usage_find_rows(struct usage_set *set, const struct subject *subject);
+void usage_charge(struct usage_set *set, enum usage_counter counter, uint64_t amount);
+
+/* DIRECTIONS for a request that moves no data. */
+static inline enum direction direction_of(enum iotrace_op op)
+{
+	if (op == IOTRACE_OP_WRITE || op == IOTRACE_OP_ZONE_APPEND)
+		return DIRECTION_WRITE;
+	return op == IOTRACE_OP_READ ? DIRECTION_READ : DIRECTIONS;
+}
+
+/* USAGE_NONE for pages that count as neither hits nor misses. */
+static inline enum usage_counter counter_of_outcome(enum cache_outcome outcome)
+{
+	if (outcome == CACHE_MISS || outcome == CACHE_READAHEAD_USED)
+		return USAGE_MISS_PAGES;
+	return outcome == CACHE_HIT ? USAGE_HIT_PAGES : USAGE_NONE;
+}
+
+/* Every row, in no order, in an array to free. NULL means no memory, reported. */
+struct usage **usage_rows(struct usage_table *table, size_t *count);
 /*
  * Up to @limit rows, in @order, in an array to free. With USAGE_ORDERS they are the leaders by
  * each measure in turn, in order of time waited. NULL means no memory, reported.
  */
 struct usage **usage_top(struct usage_table *table, enum usage_order order, size_t limit,
 			 size_t *count);
-void usage_free(struct usage_table *table);
+/* Leaves the set empty, and ready for more. */
+void usage_free(struct usage_set *set);
 
 #endif

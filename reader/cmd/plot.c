@@ -21,10 +21,9 @@ struct source {
 
 static int set_split(void *target, const char *value)
 {
-	if (strcmp(value, "process") && strcmp(value, "direction"))
-		return fail(EINVAL, "--by %s: choose direction or process", value);
-	*(enum timeline_split *)target = *value == 'p' ? TIMELINE_BY_PROCESS :
-							 TIMELINE_BY_DIRECTION;
+	if (strcmp(value, "direction"))
+		return option_grouping(target, value);
+	*(unsigned int *)target = TIMELINE_BY_DIRECTION;
 	return 0;
 }
 
@@ -44,7 +43,7 @@ static int add_label(void *target, const char *value)
 static const struct option_spec options[] = {
 	{ 'o', "output", "FILE", "The picture, ending in .png or .svg", option_string,
 	  offsetof(struct settings, plot.path) },
-	{ 0, "by", "WHAT", "Colour by direction (the default) or process", set_split,
+	{ 0, "by", "KEY", "Colour by direction (the default), process, cgroup, file...", set_split,
 	  offsetof(struct settings, plot.split) },
 	{ 0, "title", "TEXT", "In place of the host and date", option_string,
 	  offsetof(struct settings, plot.title) },
@@ -111,8 +110,9 @@ static int check(struct settings *settings, const struct command_line *line)
 		return fail(EINVAL,
 			    "plot writes PNG or SVG; give -o a name ending in .png or .svg");
 	plot->format = strcasecmp(ending, ".png") ? CANVAS_SVG : CANVAS_PNG;
-	if (plot->split == TIMELINE_BY_PROCESS && plot->trace_count > 1)
-		return fail(EINVAL, "--by process takes one trace; plot them one at a time");
+	if (plot->split != TIMELINE_BY_DIRECTION && plot->trace_count > 1)
+		return fail(EINVAL, "--by %s takes one trace; plot them one at a time",
+			    groupings[plot->split].name);
 	if (settings->labels[plot->trace_count])
 		return fail(EINVAL, "there are more labels than traces; give one for each");
 	return 0;
@@ -145,7 +145,7 @@ static int read_trace(struct settings *settings, const struct input *input, stru
 int cmd_plot(int argc, char **argv)
 {
 	struct source sources[PLOT_TRACES_MAX] = { 0 };
-	struct settings settings = { 0 };
+	struct settings settings = { .plot.split = TIMELINE_BY_DIRECTION };
 	struct input input = { 0 };
 	const struct option_group groups[] = { { options, &settings },
 					       { input_options, &input },

@@ -19,6 +19,7 @@ struct settings {
 	const char *html;
 	size_t rows; /* 0 for each form's default */
 	enum usage_order order;
+	unsigned int grouping;
 };
 
 struct analyses {
@@ -58,8 +59,11 @@ static const struct option_spec options[] = {
 	  offsetof(struct settings, json) },
 	{ 0, "html", "FILE", "Also write one page with charts, which works offline", option_string,
 	  offsetof(struct settings, html) },
-	{ 'n', "count", "N", "Processes, files and cgroups to list (text 10, HTML 100, JSON all)",
-	  set_rows, offsetof(struct settings, rows) },
+	{ 0, "by", "KEY", "Lead with a row for each thread, program, path, directory, extension...",
+	  option_grouping, offsetof(struct settings, grouping) },
+	{ 'n', "count", "N",
+	  "Processes, files and other groups to list (text 10, HTML 100, JSON all)", set_rows,
+	  offsetof(struct settings, rows) },
 	{ 0, "sort", "KEY", "Rank them by wait, disk, bytes, calls or misses alone", set_order,
 	  offsetof(struct settings, order) },
 	{ 0 },
@@ -105,7 +109,7 @@ static int run(const struct settings *settings, const struct input *input,
 	unsigned int count = 0;
 	int status;
 
-	analyses->summary = summary_create(&input->selection);
+	analyses->summary = summary_create(&input->selection, settings->grouping);
 	if (!analyses->summary)
 		return STATUS_ERROR;
 	observers[count++] = summary_observer(analyses->summary,
@@ -138,7 +142,7 @@ int cmd_report(int argc, char **argv)
 					       { input_options, &input },
 					       { 0 } };
 	struct command_line line = {
-		.usage = "report TRACE [--json] [--html FILE]",
+		.usage = "report TRACE [--by KEY] [--json] [--html FILE]",
 		.about =
 			"Explains a trace, or blktrace data: first what is worth knowing, then the processes\n"
 			"and files behind the I/O, the page cache, and btt's tables for each device.",

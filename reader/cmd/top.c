@@ -30,32 +30,17 @@ struct top {
 	uint64_t seen_clock_ns, seen_at_ns;
 };
 
-static int set_view(void *target, const char *value)
-{
-	static const char *const names[VIEWS] = { "process", "file", "device" };
-
-	for (int view = 0; view < VIEWS; view++) {
-		if (!strcmp(value, names[view])) {
-			*(enum activity_view *)target = view;
-			return 0;
-		}
-	}
-	return fail(EINVAL, "--by %s: choose process, file or device", value);
-}
-
 static int set_sort(void *target, const char *value)
 {
-	char known[256] = "";
+	const struct usage_column *column = NULL;
+	char known[256] = "", *end = known;
 
-	for (int column = 0; column <= COLUMNS; column++) {
-		if (!strcmp(value, top_column_name(column))) {
-			*(enum activity_column *)target = column;
-			return 0;
-		}
-		snprintf(strchr(known, '\0'), sizeof(known) - strlen(known), " %s",
-			 top_column_name(column));
-	}
-	return fail(EINVAL, "--sort %s: choose one of%s", value, known);
+	while ((column = top_next_column(column)) && strcmp(value, column->key))
+		end = stpcpy(stpcpy(end, column->key), " ");
+	*(const struct usage_column **)target = column;
+	if (column || !strcmp(value, "disk_bytes"))
+		return 0;
+	return fail(EINVAL, "--sort %s: choose one of %sdisk_bytes", value, known);
 }
 
 static int set_interval(void *target, const char *value)
@@ -73,8 +58,8 @@ static int set_limit(void *target, const char *value)
 }
 
 static const struct option_spec options[] = {
-	{ 0, "by", "WHAT", "A row is a process (the default), file or device", set_view,
-	  offsetof(struct top, view.view) },
+	{ 0, "by", "KEY", "A row is a process (the default), thread, file, directory, device...",
+	  option_grouping, offsetof(struct top, view.chosen) },
 	{ 0, "sort", "COLUMN", "A column of --batch (default disk_bytes)", set_sort,
 	  offsetof(struct top, view.sort) },
 	{ 'i', "interval", "SECONDS", "Between tables (default 1)", set_interval,
@@ -190,7 +175,9 @@ static int linger(struct top *top)
 
 static int watch(struct top *top, struct input *input, const struct command_line *line)
 {
-	const struct observer observers[] = { activity_observer(&top->activity),
+	unsigned int on_keys = 1 << GROUP_PROCESS | 1 << GROUP_FILE | 1 << GROUP_DEVICE;
+	unsigned int wanted = 1 << top->view.chosen | (top->batch ? 0 : on_keys);
+	const struct observer observers[] = { activity_observer(&top->activity, wanted),
 					      { .context = top, .begin = open_screen } };
 	bool done;
 	int status;
@@ -223,14 +210,13 @@ int cmd_top(int argc, char **argv)
 {
 	struct top top = {
 		.activity = { .interval_ns = NSEC_PER_SEC, .tick = on_tick, .context = &top },
-		.view.sort = COLUMN_DISK_BYTES,
 	};
 	struct input input = { 0 };
 	const struct option_group groups[] = { { options, &top },
 					       { input_options, &input },
 					       { 0 } };
 	struct command_line line = {
-		.usage = "top [TRACE] [--by process|file|device] [--batch]",
+		.usage = "top [TRACE] [--by KEY] [--batch]",
 		.about =
 			"Shows calls, hit ratio, disk bytes and latency as they happen. Alone it records,\n"
 			"keeping nothing. With TRACE it reads that, and follows it while it grows.",
@@ -240,6 +226,7 @@ int cmd_top(int argc, char **argv)
 
 	if (!command_parse(&line, argc, argv, &status))
 		return status;
+	top.view.grouping = top.view.chosen;
 	top.live = !line.operand_count;
 	top.batch |= !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);
 	if (!top.batch && !screen_open) {

@@ -161,29 +161,31 @@ TEST(folding_keeps_totals_and_the_leader_of_each_measure)
 {
 	static const enum usage_counter measures[] = { USAGE_WAIT_NS, USAGE_DISK_READ_BYTES,
 						       USAGE_READ_BYTES, USAGE_MISS_PAGES };
-	struct usage_table table = { 0 };
+	struct usage_set set = { .wanted = 1 << GROUP_FILE };
+	struct usage_table *table = &set.tables[GROUP_FILE];
 	struct usage **rows;
 	uint64_t calls = 0;
 	size_t count;
 
 	for (uint64_t ino = 0; ino < 2 * USAGE_ROWS_MAX; ino++) {
-		struct usage *row = usage_of_file(&table, &(struct file){ .key.ino = ino });
+		const struct file file = { .key.ino = ino };
 
-		row->counters[USAGE_CALLS] += 1 + (ino >= ARRAY_SIZE(measures));
+		ASSERT_EQ(0, usage_find_rows(&set, &(struct subject){ .file = &file }));
+		usage_charge(&set, USAGE_CALLS, 1 + (ino >= ARRAY_SIZE(measures)));
 		if (ino < ARRAY_SIZE(measures))
-			row->counters[measures[ino]] = 1;
+			usage_charge(&set, measures[ino], 1);
 	}
-	EXPECT_LE(table.rows.count, USAGE_ROWS_MAX);
-	rows = usage_top(&table, BY_CALLS, SIZE_MAX, &count);
+	EXPECT_LE(table->rows.count, USAGE_ROWS_MAX);
+	rows = usage_top(table, BY_CALLS, SIZE_MAX, &count);
 	for (size_t i = 0; i < count; i++)
 		calls += rows[i]->counters[USAGE_CALLS];
 	EXPECT_EQ(4 * USAGE_ROWS_MAX - ARRAY_SIZE(measures), calls);
 	free(rows);
-	rows = usage_top(&table, USAGE_ORDERS, 5, &count);
+	rows = usage_top(table, USAGE_ORDERS, 5, &count);
 	for (size_t i = 0; i < count; i++)
-		EXPECT_TRUE(rows[i] == &table.others || rows[i]->number < ARRAY_SIZE(measures));
+		EXPECT_TRUE(rows[i] == &table->others || rows[i]->group.ino < ARRAY_SIZE(measures));
 	free(rows);
-	usage_free(&table);
+	usage_free(&set);
 }
 
 TEST(the_heaviest_is_found_among_many)
@@ -205,7 +207,7 @@ FIXTURE(summary)
 
 FIXTURE_SETUP(summary)
 {
-	self->summary = summary_create(&self->selection);
+	self->summary = summary_create(&self->selection, GROUP_PROCESS);
 	self->observer = summary_observer(self->summary, false);
 	self->observer.begin(self->summary, &(struct trace_info){ .start_ns = 1000 });
 }

@@ -41,7 +41,7 @@ static int tell(const struct observer *observer, const struct io *io)
 		       observer->request_end(observer->context, &request);
 }
 
-static struct timeline *build(enum timeline_split split, const struct io *ios, size_t count)
+static struct timeline *build(unsigned int split, const struct io *ios, size_t count)
 {
 	struct timeline *timeline = timeline_create(split, BINS);
 	struct observer observer = timeline_observer(timeline);
@@ -152,10 +152,10 @@ TEST(a_late_heavy_process_gets_a_series_and_nothing_is_lost)
 		}
 		all += ios[i].bytes;
 	}
-	timeline = build(TIMELINE_BY_PROCESS, ios, REQUESTS);
+	timeline = build(GROUP_PROCESS, ios, REQUESTS);
 	timeline_keep_largest(timeline, 1);
 	ASSERT_EQ(2, timeline->series_count);
-	EXPECT_EQ(77, timeline->series[1].pid);
+	EXPECT_EQ(77, timeline->series[1].group.pid);
 	EXPECT_EQ(heavy, timeline->series[1].total.bytes);
 	EXPECT_EQ(all - heavy, timeline->series[0].total.bytes);
 	timeline_destroy(timeline);

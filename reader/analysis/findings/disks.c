@@ -19,22 +19,14 @@
 #define IDLE_FACTOR 10
 #define IDLE_BUSY 0.1
 
-struct inquiry {
-	struct findings *findings;
-	const struct summary *summary;
-	const struct disk *disk;
-	const char *name;
-	double busy; /* the share of the time from its first step to its last */
-};
-
 static void attribute(const struct inquiry *inquiry, struct finding *finding, const char *next_step)
 {
-	const struct usage_table *usage = inquiry->summary->usage;
+	const struct usage_table *usage = inquiry->summary->usage.tables;
 	const struct disk *disk = inquiry->disk;
 
 	finding->device = &disk->device;
-	finding->process = map_get(&usage[USAGE_PROCESSES].rows, heaviest_key(&disk->processes));
-	finding->file = map_get(&usage[USAGE_FILES].rows, heaviest_key(&disk->files));
+	finding->process = map_get(&usage[GROUP_PROCESS].rows, heaviest_key(&disk->processes));
+	finding->file = map_get(&usage[GROUP_FILE].rows, heaviest_key(&disk->files));
 	finding->next_step = next_step;
 }
 
@@ -60,15 +52,14 @@ static double percent_of_await(const struct await *await, uint64_t part_ns)
 	return 100 * share_of(part_ns, await->scheduler_ns + await->device_ns);
 }
 
-static void find_errors(const struct inquiry *inquiry)
+void find_io_errors(const struct inquiry *inquiry)
 {
 	const struct service *service = &inquiry->disk->service;
 	struct finding *finding;
 
 	if (!service->errors)
 		return;
-	finding = finding_add(inquiry->findings, "io_errors", SEVERITY_WARNING,
-			      "Requests failed on %s", inquiry->name);
+	finding = finding_add(inquiry, "Requests failed on %s", inquiry->name);
 	finding_evidence(finding, "%s of %s ended with an error.",
 			 format_count(service->errors).text, format_count(service->requests).text);
 	attribute(
@@ -76,7 +67,7 @@ static void find_errors(const struct inquiry *inquiry)
 		"Read that machine's kernel log. block.csv from 'export --format csv' has each one's sector, file and error.");
 }
 
-static void find_slow_device(const struct inquiry *inquiry)
+void find_slow_device(const struct inquiry *inquiry)
 {
 	const struct disk *disk = inquiry->disk;
 	const struct histogram *d2c = &disk->phases.times[PHASE_D2C];
@@ -85,7 +76,7 @@ static void find_slow_device(const struct inquiry *inquiry)
 
 	if (d2c->count < BIOS_MIN || histogram_mean(d2c) < SLOW_D2C)
 		return;
-	finding = finding_add(inquiry->findings, "slow_device", SEVERITY_WARNING,
+	finding = finding_add(inquiry,
 			      depth >= DEEP_QUEUE ? "%s is overloaded" :
 						    "%s is slow, or this workload suits it badly",
 			      inquiry->name);
@@ -103,15 +94,15 @@ static void find_slow_device(const struct inquiry *inquiry)
 			"Make the requests larger and more sequential. If they are already, check the device's health and any limit on its rate.");
 }
 
-static void find_slot_wait(const struct inquiry *inquiry)
+void find_request_wait(const struct inquiry *inquiry)
 {
 	const struct await *await = &inquiry->disk->phases.await;
 	struct finding *finding;
 
 	if (!takes_share(await, await->slot_ns, SLOT_SHARE))
 		return;
-	finding = finding_add(inquiry->findings, "request_wait", SEVERITY_WARNING,
-			      "%s cannot keep up: requests wait for a free slot", inquiry->name);
+	finding = finding_add(inquiry, "%s cannot keep up: requests wait for a free slot",
+			      inquiry->name);
 	finding_evidence(finding, "Q2G averages %s, and is %.0f%% of the time from Q to C.",
 			 mean_of(inquiry->disk, PHASE_Q2G).text,
 			 percent_of_await(await, await->slot_ns));
@@ -120,7 +111,7 @@ static void find_slot_wait(const struct inquiry *inquiry)
 		"Lower the load, or use a faster device. A larger queue/nr_requests helps only with bursts; queue/wbt_lat_usec also holds writes here.");
 }
 
-static void find_scheduler_wait(const struct inquiry *inquiry)
+void find_scheduler_wait(const struct inquiry *inquiry)
 {
 	const struct await *await = &inquiry->disk->phases.await;
 	uint64_t elsewhere_ns = MIN(await->slot_ns + await->plugged_ns, await->scheduler_ns);
@@ -129,7 +120,7 @@ static void find_scheduler_wait(const struct inquiry *inquiry)
 
 	if (!takes_share(await, queued_ns, DOMINANT_SHARE))
 		return;
-	finding = finding_add(inquiry->findings, "scheduler_wait", SEVERITY_WARNING,
+	finding = finding_add(inquiry,
 			      "Requests for %s spend longer in the scheduler than on the device",
 			      inquiry->name);
 	finding_evidence(finding,
@@ -143,14 +134,14 @@ static void find_scheduler_wait(const struct inquiry *inquiry)
 			"The device is often idle meanwhile: try another queue/scheduler, and look for I/O priorities or cgroup weights.");
 }
 
-static void find_plugging(const struct inquiry *inquiry)
+void find_plugging(const struct inquiry *inquiry)
 {
 	const struct await *await = &inquiry->disk->phases.await;
 	struct finding *finding;
 
 	if (!takes_share(await, await->plugged_ns, DOMINANT_SHARE))
 		return;
-	finding = finding_add(inquiry->findings, "plugging", SEVERITY_WARNING,
+	finding = finding_add(inquiry,
 			      "Plugging, not the scheduler, holds back the requests for %s",
 			      inquiry->name);
 	finding_evidence(
@@ -163,7 +154,7 @@ static void find_plugging(const struct inquiry *inquiry)
 		"The kernel gathers a batch before it sends any. If latency matters more than merging, submit smaller batches, with no slow work among them.");
 }
 
-static void find_device_bound(const struct inquiry *inquiry)
+void find_device_bound(const struct inquiry *inquiry)
 {
 	const struct phases *phases = &inquiry->disk->phases;
 	struct finding *finding;
@@ -172,7 +163,7 @@ static void find_device_bound(const struct inquiry *inquiry)
 	    histogram_percentile(&phases->times[PHASE_D2C], 500) < DEVICE_BOUND_D2C ||
 	    inquiry->busy < DEVICE_BOUND_BUSY)
 		return;
-	finding = finding_add(inquiry->findings, "device_bound", SEVERITY_NOTE,
+	finding = finding_add(inquiry,
 			      "The time on %s goes to the driver, the transport or the device",
 			      inquiry->name);
 	finding_evidence(finding,
@@ -185,7 +176,7 @@ static void find_device_bound(const struct inquiry *inquiry)
 		"Tuning the block layer will not help. Look beneath it: smartctl or nvme smart-log, the controller and its link, or the host and network of a virtual disk.");
 }
 
-static void find_slow_layer(const struct inquiry *inquiry)
+void find_slow_layer(const struct inquiry *inquiry)
 {
 	const struct histogram *q2c = &inquiry->disk->phases.times[PHASE_Q2C];
 	const struct disk *beneath = inquiry->disk->beneath;
@@ -203,8 +194,8 @@ static void find_slow_layer(const struct inquiry *inquiry)
 	}
 	if (!below_ns || below_ns > DOMINANT_SHARE * own_ns)
 		return;
-	finding = finding_add(inquiry->findings, "slow_layer", SEVERITY_WARNING,
-			      "%s adds more time than the disks beneath it take", inquiry->name);
+	finding = finding_add(inquiry, "%s adds more time than the disks beneath it take",
+			      inquiry->name);
 	finding_evidence(finding, "Its Q2C averages %s, and theirs at most %s.",
 			 format_duration(own_ns).text, format_duration(below_ns).text);
 	attribute(
@@ -212,7 +203,7 @@ static void find_slow_layer(const struct inquiry *inquiry)
 		"See what the layer does ('dmsetup table', /proc/mdstat): encryption, snapshots, parity, or a disk of its own that was not traced.");
 }
 
-static void find_idle(const struct inquiry *inquiry)
+void find_idle_device(const struct inquiry *inquiry)
 {
 	const struct disk *disk = inquiry->disk;
 	const struct histogram *times = disk->phases.times;
@@ -221,8 +212,7 @@ static void find_idle(const struct inquiry *inquiry)
 	if (disk->above || times[PHASE_Q2C].count < BIOS_MIN || inquiry->busy >= IDLE_BUSY ||
 	    histogram_mean(&times[PHASE_Q2Q]) < IDLE_FACTOR * histogram_mean(&times[PHASE_Q2C]))
 		return;
-	finding = finding_add(inquiry->findings, "idle_device", SEVERITY_NOTE,
-			      "Nothing keeps %s busy, so storage may not be the problem",
+	finding = finding_add(inquiry, "Nothing keeps %s busy, so storage may not be the problem",
 			      inquiry->name);
 	finding_evidence(
 		finding,
@@ -231,27 +221,4 @@ static void find_idle(const struct inquiry *inquiry)
 	attribute(
 		inquiry, finding,
 		"If the program is slow, see what it does between its I/Os: CPU, locks or the network.");
-}
-
-void find_in_disks(struct findings *findings, const struct summary *summary)
-{
-	static void (*const rules[])(const struct inquiry *inquiry) = {
-		find_errors,   find_slow_device, find_slot_wait,    find_scheduler_wait,
-		find_plugging, find_slow_layer,	 find_device_bound, find_idle,
-	};
-
-	for (size_t i = 0; i < summary->disks.count; i++) {
-		const struct disk *disk = summary->disks.list[i];
-		const struct inquiry inquiry = {
-			.findings = findings,
-			.summary = summary,
-			.disk = disk,
-			.name = disk->device.name,
-			.busy = MIN(share_of(disk->service.busy_ns, disk->last_ns - disk->first_ns),
-				    1),
-		};
-
-		for (size_t rule = 0; rule < ARRAY_SIZE(rules); rule++)
-			rules[rule](&inquiry);
-	}
 }

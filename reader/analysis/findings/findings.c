@@ -9,14 +9,28 @@
 
 #include "util/buffer.h"
 
+struct finding_rule {
+	const char *id;
+	enum severity severity;
+	enum {
+		FOR_TRACE,
+		FOR_EACH_DISK
+	} scope;
+	void (*find)(const struct inquiry *inquiry);
+};
+
+#define RULE_ROW(id, severity, scope) { #id, severity, scope, find_##id },
+static const struct finding_rule rules[] = { FINDING_RULES(RULE_ROW) };
+
 const char *severity_name(enum severity severity)
 {
 	return severity == SEVERITY_WARNING ? "warning" : "note";
 }
 
-struct finding *finding_add(struct findings *findings, const char *id, enum severity severity,
-			    const char *title, ...)
+struct finding *finding_add(const struct inquiry *inquiry, const char *title, ...)
 {
+	enum severity severity = inquiry->rule->severity;
+	struct findings *findings = inquiry->findings;
 	struct finding *finding = &findings->overflow;
 	size_t place = findings->count;
 	va_list arguments;
@@ -29,7 +43,7 @@ struct finding *finding_add(struct findings *findings, const char *id, enum seve
 		finding = &findings->list[place];
 		findings->count++;
 	}
-	*finding = (struct finding){ .id = id, .severity = severity };
+	*finding = (struct finding){ .id = inquiry->rule->id, .severity = severity };
 	va_start(arguments, title);
 	vsnprintf(finding->title, sizeof(finding->title), title, arguments);
 	va_end(arguments);
@@ -47,11 +61,27 @@ void finding_evidence(struct finding *finding, const char *format, ...)
 	va_end(arguments);
 }
 
+static void apply_rules(struct inquiry *inquiry)
+{
+	for (inquiry->rule = rules; inquiry->rule < rules + ARRAY_SIZE(rules); inquiry->rule++)
+		if (inquiry->rule->scope == (inquiry->disk ? FOR_EACH_DISK : FOR_TRACE))
+			inquiry->rule->find(inquiry);
+}
+
 int findings_collect(struct findings *findings, const struct summary *summary)
 {
-	find_in_trace(findings, summary);
-	find_in_programs(findings, summary);
-	find_in_disks(findings, summary);
+	struct inquiry inquiry = { .findings = findings, .summary = summary };
+
+	apply_rules(&inquiry);
+	for (size_t i = 0; i < summary->disks.count; i++) {
+		const struct disk *disk = summary->disks.list[i];
+
+		inquiry.disk = disk;
+		inquiry.name = disk->device.name;
+		inquiry.busy = MIN(share_of(disk->service.busy_ns, disk->last_ns - disk->first_ns),
+				   1);
+		apply_rules(&inquiry);
+	}
 	return findings->failed ? -ENOMEM : 0;
 }
 

@@ -14,13 +14,13 @@
 #define AMPLIFICATION 3
 
 /* The row with the highest score above 0, or NULL. */
-static const struct usage *worst(const struct summary *summary, enum usage_kind kind,
+static const struct usage *worst(const struct summary *summary, unsigned int grouping,
 				 uint64_t (*score)(const struct usage *row))
 {
 	const struct usage *row, *found = NULL;
 	size_t cursor = 0;
 
-	while ((row = map_next(&summary->usage[kind].rows, &cursor)))
+	while ((row = map_next(&summary->usage.tables[grouping].rows, &cursor)))
 		if (score(row) > (found ? score(found) : 0))
 			found = row;
 	return found;
@@ -39,17 +39,18 @@ static uint64_t time_bound_by_fsync(const struct usage *row)
 	return fsync_time(row);
 }
 
-static void find_fsync_bound(struct findings *findings, const struct summary *summary)
+void find_fsync_bound(const struct inquiry *inquiry)
 {
-	const struct usage *process = worst(summary, USAGE_PROCESSES, time_bound_by_fsync);
+	const struct summary *summary = inquiry->summary;
+	const struct usage *process = worst(summary, GROUP_PROCESS, time_bound_by_fsync);
 	struct finding *finding;
 	uint64_t calls;
 
 	if (!process)
 		return;
 	calls = process->counters[USAGE_FSYNCS];
-	finding = finding_add(findings, "fsync_bound", SEVERITY_WARNING,
-			      "%s spends most of its time waiting for fsync", process->name);
+	finding = finding_add(inquiry, "%s spends most of its time waiting for fsync",
+			      process->group.name);
 	finding_evidence(
 		finding,
 		"%s fsyncs took %s of the %s from its first call to its last: %s each, for %s written.",
@@ -58,7 +59,7 @@ static void find_fsync_bound(struct findings *findings, const struct summary *su
 		format_duration(fsync_time(process) / calls).text,
 		format_size(process->counters[USAGE_WRITE_BYTES] / calls).text);
 	finding->process = process;
-	finding->file = map_get(&summary->usage[USAGE_FILES].rows, process->synced_file);
+	finding->file = map_get(&summary->usage.tables[GROUP_FILE].rows, process->synced_file);
 	finding->next_step =
 		"Sync less often by putting more in each commit, or use fdatasync on a preallocated file. 'slow --op FSYNC' shows what each one waited for.";
 }
@@ -71,7 +72,7 @@ static uint64_t unused_pages(const struct usage *row)
 /* Every cold start reads around its faults in these, and uses only part. */
 static bool is_code(const struct usage *file)
 {
-	const char *path = file->name ?: "", *extension = strrchr(path, '.');
+	const char *path = file->group.name ?: "", *extension = strrchr(path, '.');
 
 	return strstr(path, "/bin/") || strstr(path, "/sbin/") || strstr(path, ".so.") ||
 	       (extension && !strcmp(extension, ".so"));
@@ -82,8 +83,9 @@ static uint64_t unused_data_pages(const struct usage *file)
 	return is_code(file) ? 0 : unused_pages(file);
 }
 
-static void find_wasted_readahead(struct findings *findings, const struct summary *summary)
+void find_wasted_readahead(const struct inquiry *inquiry)
 {
+	const struct summary *summary = inquiry->summary;
 	const uint64_t *pages = summary->cache_pages;
 	uint64_t unused = pages[CACHE_READAHEAD_UNUSED];
 	uint64_t used = pages[CACHE_MISS] + pages[CACHE_READAHEAD_USED];
@@ -94,7 +96,7 @@ static void find_wasted_readahead(struct findings *findings, const struct summar
 	/* The reads may be among what was lost. */
 	if (summary->gap_count)
 		return;
-	while ((file = map_next(&summary->usage[USAGE_FILES].rows, &cursor))) {
+	while ((file = map_next(&summary->usage.tables[GROUP_FILE].rows, &cursor))) {
 		if (is_code(file)) {
 			unused -= unused_pages(file);
 			used -= file->counters[USAGE_MISS_PAGES];
@@ -104,13 +106,12 @@ static void find_wasted_readahead(struct findings *findings, const struct summar
 	used *= summary->info.page_size;
 	if (unused < READAHEAD_BYTES_MIN || share_of(unused, unused + used) < READAHEAD_SHARE)
 		return;
-	finding = finding_add(findings, "wasted_readahead", SEVERITY_WARNING,
-			      "Most of what was read ahead was never used");
+	finding = finding_add(inquiry, "Most of what was read ahead was never used");
 	finding_evidence(finding, "%s of the %s brought into the cache (%.0f%%) went unread.",
 			 format_size(unused).text, format_size(unused + used).text,
 			 100 * share_of(unused, unused + used));
-	finding->process = worst(summary, USAGE_PROCESSES, unused_pages);
-	finding->file = worst(summary, USAGE_FILES, unused_data_pages);
+	finding->process = worst(summary, GROUP_PROCESS, unused_pages);
+	finding->file = worst(summary, GROUP_FILE, unused_data_pages);
 	finding->next_step =
 		"Have the program give POSIX_FADV_RANDOM or MADV_RANDOM, or lower the disk's queue/read_ahead_kb.";
 }
@@ -125,8 +126,9 @@ static uint64_t excess_written(const struct usage *row)
 	return cost - MIN(cost, row->counters[USAGE_WRITE_BYTES]);
 }
 
-static void find_write_amplification(struct findings *findings, const struct summary *summary)
+void find_write_amplification(const struct inquiry *inquiry)
 {
+	const struct summary *summary = inquiry->summary;
 	const struct amplification *amplification = &summary->amplification;
 	uint64_t asked = amplification->program_bytes[DIRECTION_WRITE];
 	uint64_t written = amplification->disk_bytes[DIRECTION_WRITE];
@@ -135,23 +137,15 @@ static void find_write_amplification(struct findings *findings, const struct sum
 	if (!summary_is_joined(summary) || !asked || written < AMPLIFIED_BYTES_MIN ||
 	    written < AMPLIFICATION * asked)
 		return;
-	finding = finding_add(findings, "write_amplification", SEVERITY_WARNING,
-			      "The disks wrote %.1f times what programs did",
+	finding = finding_add(inquiry, "The disks wrote %.1f times what programs did",
 			      share_of(written, asked));
 	finding_evidence(
 		finding, "Writes of %s became %s, of which %s was journal and %s metadata.",
 		format_size(asked).text, format_size(written).text,
 		format_size(amplification->classes[CLASS_JOURNAL].bytes[DIRECTION_WRITE]).text,
 		format_size(amplification->classes[CLASS_METADATA].bytes[DIRECTION_WRITE]).text);
-	finding->process = worst(summary, USAGE_PROCESSES, excess_written);
-	finding->file = worst(summary, USAGE_FILES, excess_written);
+	finding->process = worst(summary, GROUP_PROCESS, excess_written);
+	finding->file = worst(summary, GROUP_FILE, excess_written);
 	finding->next_step =
 		"Write whole pages, and sync less often: each sync rewrites every page that was touched, and commits the journal.";
-}
-
-void find_in_programs(struct findings *findings, const struct summary *summary)
-{
-	find_fsync_bound(findings, summary);
-	find_wasted_readahead(findings, summary);
-	find_write_amplification(findings, summary);
 }

@@ -3,8 +3,9 @@
 #include "analysis/findings/findings.h"
 #include "util/units.h"
 
-static void find_losses(struct findings *findings, const struct summary *summary)
+void find_lost_events(const struct inquiry *inquiry)
 {
+	const struct summary *summary = inquiry->summary;
 	const struct model_totals *totals = &summary->totals;
 	uint64_t lost = count_events(totals->lost), all = lost + count_events(totals->events);
 	uint64_t others = totals->lost[IOTRACE_COUNT_RESULTS] + totals->lost[IOTRACE_COUNT_LINKS];
@@ -12,8 +13,7 @@ static void find_losses(struct findings *findings, const struct summary *summary
 
 	if (!lost && !others && !totals->gaps)
 		return;
-	finding = finding_add(findings, "lost_events", SEVERITY_WARNING,
-			      "The trace lost events, so the counts below are too low");
+	finding = finding_add(inquiry, "The trace lost events, so the counts below are too low");
 	finding_evidence(finding, "%s of %s events (%.1f%%) were lost, in %s gap%s",
 			 format_count(lost).text, format_count(all).text, 100 * share_of(lost, all),
 			 format_count(totals->gaps).text, totals->gaps == 1 ? "" : "s");
@@ -29,14 +29,14 @@ static void find_losses(struct findings *findings, const struct summary *summary
 		"Record again with a larger buffer (-b) or fewer events (-d, -p, -l), or keep clear of the gaps with --from and --to.";
 }
 
-static void find_cut(struct findings *findings, const struct summary *summary)
+void find_incomplete_trace(const struct inquiry *inquiry)
 {
+	const struct summary *summary = inquiry->summary;
 	struct finding *finding;
 
 	if (summary->totals.stopped_cleanly)
 		return;
-	finding = finding_add(findings, "incomplete_trace", SEVERITY_WARNING,
-			      "The trace is not whole, and this is what could be read");
+	finding = finding_add(inquiry, "The trace is not whole, and this is what could be read");
 	if (summary->info.imported) {
 		finding_evidence(finding, "A blktrace file is cut, corrupt or missing.");
 		finding->next_step =
@@ -49,28 +49,29 @@ static void find_cut(struct findings *findings, const struct summary *summary)
 		"If it is still being recorded, report again when it ends. Otherwise see stop_reason in manifest.json.";
 }
 
-static void find_failed_hooks(struct findings *findings, const struct summary *summary)
+void find_failed_hooks(const struct inquiry *inquiry)
 {
+	const struct summary *summary = inquiry->summary;
 	struct finding *finding;
 
 	if (!summary->info.failed_hooks)
 		return;
-	finding = finding_add(findings, "failed_hooks", SEVERITY_WARNING,
-			      "Some kinds of I/O could not be recorded");
+	finding = finding_add(inquiry, "Some kinds of I/O could not be recorded");
 	finding_evidence(finding, "%s of the hooks failed to attach.",
 			 format_count(summary->info.failed_hooks).text);
 	finding->next_step =
 		"manifest.json names them. Run 'iotrace-reader check' on that machine.";
 }
 
-static void find_limits(struct findings *findings, const struct summary *summary)
+void find_forgotten(const struct inquiry *inquiry)
 {
+	const struct summary *summary = inquiry->summary;
 	uint64_t bios = summary->disks.inflight.forgotten, steps = summary->disks.steps_left_out;
 	struct finding *finding;
 
 	if (!summary->totals.forgotten && !bios && !steps)
 		return;
-	finding = finding_add(findings, "forgotten", SEVERITY_WARNING,
+	finding = finding_add(inquiry,
 			      "The analysis reached a memory limit, and left something out");
 	if (summary->totals.forgotten)
 		finding_evidence(finding,
@@ -86,27 +87,18 @@ static void find_limits(struct findings *findings, const struct summary *summary
 	finding->next_step = "Record one device at a time with -d.";
 }
 
-static void find_unfollowed(struct findings *findings, const struct summary *summary)
+void find_unfollowed_bios(const struct inquiry *inquiry)
 {
+	const struct summary *summary = inquiry->summary;
 	struct finding *finding;
 
 	if (!summary->totals.unfollowed)
 		return;
-	finding = finding_add(findings, "unfollowed_bios", SEVERITY_WARNING,
-			      "The process filter may have left out requests");
+	finding = finding_add(inquiry, "The process filter may have left out requests");
 	finding_evidence(
 		finding,
 		"A stacked device completed %s bios with no sign of where it sent them, as snapshots, bcache and dm-integrity do.",
 		format_count(summary->totals.unfollowed).text);
 	finding->next_step =
 		"To see every request, use no -p or --comm, and record a command with -a.";
-}
-
-void find_in_trace(struct findings *findings, const struct summary *summary)
-{
-	find_losses(findings, summary);
-	find_cut(findings, summary);
-	find_failed_hooks(findings, summary);
-	find_limits(findings, summary);
-	find_unfollowed(findings, summary);
 }

@@ -14,7 +14,7 @@ struct curve {
 	const struct timeline *timeline;
 	unsigned int series;
 	uint32_t color;
-	char label[256];
+	char label[320];
 };
 
 struct plot {

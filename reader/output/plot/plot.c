@@ -47,9 +47,9 @@ static const struct panel {
 static uint32_t color_of(const struct plot_settings *settings, unsigned int trace,
 			 unsigned int series)
 {
-	static const uint32_t distinct[PLOT_PROCESSES_MAX] = { 0x0072b2, 0xe66100, 0x009e73,
-							       0xcc4fa0, 0x56b4e9, 0xc9a800,
-							       0x5d3a9b, 0x7f3b08 };
+	static const uint32_t distinct[PLOT_GROUPS_MAX] = {
+		0x0072b2, 0xe66100, 0x009e73, 0xcc4fa0, 0x56b4e9, 0xc9a800, 0x5d3a9b, 0x7f3b08
+	};
 	/* A hue for each trace: dark for reads, light for writes, and greyed for the rest. */
 	static const uint32_t shades[PLOT_TRACES_MAX][TIMELINE_DIRECTIONS] = {
 		{ 0x08519c, 0x5ab4f0, 0x8497ab }, { 0xc43c00, 0xffa94d, 0xb39581 },
@@ -59,7 +59,7 @@ static uint32_t color_of(const struct plot_settings *settings, unsigned int trac
 
 	if (settings->trace_count > 1)
 		return shades[trace][series];
-	if (settings->split == TIMELINE_BY_PROCESS)
+	if (settings->split != TIMELINE_BY_DIRECTION)
 		return series ? distinct[series - 1] : GREY;
 	return series == TIMELINE_OTHER ? GREY : distinct[series];
 }
@@ -82,7 +82,7 @@ static void add_curve(struct plot *plot, unsigned int trace, unsigned int index)
 {
 	const struct plot_settings *settings = plot->settings;
 	const struct timeline_series *series = &settings->timelines[trace]->series[index];
-	char comm[ESCAPED_SIZE(IOTRACE_COMM_SIZE)], label[ESCAPED_SIZE(LABEL_BYTES_MAX)];
+	char name[ESCAPED_SIZE(LABEL_BYTES_MAX)], label[ESCAPED_SIZE(LABEL_BYTES_MAX)];
 	struct curve *curve = &plot->curves[plot->curve_count];
 
 	if (!series->total.requests && !series->total.hit_pages && !series->total.miss_pages)
@@ -90,17 +90,18 @@ static void add_curve(struct plot *plot, unsigned int trace, unsigned int index)
 	plot->curve_count++;
 	*curve = (struct curve){ settings->timelines[trace], index,
 				 color_of(settings, trace, index) };
-	escape_text(comm, series->comm);
+	shorten(name, series->name);
 	if (settings->split == TIMELINE_BY_DIRECTION && index == TIMELINE_OTHER)
-		strcpy(comm, "flush, discard, other");
-	if (series->pid)
-		snprintf(curve->label, sizeof(curve->label), "%s (pid %u)", comm, series->pid);
+		strcpy(name, "flush, discard, other");
+	if (series->group.pid)
+		snprintf(curve->label, sizeof(curve->label), "%s (%s %u)", name,
+			 series->group.tid ? "tid" : "pid", series->group.tid ?: series->group.pid);
 	else if (settings->trace_count > 1)
 		snprintf(curve->label, sizeof(curve->label), "%s: %s",
 			 shorten(label, settings->labels[trace]),
-			 index == TIMELINE_OTHER ? "other" : comm);
+			 index == TIMELINE_OTHER ? "other" : name);
 	else
-		snprintf(curve->label, sizeof(curve->label), "%s", comm);
+		snprintf(curve->label, sizeof(curve->label), "%s", name);
 }
 
 static double bin_start_ns(const struct timeline *timeline, unsigned int bin)
@@ -367,7 +368,7 @@ int plot_draw(const struct plot_settings *settings)
 	if (share_bin_width(settings))
 		return -ENOMEM;
 	for (unsigned int trace = 0; trace < settings->trace_count; trace++) {
-		timeline_keep_largest(settings->timelines[trace], PLOT_PROCESSES_MAX);
+		timeline_keep_largest(settings->timelines[trace], PLOT_GROUPS_MAX);
 		for (unsigned int i = 0; i < settings->timelines[trace]->series_count; i++)
 			add_curve(&plot, trace, i);
 	}

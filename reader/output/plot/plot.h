@@ -7,7 +7,7 @@
 #include "output/plot/canvas.h"
 
 #define PLOT_TRACES_MAX 6
-#define PLOT_PROCESSES_MAX 8
+#define PLOT_GROUPS_MAX 8
 /* At least two pixels each. */
 #define PLOT_BINS 400
 
@@ -15,7 +15,7 @@ struct plot_settings {
 	const char *path;
 	enum canvas_format format;
 	const char *title; /* NULL for the host and the date */
-	enum timeline_split split; /* by process only with one trace */
+	unsigned int split; /* as for timeline_create(); by group only with one trace */
 	unsigned int trace_count;
 	struct timeline *timelines[PLOT_TRACES_MAX];
 	const char *labels[PLOT_TRACES_MAX];

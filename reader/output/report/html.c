@@ -89,7 +89,7 @@ static void put_cell(struct page *page, const struct cell *cell, enum unit unit)
 
 static void put_table(struct page *page, const struct table *table)
 {
-	const struct table_spec *spec = table->spec;
+	const struct table_spec *spec = &table->spec;
 
 	fprintf(page->out, "<section id=\"%s\"><h2>%s</h2>\n", spec->key, spec->title);
 	if (spec->note)

@@ -21,11 +21,11 @@ static void put_finding(struct json_writer *json, const struct finding *finding)
 	json_string(json, "evidence", finding->evidence);
 	put_device_number(json, finding->device);
 	if (finding->process)
-		json_unsigned(json, "pid", finding->process->number);
+		json_unsigned(json, "pid", finding->process->group.pid);
 	else
 		json_string(json, "pid", NULL);
-	json_string(json, "comm", finding->process ? finding->process->name : NULL);
-	json_string(json, "path", finding->file ? finding->file->name : NULL);
+	json_string(json, "comm", finding->process ? finding->process->group.name : NULL);
+	json_string(json, "path", finding->file ? finding->file->group.name : NULL);
 	json_string(json, "next_step", finding->next_step);
 	json_close(json, '}');
 }
@@ -52,18 +52,18 @@ static void put_row(struct json_writer *json, const char *key, const struct tabl
 
 static void put_table(struct json_writer *json, const struct table *table, const void *owner)
 {
-	enum table_shape shape = table->spec->shape;
+	enum table_shape shape = table->spec.shape;
 	bool single = shape == TABLE_ONE_ROW || shape == TABLE_DEVICE_ROW;
 
 	if (!single)
-		json_open(json, table->spec->key, shape == TABLE_LIST ? '[' : '{');
+		json_open(json, table->spec.key, shape == TABLE_LIST ? '[' : '{');
 	for (size_t i = 0; i < table->row_count; i++) {
 		const struct table_row *row = &table->rows[i];
 
 		if (row->owner != owner)
 			continue;
 		if (single || shape == TABLE_LIST)
-			put_row(json, single ? table->spec->key : NULL, table, row);
+			put_row(json, single ? table->spec.key : NULL, table, row);
 		else
 			put_row(json, row->cells[shape == TABLE_DEVICE_MAP].text, table, row);
 	}
@@ -76,7 +76,7 @@ static void put_tables(struct json_writer *json, const struct report *report,
 		       const struct disk *disk)
 {
 	for (size_t i = 0; i < report->table_count; i++)
-		if ((report->tables[i].spec->shape >= TABLE_DEVICE_ROW) == !!disk)
+		if ((report->tables[i].spec.shape >= TABLE_DEVICE_ROW) == !!disk)
 			put_table(json, &report->tables[i], disk);
 }
 

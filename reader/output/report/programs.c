@@ -1,25 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tables that btt cannot give: who did the I/O, to which files, and what the cache made of it. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "output/report/report.h"
-
-static const struct column usage_columns[] = {
-	{ "calls", "CALLS", UNIT_COUNT },
-	{ "read_bytes", "READ", UNIT_BYTES },
-	{ "write_bytes", "WRITTEN", UNIT_BYTES },
-	{ "wait_ns", "WAITED", UNIT_DURATION },
-	{ "fsyncs", "FSYNCS", UNIT_COUNT },
-	{ "fsync_ns", NULL, UNIT_DURATION },
-	{ "sequential_ratio", "SEQ", UNIT_RATIO },
-	{ "hit_pages", NULL, UNIT_COUNT },
-	{ "miss_pages", NULL, UNIT_COUNT },
-	{ "hit_ratio", "HITS", UNIT_RATIO },
-	{ "readahead_unused_pages", NULL, UNIT_COUNT },
-	{ "disk_read_bytes", "DISK READ", UNIT_BYTES },
-	{ "disk_write_bytes", "DISK WRITE", UNIT_BYTES },
-	{ 0 },
-};
+#include "output/usage_columns.h"
 
 static bool has_layer(const struct summary *summary, unsigned int layer)
 {
@@ -32,104 +17,96 @@ static bool is_timed(const struct summary *summary)
 	       !(summary->info.options & (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS));
 }
 
-static void add_counters(struct table *table, const struct summary *summary,
-			 const uint64_t *counters)
-{
-	bool calls = has_layer(summary, IOTRACE_LAYER_VFS);
-	bool cache = has_layer(summary, IOTRACE_LAYER_CACHE);
-	bool block = has_layer(summary, IOTRACE_LAYER_BLOCK);
-
-	table_whole_if(table, calls, counters[USAGE_CALLS]);
-	table_whole_if(table, calls, counters[USAGE_READ_BYTES]);
-	table_whole_if(table, calls, counters[USAGE_WRITE_BYTES]);
-	table_whole_if(table, is_timed(summary), counters[USAGE_WAIT_NS]);
-	table_whole_if(table, calls, counters[USAGE_FSYNCS]);
-	table_whole_if(table, is_timed(summary), counters[USAGE_FSYNC_NS]);
-	table_ratio(table, counters[USAGE_SEQUENTIAL_CALLS], counters[USAGE_FOLLOWING_CALLS]);
-	table_whole_if(table, cache, counters[USAGE_HIT_PAGES]);
-	table_whole_if(table, cache, counters[USAGE_MISS_PAGES]);
-	table_ratio(table, counters[USAGE_HIT_PAGES],
-		    counters[USAGE_HIT_PAGES] + counters[USAGE_MISS_PAGES]);
-	table_whole_if(table, cache && summary_is_joined(summary), counters[USAGE_UNUSED_PAGES]);
-	table_whole_if(table, block, counters[USAGE_DISK_READ_BYTES]);
-	table_whole_if(table, block, counters[USAGE_DISK_WRITE_BYTES]);
-}
-
 /* What people read in the place of a name. */
 static void add_label(struct table *table, const struct usage_table *usage, const struct usage *row)
 {
+	const struct group *group = &row->group;
 	char label[64] = "[unknown]";
 
 	if (row == &usage->others)
 		snprintf(label, sizeof(label), "[%s others]", format_count(usage->folded).text);
-	else if (row->key && row->name)
+	else if (group->name)
 		snprintf(label, sizeof(label), "[unnamed]");
-	else if (row->key && row->number)
+	else if (group->ino)
 		snprintf(label, sizeof(label), "[inode %llu of %u:%u]",
-			 (unsigned long long)row->number, DEV_MAJOR(row->dev), DEV_MINOR(row->dev));
-	else if (row->key)
-		snprintf(label, sizeof(label), "[device %u:%u]", DEV_MAJOR(row->dev),
-			 DEV_MINOR(row->dev));
-	table_text(table, row->name && *row->name ? row->name : label);
+			 (unsigned long long)group->ino, DEV_MAJOR(group->dev),
+			 DEV_MINOR(group->dev));
+	else if (group->key)
+		snprintf(label, sizeof(label), "[device %u:%u]", DEV_MAJOR(group->dev),
+			 DEV_MINOR(group->dev));
+	table_text(table, group->name && *group->name ? group->name : label);
 }
 
-static void add_usage(struct report *report, enum usage_kind kind, const struct table_spec *spec)
+/* A task's name is short and leads its row. Other names can be long, so they end it. */
+static void add_usage_columns(struct table *table, const struct grouping *grouping,
+			      const char *name_key)
 {
-	struct usage_table *usage = &report->summary->usage[kind];
-	struct table *table = report_table(report, spec);
+	unsigned int numbers = grouping->numbers;
+
+	table_column(table, numbers & HAS_PID ? "pid" : NULL, "PID", UNIT_ID);
+	table_column(table, numbers & HAS_TID ? "tid" : NULL, "TID", UNIT_ID);
+	table_column(table, numbers & HAS_INODE ? "inode" : NULL, NULL, UNIT_ID);
+	table_column(table, numbers & HAS_DEV ? "dev" : NULL, NULL, UNIT_TEXT);
+	table_column(table, name_key, NULL, UNIT_TEXT);
+	table_column(table, NULL, numbers & HAS_PID ? grouping->heading : NULL, UNIT_TEXT);
+	table_usage_columns(table);
+	table_column(table, NULL, numbers & HAS_PID ? NULL : grouping->heading, UNIT_TEXT);
+}
+
+static bool has_only_empty_requests(const struct usage *row)
+{
+	for (int counter = 0; counter < USAGE_REQUESTS; counter++)
+		if (row->counters[counter])
+			return false;
+	return true;
+}
+
+static void add_usage(struct report *report, unsigned int index, const char *key, bool shown)
+{
+	bool by = !strcmp(key, "groups");
+	const struct table_spec spec = { key, shown ? groupings[index].title : NULL };
+	const struct grouping *grouping = &groupings[index];
+	struct summary *summary = report->summary;
+	unsigned int known = usage_known(&summary->info) &
+			     ~(summary->steps_only ? NEEDS_REQUESTS : 0);
+	struct usage_table *usage = &summary->usage.tables[index];
+	struct table *table = report_table(report, &spec);
 	size_t count, named = 0;
 	struct usage **rows = usage_top(usage, report->order, report->row_limit, &count);
 
-	if (!rows) {
-		table->failed = true;
-		return;
-	}
-	for (size_t i = 0; i < count; i++) {
-		table_row(table, NULL, usage->rows.count || kind == USAGE_PROCESSES);
-		if (kind != USAGE_CGROUPS)
-			table_whole_if(table, rows[i]->key, rows[i]->number);
-		if (kind == USAGE_FILES)
-			table_device(table, rows[i]->dev);
-		table_text(table, rows[i] == &usage->others ? "[others]" : rows[i]->name);
-		if (kind == USAGE_PROCESSES)
-			add_label(table, usage, rows[i]);
-		add_counters(table, report->summary, rows[i]->counters);
-		if (kind != USAGE_PROCESSES)
-			add_label(table, usage, rows[i]);
-		named += !!rows[i]->key;
+	add_usage_columns(table, grouping, by ? "name" : grouping->name_key);
+	table->failed = !rows;
+	for (size_t i = 0; rows && i < count; i++) {
+		const struct group *group = &rows[i]->group;
+
+		named += !!group->key;
+		if (!by && has_only_empty_requests(rows[i]))
+			continue;
+		table_row(table, NULL, usage->rows.count || index == summary->grouping);
+		table_whole_if(table, group->key && (grouping->numbers & HAS_PID), group->pid);
+		table_whole_if(table, group->key && (grouping->numbers & HAS_TID), group->tid);
+		table_whole_if(table, group->key, group->ino);
+		table_device(table, group->dev);
+		table_text(table, rows[i] == &usage->others ? "[others]" : group->name);
+		add_label(table, usage, rows[i]);
+		table_usage(table, known, rows[i]);
+		add_label(table, usage, rows[i]);
 	}
 	table->left_out = usage->rows.count - named;
 	free(rows);
 }
 
+/* The table of --by comes first, and people do not get it twice. */
 static void add_usage_tables(struct report *report)
 {
-	static const struct column processes[] = {
-		{ "pid", "PID", UNIT_ID },
-		{ "comm", NULL, UNIT_TEXT },
-		{ NULL, "PROCESS", UNIT_TEXT },
-		{ .group = usage_columns },
-		{ 0 },
-	};
-	static const struct column files[] = {
-		{ "inode", NULL, UNIT_ID },  { "dev", NULL, UNIT_TEXT },
-		{ "path", NULL, UNIT_TEXT }, { .group = usage_columns },
-		{ NULL, "FILE", UNIT_TEXT }, { 0 },
-	};
-	static const struct column cgroups[] = {
-		{ "cgroup", NULL, UNIT_TEXT },
-		{ .group = usage_columns },
-		{ NULL, "CGROUP", UNIT_TEXT },
-		{ 0 },
-	};
-	static const struct table_spec specs[USAGE_KINDS] = {
-		[USAGE_PROCESSES] = { "processes", "Processes", NULL, TABLE_LIST, processes },
-		[USAGE_FILES] = { "files", "Files", NULL, TABLE_LIST, files },
-		[USAGE_CGROUPS] = { "cgroups", "Cgroups", NULL, TABLE_LIST, cgroups },
-	};
+	static const char *const always[] = { [GROUP_PROCESS] = "processes",
+					      [GROUP_FILE] = "files",
+					      [GROUP_CGROUP] = "cgroups" };
+	unsigned int chosen = report->summary->grouping;
 
-	for (int kind = 0; kind < USAGE_KINDS; kind++)
-		add_usage(report, kind, &specs[kind]);
+	add_usage(report, chosen, "groups", chosen != GROUP_PROCESS);
+	for (unsigned int i = 0; i < ARRAY_SIZE(always); i++)
+		add_usage(report, i, always[i], i != chosen || i == GROUP_PROCESS);
 }
 
 static void add_operations(struct report *report)

@@ -156,15 +156,15 @@ const char *report_when_nothing_found(const struct report *report)
 
 void report_describe_culprit(const struct finding *finding, struct buffer *text)
 {
-	const struct usage *process = finding->process, *file = finding->file;
+	const struct group *process = finding->process ? &finding->process->group : NULL;
+	const struct group *file = finding->file ? &finding->file->group : NULL;
 
 	if (process)
-		buffer_printf(text, "%s (pid %" PRIu64 ")%s",
-			      *process->name ? process->name : "[unnamed]", process->number,
-			      file ? ", " : "");
+		buffer_printf(text, "%s (pid %u)%s", *process->name ? process->name : "[unnamed]",
+			      process->pid, file ? ", " : "");
 	if (file && file->name)
 		buffer_printf(text, "%s", file->name);
 	else if (file)
-		buffer_printf(text, "inode %" PRIu64 " of %u:%u", file->number,
-			      DEV_MAJOR(file->dev), DEV_MINOR(file->dev));
+		buffer_printf(text, "inode %" PRIu64 " of %u:%u", file->ino, DEV_MAJOR(file->dev),
+			      DEV_MINOR(file->dev));
 }

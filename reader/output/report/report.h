@@ -16,7 +16,7 @@
 struct report {
 	struct summary *summary;
 	enum usage_order order;
-	size_t row_limit; /* for processes, cgroups and files */
+	size_t row_limit; /* for the tables of usage */
 
 	struct findings findings;
 	struct table tables[REPORT_TABLES_MAX];

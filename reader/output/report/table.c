@@ -11,21 +11,24 @@
 #include "util/buffer.h"
 #include "util/message.h"
 
+void table_column(struct table *table, const char *key, const char *title, enum unit unit)
+{
+	table->columns[table->column_count++] = (struct column){ key, title, unit };
+}
+
 static void add_columns(struct table *table, const struct column *column, enum unit unit)
 {
-	for (; column->key || column->title || column->group; column++) {
-		if (column->group) {
+	for (; column && (column->key || column->title || column->group); column++) {
+		if (column->group)
 			add_columns(table, column->group, column->unit);
-			continue;
-		}
-		table->columns[table->column_count] = *column;
-		table->columns[table->column_count++].unit = unit ?: column->unit;
+		else
+			table_column(table, column->key, column->title, unit ?: column->unit);
 	}
 }
 
 void table_start(struct table *table, const struct table_spec *spec)
 {
-	*table = (struct table){ .spec = spec };
+	*table = (struct table){ .spec = *spec };
 	add_columns(table, spec->columns, 0);
 }
 
@@ -52,7 +55,7 @@ void table_row(struct table *table, const void *owner, bool shown)
 	table->filled = 0;
 }
 
-static void fill(struct table *table, struct cell cell)
+void table_cell(struct table *table, struct cell cell)
 {
 	if (!table->failed && table->filled < table->column_count)
 		table->rows[table->row_count - 1].cells[table->filled++] = cell;
@@ -62,7 +65,7 @@ void table_text(struct table *table, const char *text)
 {
 	struct cell *cell;
 
-	fill(table, (struct cell){ .known = text });
+	table_cell(table, (struct cell){ .known = text });
 	if (table->failed || !text)
 		return;
 	cell = &table->rows[table->row_count - 1].cells[table->filled - 1];
@@ -73,7 +76,7 @@ void table_text(struct table *table, const char *text)
 
 void table_whole_if(struct table *table, bool known, uint64_t value)
 {
-	fill(table, (struct cell){ .known = known, .whole = value });
+	table_cell(table, (struct cell){ .known = known, .whole = value });
 }
 
 void table_whole(struct table *table, uint64_t value)
@@ -83,7 +86,7 @@ void table_whole(struct table *table, uint64_t value)
 
 void table_real(struct table *table, double value)
 {
-	fill(table, (struct cell){ .known = isfinite(value), .real = value });
+	table_cell(table, (struct cell){ .known = isfinite(value), .real = value });
 }
 
 void table_ratio(struct table *table, double part, double whole)
@@ -120,7 +123,7 @@ bool column_is_shown(const struct table *table, size_t column)
 
 bool table_is_shown(const struct table *table)
 {
-	for (size_t row = 0; table->spec->title && row < table->row_count; row++)
+	for (size_t row = 0; table->spec.title && row < table->row_count; row++)
 		if (!table->rows[row].hidden)
 			return true;
 	return false;

@@ -9,13 +9,14 @@
 
 #include "util/units.h"
 
-#define TABLE_COLUMNS_MAX 24
+#define TABLE_COLUMNS_MAX 48
 
 /* JSON gives each as a bare number: bytes, nanoseconds, or a fraction of 1. */
 enum unit {
 	UNIT_TEXT,
 	UNIT_ID,
 	UNIT_COUNT,
+	UNIT_PERCENT,
 	UNIT_BYTES,
 	UNIT_DURATION,
 	UNIT_MICROSECONDS, /* to the nanosecond */
@@ -46,7 +47,7 @@ enum table_shape {
 struct table_spec {
 	const char *key, *title, *note;
 	enum table_shape shape;
-	const struct column *columns; /* up to a zeroed one */
+	const struct column *columns; /* up to a zeroed one; or NULL, for table_column() */
 };
 
 struct cell {
@@ -65,7 +66,7 @@ struct table_row {
 };
 
 struct table {
-	const struct table_spec *spec;
+	struct table_spec spec;
 	struct column columns[TABLE_COLUMNS_MAX];
 	size_t column_count, filled;
 	struct table_row *rows;
@@ -75,8 +76,10 @@ struct table {
 };
 
 void table_start(struct table *table, const struct table_spec *spec);
+void table_column(struct table *table, const char *key, const char *title, enum unit unit);
 void table_row(struct table *table, const void *owner, bool shown);
 /* Each fills the row's next cell. NULL and NAN are unknown. */
+void table_cell(struct table *table, struct cell cell);
 void table_text(struct table *table, const char *text);
 void table_whole(struct table *table, uint64_t value);
 void table_whole_if(struct table *table, bool known, uint64_t value);

@@ -116,9 +116,9 @@ static int print_table(FILE *out, const struct table *table)
 
 	if (!grid)
 		return out_of_memory();
-	fprintf(out, "\n== %s\n", table->spec->title);
-	if (table->spec->note)
-		fprintf(out, "%s\n", table->spec->note);
+	fprintf(out, "\n== %s\n", table->spec.title);
+	if (table->spec.note)
+		fprintf(out, "%s\n", table->spec.note);
 	scols_table_set_stream(grid, out);
 	/* Names are escaped already, and none is to be cut to fit a terminal. */
 	scols_table_enable_noencoding(grid, 1);

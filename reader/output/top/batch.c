@@ -8,94 +8,145 @@
 #include "util/escape.h"
 #include "util/message.h"
 
-const char *top_column_name(enum activity_column column)
+const struct usage_column *top_next_column(const struct usage_column *column)
 {
-	static const char *const names[COLUMNS + 1] = {
-		"calls",    "read_bytes",      "write_bytes",	   "hit_percent", "call_ns",
-		"requests", "disk_read_bytes", "disk_write_bytes", "disk_ns",	  "disk_bytes",
-	};
-
-	return names[column];
+	for (column = column ? column + 1 : usage_columns; column->key; column++)
+		if (column->top_title)
+			return column;
+	return NULL;
 }
 
-struct quantity top_row_id(const struct activity_row *row, enum activity_view view)
+/* A layer that was not recorded shows as zeros, which scripts can add up. */
+struct cell top_cell(const struct activity *activity, const struct usage_column *column,
+		     const struct usage *row)
 {
+	return usage_cell(column, usage_known(&activity->info) | NEEDS_CALLS | NEEDS_BLOCK, row);
+}
+
+static uint64_t sort_value(const struct usage *row, const struct usage_column *sort)
+{
+	if (sort)
+		return usage_cell(sort, sort->needs, row).whole;
+	return row->counters[USAGE_DISK_READ_BYTES] + row->counters[USAGE_DISK_WRITE_BYTES];
+}
+
+static int compare_rows(const void *left, const void *right, void *sort)
+{
+	const struct usage *a = *(struct usage *const *)left, *b = *(struct usage *const *)right;
+	uint64_t of_a = sort_value(a, sort), of_b = sort_value(b, sort);
+
+	if (of_a == of_b) {
+		of_a = a->counters[USAGE_READ_BYTES] + a->counters[USAGE_WRITE_BYTES];
+		of_b = b->counters[USAGE_READ_BYTES] + b->counters[USAGE_WRITE_BYTES];
+	}
+	if (of_a == of_b)
+		return (a->serial > b->serial) - (a->serial < b->serial);
+	return of_a > of_b ? -1 : 1;
+}
+
+struct usage **top_rows(struct activity *activity, const struct top_view *view, size_t *count)
+{
+	struct activity_period *period = view->total ? &activity->total : &activity->latest;
+	struct usage **rows = usage_rows(&period->usage.tables[view->grouping], count);
+
+	if (rows)
+		qsort_r(rows, *count, sizeof(struct usage *), compare_rows, (void *)view->sort);
+	return rows;
+}
+
+const char *top_id_name(const struct top_view *view)
+{
+	unsigned int numbers = groupings[view->grouping].numbers;
+
+	if (numbers & HAS_PID)
+		return numbers & HAS_TID ? "tid" : "pid";
+	return numbers == HAS_DEV ? "device" : NULL;
+}
+
+struct quantity top_row_id(const struct usage *row)
+{
+	const struct group *group = &row->group;
 	struct quantity id = { "-" };
 
-	if (row->id && view == VIEW_DEVICE)
-		snprintf(id.text, sizeof(id.text), "%u:%u", DEV_MAJOR(row->id), DEV_MINOR(row->id));
-	else if (row->id)
-		snprintf(id.text, sizeof(id.text), "%u", row->id);
+	if (group->dev)
+		snprintf(id.text, sizeof(id.text), "%u:%u", DEV_MAJOR(group->dev),
+			 DEV_MINOR(group->dev));
+	else if (group->pid)
+		snprintf(id.text, sizeof(id.text), "%u", group->tid ?: group->pid);
 	return id;
 }
 
-const char *top_row_name(const struct activity_row *row, enum activity_view view,
-			 char spare[static 64])
+const char *top_row_name(const struct activity *activity, const struct top_view *view,
+			 const struct usage *row, char spare[static 64])
 {
-	const struct file_key *key = &row->entry.key;
+	const struct activity_period *period = view->total ? &activity->total : &activity->latest;
+	const struct group *group = &row->group;
+	const struct usage *total;
 
-	if (row->name || view != VIEW_FILE)
-		return row->name ?: "-";
-	snprintf(spare, 64, "[%u:%u/inode:%" PRIu64 "]", DEV_MAJOR(key->dev), DEV_MINOR(key->dev),
-		 key->ino);
-	return spare;
+	if (!group->key)
+		return row == &period->usage.tables[view->grouping].others ? "[others]" :
+									     "[unknown]";
+	/* An earlier interval may have learnt the name. */
+	total = map_get(&activity->total.usage.tables[view->grouping].rows, group->key);
+	if (group->name || (total && total->group.name))
+		return group->name ?: total->group.name;
+	snprintf(spare, 64, "[%u:%u/inode:%" PRIu64 "]", DEV_MAJOR(group->dev),
+		 DEV_MINOR(group->dev), group->ino);
+	return top_id_name(view) ? "-" : spare;
 }
 
-static int column_width(enum activity_column column)
+static int column_width(const struct usage_column *column)
 {
-	return MAX(strlen(top_column_name(column)), 9);
+	return MAX(strlen(column->key), 9);
 }
 
-static void print_header(const struct activity_period *period, enum activity_view view, FILE *out)
+static void print_header(const struct activity_period *period, const struct top_view *view,
+			 FILE *out)
 {
-	static const char *const names[VIEWS] = { "comm", "path", "name" };
-
 	fprintf(out, "# %.3f s to %.3f s", (double)period->from_ns / NSEC_PER_SEC,
 		(double)period->to_ns / NSEC_PER_SEC);
 	if (period->lost)
 		fprintf(out, ", %" PRIu64 " events lost", period->lost);
 	fputc('\n', out);
-	if (view != VIEW_FILE)
-		fprintf(out, "%7s ", view == VIEW_PROCESS ? "pid" : "device");
-	for (int column = 0; column < COLUMNS; column++)
-		fprintf(out, "%*s ", column_width(column), top_column_name(column));
-	fprintf(out, "%s\n", names[view]);
+	if (top_id_name(view))
+		fprintf(out, "%7s ", top_id_name(view));
+	for (const struct usage_column *column = NULL; (column = top_next_column(column));)
+		fprintf(out, "%*s ", column_width(column), column->key);
+	fprintf(out, "%s\n", groupings[view->grouping].name_key);
 }
 
-static void print_row(const struct activity_row *row, enum activity_view view,
-		      struct buffer *escaped, FILE *out)
+static void print_row(const struct activity *activity, const struct top_view *view,
+		      const struct usage *row, struct buffer *escaped, FILE *out)
 {
 	char spare[64];
-	const char *name = top_row_name(row, view, spare);
+	const char *name = top_row_name(activity, view, row, spare);
 	char *text = buffer_room(escaped, ESCAPED_SIZE(strlen(name)));
-	uint64_t value;
 
 	if (!text)
 		return;
 	escape_name(text, name);
-	if (view != VIEW_FILE)
-		fprintf(out, "%7s ", top_row_id(row, view).text);
-	for (int column = 0; column < COLUMNS; column++) {
-		if (activity_value(row, column, &value))
-			fprintf(out, "%*" PRIu64 " ", column_width(column), value);
-		else
-			fprintf(out, "%*s ", column_width(column), "-");
+	if (top_id_name(view))
+		fprintf(out, "%7s ", top_row_id(row).text);
+	for (const struct usage_column *column = NULL; (column = top_next_column(column));) {
+		struct cell cell = top_cell(activity, column, row);
+
+		fprintf(out, "%*s ", column_width(column), cell_format(&cell, UNIT_ID).text);
 	}
 	fprintf(out, "%s\n", text);
 }
 
-int top_print(const struct activity *activity, const struct top_view *view, FILE *out)
+int top_print(struct activity *activity, const struct top_view *view, FILE *out)
 {
-	const struct activity_period *period = view->total ? &activity->total : &activity->latest;
-	const struct activity_row **rows = activity_sorted(period, view->view, view->sort);
 	struct buffer escaped = { 0 };
+	size_t count;
+	struct usage **rows = top_rows(activity, view, &count);
 	int error;
 
 	if (!rows)
 		return -ENOMEM;
-	print_header(period, view->view, out);
-	for (size_t i = 0; rows[i]; i++)
-		print_row(rows[i], view->view, &escaped, out);
+	print_header(view->total ? &activity->total : &activity->latest, view, out);
+	for (size_t i = 0; i < count; i++)
+		print_row(activity, view, rows[i], &escaped, out);
 	fputc('\n', out);
 	error = escaped.failed ? out_of_memory() : 0;
 	buffer_free(&escaped);

@@ -6,30 +6,35 @@
 #include <stdio.h>
 
 #include "analysis/activity.h"
-#include "util/units.h"
+#include "output/usage_columns.h"
 
 struct top_view {
-	enum activity_view view;
-	enum activity_column sort;
+	unsigned int grouping, chosen; /* the one on show, and the one that --by gave */
+	const struct usage_column *sort; /* NULL for disk bytes, read and written */
 	bool total; /* everything so far, in place of the latest interval */
 	bool ended; /* no more will come */
 	bool quit;
 	size_t first_row;
 };
 
-/* "read_bytes": in the header for pipes, and for --sort. */
-const char *top_column_name(enum activity_column column);
-/* A pid, "8:1" or "-". */
-struct quantity top_row_id(const struct activity_row *row, enum activity_view view);
+/* The columns that top shows: the first after NULL, and NULL after the last. */
+const struct usage_column *top_next_column(const struct usage_column *column);
+struct cell top_cell(const struct activity *activity, const struct usage_column *column,
+		     const struct usage *row);
+/* The rows on show, largest first, for free(). NULL means no memory. */
+struct usage **top_rows(struct activity *activity, const struct top_view *view, size_t *count);
+/* "pid", "tid" or "device": what top_row_id() gives. NULL if the rows have no such column. */
+const char *top_id_name(const struct top_view *view);
+struct quantity top_row_id(const struct usage *row);
 /* Never NULL. The text is raw, and may lie in @spare. */
-const char *top_row_name(const struct activity_row *row, enum activity_view view,
-			 char spare[static 64]);
+const char *top_row_name(const struct activity *activity, const struct top_view *view,
+			 const struct usage *row, char spare[static 64]);
 
 /* Exact amounts, in columns that white space parts. */
-int top_print(const struct activity *activity, const struct top_view *view, FILE *out);
+int top_print(struct activity *activity, const struct top_view *view, FILE *out);
 
 /* These two need an open screen. */
-int top_draw(const struct activity *activity, struct top_view *view);
+int top_draw(struct activity *activity, struct top_view *view);
 /* Waits for a key, as screen_key() does, and obeys it. Returns whether one came. */
 bool top_take_key(struct top_view *view, int wait_ms);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,43 +12,20 @@
 #define HEADER_ROW 2
 #define ID_WIDTH 8
 
-enum cell_kind {
-	CELL_COUNT,
-	CELL_BYTES,
-	CELL_PERCENT,
-	CELL_DURATION
-};
-
-static const struct {
-	const char *heading;
-	int width;
-	enum cell_kind kind;
-} layout[COLUMNS] = {
-	[COLUMN_CALLS] = { "CALLS", 6, CELL_COUNT },
-	[COLUMN_READ] = { "READ", 6, CELL_BYTES },
-	[COLUMN_WRITTEN] = { "WRITE", 6, CELL_BYTES },
-	[COLUMN_HIT_RATIO] = { "HIT", 5, CELL_PERCENT },
-	[COLUMN_CALL_LATENCY] = { "LAT", 6, CELL_DURATION },
-	[COLUMN_REQUESTS] = { "REQS", 6, CELL_COUNT },
-	[COLUMN_DISK_READ] = { "DISK-R", 7, CELL_BYTES },
-	[COLUMN_DISK_WRITTEN] = { "DISK-W", 7, CELL_BYTES },
-	[COLUMN_DISK_LATENCY] = { "D-LAT", 6, CELL_DURATION },
-};
-
 /* At most five characters: "512", "1.5M", "41ms". */
-static struct quantity compact(double value, enum cell_kind kind)
+static struct quantity compact(double value, enum unit kind)
 {
 	static const char *const units[][7] = {
-		[CELL_COUNT] = { "", "k", "M", "G", "T" },
-		[CELL_BYTES] = { "", "K", "M", "G", "T", "P" },
-		[CELL_PERCENT] = { "%" },
-		[CELL_DURATION] = { "ns", "us", "ms", "s" },
+		[UNIT_COUNT] = { "", "k", "M", "G", "T" },
+		[UNIT_BYTES] = { "", "K", "M", "G", "T", "P" },
+		[UNIT_PERCENT] = { "%" },
+		[UNIT_DURATION] = { "ns", "us", "ms", "s" },
 	};
 	const char *const *unit = units[kind];
 	struct quantity quantity;
 
 	for (; value >= 999.5 && unit[1]; unit++)
-		value /= kind == CELL_BYTES ? 1024 : 1000;
+		value /= kind == UNIT_BYTES ? 1024 : 1000;
 	snprintf(quantity.text, sizeof(quantity.text), "%.*f%s",
 		 value < 9.95 && (unit != units[kind] || value != (int)value), value, *unit);
 	return quantity;
@@ -63,49 +41,56 @@ static int put_cell(int row, int x, int width, enum screen_style style, const ch
 	return x + width;
 }
 
-static bool is_sorted_by(const struct top_view *view, enum activity_column column)
+static int width_of(const struct usage_column *column)
 {
-	if (view->sort == COLUMN_DISK_BYTES)
-		return column == COLUMN_DISK_READ || column == COLUMN_DISK_WRITTEN;
-	return view->sort == column;
+	return MAX(strlen(column->top_title) + 1, column->unit == UNIT_PERCENT ? 5 : 6);
+}
+
+static bool is_sorted_by(const struct top_view *view, const struct usage_column *column)
+{
+	if (view->sort)
+		return view->sort == column;
+	return column->counter == USAGE_DISK_READ_BYTES ||
+	       column->counter == USAGE_DISK_WRITE_BYTES;
 }
 
 static void draw_header(const struct top_view *view)
 {
-	static const char *const names[VIEWS] = { " COMMAND", " FILE", " NAME" };
+	char text[32];
 	int x = 0;
 
-	if (view->view != VIEW_FILE)
-		x = put_cell(HEADER_ROW, x, ID_WIDTH, STYLE_BAR,
-			     view->view == VIEW_PROCESS ? "PID" : "DEVICE");
-	for (int column = 0; column < COLUMNS; column++)
-		x = put_cell(HEADER_ROW, x, layout[column].width,
+	snprintf(text, sizeof(text), "%s", top_id_name(view) ?: "");
+	for (char *letter = text; *letter; letter++)
+		*letter = toupper(*letter);
+	if (*text)
+		x = put_cell(HEADER_ROW, x, ID_WIDTH, STYLE_BAR, text);
+	for (const struct usage_column *column = NULL; (column = top_next_column(column));)
+		x = put_cell(HEADER_ROW, x, width_of(column),
 			     is_sorted_by(view, column) ? STYLE_MARKED : STYLE_BAR,
-			     layout[column].heading);
-	screen_put(HEADER_ROW, x, MAX(screen_columns() - x, ID_WIDTH), STYLE_BAR,
-		   names[view->view]);
+			     column->top_title);
+	snprintf(text, sizeof(text), " %s", groupings[view->grouping].heading);
+	screen_put(HEADER_ROW, x, MAX(screen_columns() - x, (int)strlen(text)), STYLE_BAR, text);
 }
 
-static void draw_row(int y, const struct activity_row *row, enum activity_view view, double seconds,
-		     struct buffer *escaped)
+static void draw_row(int y, const struct activity *activity, const struct top_view *view,
+		     const struct usage *row, double seconds, struct buffer *escaped)
 {
 	char spare[64];
-	const char *name = top_row_name(row, view, spare);
+	const char *name = top_row_name(activity, view, row, spare);
 	char *text = buffer_room(escaped, ESCAPED_SIZE(strlen(name)));
 	int x = 0;
 
 	if (!text)
 		return;
-	if (view != VIEW_FILE)
-		x = put_cell(y, x, ID_WIDTH, STYLE_PLAIN, top_row_id(row, view).text);
-	for (int column = 0; column < COLUMNS; column++) {
-		enum cell_kind kind = layout[column].kind;
-		struct quantity cell = { "-" };
-		uint64_t value;
+	if (top_id_name(view))
+		x = put_cell(y, x, ID_WIDTH, STYLE_PLAIN, top_row_id(row).text);
+	for (const struct usage_column *column = NULL; (column = top_next_column(column));) {
+		struct cell cell = top_cell(activity, column, row);
+		struct quantity shown = { "-" };
 
-		if (activity_value(row, column, &value))
-			cell = compact(value / (kind <= CELL_BYTES ? seconds : 1), kind);
-		x = put_cell(y, x, layout[column].width, STYLE_PLAIN, cell.text);
+		if (cell.known)
+			shown = compact(cell.whole / (column->per ? 1 : seconds), column->unit);
+		x = put_cell(y, x, width_of(column), STYLE_PLAIN, shown.text);
 	}
 	escape_text(text, name);
 	screen_put(y, x + 1, screen_columns() - x - 1, STYLE_PLAIN, text);
@@ -132,7 +117,7 @@ static void draw_summary(const struct activity *activity, const struct top_view 
 		put_line(1, STYLE_BOLD, line);
 	}
 	put_line(screen_rows() - 1, STYLE_PLAIN,
-		 "p processes  f files  d devices  t totals  < > sort  Up Down scroll  q quit");
+		 "p processes  f files  d devices  b --by  t totals  < > sort  Up Down  q quit");
 }
 
 static int visible_rows(void)
@@ -140,12 +125,12 @@ static int visible_rows(void)
 	return MAX(screen_rows() - HEADER_ROW - 2, 1);
 }
 
-int top_draw(const struct activity *activity, struct top_view *view)
+int top_draw(struct activity *activity, struct top_view *view)
 {
 	const struct activity_period *period = view->total ? &activity->total : &activity->latest;
-	const struct activity_row **rows = activity_sorted(period, view->view, view->sort);
 	double seconds = view->total ? 1 : (double)(period->to_ns - period->from_ns) / NSEC_PER_SEC;
-	size_t count = period->tables[view->view].count;
+	size_t count;
+	struct usage **rows = top_rows(activity, view, &count);
 	struct buffer escaped = { 0 };
 	int error;
 
@@ -155,8 +140,8 @@ int top_draw(const struct activity *activity, struct top_view *view)
 	screen_clear();
 	draw_summary(activity, view, period);
 	draw_header(view);
-	for (int i = 0; i < visible_rows() && rows[view->first_row + i]; i++)
-		draw_row(HEADER_ROW + 1 + i, rows[view->first_row + i], view->view, seconds,
+	for (int i = 0; i < visible_rows() && view->first_row + i < count; i++)
+		draw_row(HEADER_ROW + 1 + i, activity, view, rows[view->first_row + i], seconds,
 			 &escaped);
 	if (!count)
 		put_line(HEADER_ROW + 1, STYLE_PLAIN,
@@ -169,6 +154,15 @@ int top_draw(const struct activity *activity, struct top_view *view)
 	return error;
 }
 
+static const struct usage_column *previous_column(const struct usage_column *column)
+{
+	const struct usage_column *before = NULL;
+
+	while (top_next_column(before) != column)
+		before = top_next_column(before);
+	return before;
+}
+
 bool top_take_key(struct top_view *view, int wait_ms)
 {
 	int key = screen_key(wait_ms);
@@ -177,7 +171,13 @@ bool top_take_key(struct top_view *view, int wait_ms)
 	case 'p':
 	case 'f':
 	case 'd':
-		view->view = key == 'p' ? VIEW_PROCESS : key == 'f' ? VIEW_FILE : VIEW_DEVICE;
+		view->grouping = key == 'p' ? GROUP_PROCESS :
+				 key == 'f' ? GROUP_FILE :
+					      GROUP_DEVICE;
+		view->first_row = 0;
+		break;
+	case 'b':
+		view->grouping = view->chosen;
 		view->first_row = 0;
 		break;
 	case 't':
@@ -185,11 +185,11 @@ bool top_take_key(struct top_view *view, int wait_ms)
 		break;
 	case '<':
 	case SCREEN_LEFT:
-		view->sort = (view->sort + COLUMNS) % (COLUMNS + 1);
+		view->sort = previous_column(view->sort);
 		break;
 	case '>':
 	case SCREEN_RIGHT:
-		view->sort = (view->sort + 1) % (COLUMNS + 1);
+		view->sort = top_next_column(view->sort);
 		break;
 	case SCREEN_UP:
 	case SCREEN_PAGE_UP:

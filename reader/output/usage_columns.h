@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The figures of a row of usage, described once for every command that shows them. */
+#ifndef OUTPUT_USAGE_COLUMNS_H
+#define OUTPUT_USAGE_COLUMNS_H
+
+#include "analysis/usage.h"
+#include "output/report/table.h"
+
+/* What a trace must hold for a figure to be known. */
+enum {
+	NEEDS_CALLS = 1,
+	NEEDS_RESULTS = 2,
+	NEEDS_CACHE = 4,
+	NEEDS_BLOCK = 8,
+	NEEDS_REQUESTS = 16,
+	NEEDS_FILES = 32, /* behind pages and requests */
+};
+
+struct usage_column {
+	const char *key; /* in JSON, and in the header of top --batch */
+	const char *title; /* in the report's text; NULL leaves it out there */
+	const char *top_title; /* likewise, in top */
+	enum unit unit;
+	unsigned int needs;
+	enum usage_counter counter;
+	enum usage_counter per; /* what the counter is divided by, if anything */
+};
+
+/* Ends with a zeroed row. */
+extern const struct usage_column usage_columns[];
+
+/* The NEEDS_* that a trace meets. */
+unsigned int usage_known(const struct trace_info *info);
+struct cell usage_cell(const struct usage_column *column, unsigned int known,
+		       const struct usage *row);
+/* Adds the columns to a table that has no rows yet, and then the cells to each row. */
+void table_usage_columns(struct table *table);
+void table_usage(struct table *table, unsigned int known, const struct usage *row);
+
+#endif

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/model.h"
 
-#include "model/bios.h"
-#include "model/cache.h"
-#include "model/dirty.h"
-#include "model/memory.h"
-#include "model/requests.h"
+#include "model/block/bios.h"
+#include "model/block/requests.h"
+#include "model/calls/cache.h"
+#include "model/calls/dirty.h"
+#include "model/calls/memory.h"
 #include "util/message.h"
 
 /* No bio has more pages, and no request more bios. */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/narrow.h"
 
-#include "model/operations.h"
-#include "model/requests.h"
+#include "model/block/requests.h"
+#include "model/calls/operations.h"
 
 struct trace_info narrow_info(const struct model *model)
 {

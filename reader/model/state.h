@@ -3,9 +3,9 @@
 #ifndef MODEL_STATE_H
 #define MODEL_STATE_H
 
+#include "model/block/pieces.h"
 #include "model/model.h"
-#include "model/names.h"
-#include "model/pieces.h"
+#include "model/names/names.h"
 #include "util/buffer.h"
 #include "util/list.h"
 #include "util/map.h"

@@ -3,7 +3,7 @@
 #include <kselftest_harness.h>
 
 #include "lib/generate.h"
-#include "model/ranges.h"
+#include "model/names/ranges.h"
 #include "util/map.h"
 
 #define KEYS 300

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A flush request has no bio. It serves all who were waiting on its hardware queue. */
-#ifndef MODEL_FLUSHES_H
-#define MODEL_FLUSHES_H
+#ifndef MODEL_BLOCK_FLUSHES_H
+#define MODEL_BLOCK_FLUSHES_H
 
 #include "model/state.h"
 

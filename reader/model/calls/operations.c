@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/operations.h"
+#include "model/calls/operations.h"
 
 #include <sys/stat.h>
 
-#include "model/cache.h"
-#include "model/dirty.h"
+#include "model/calls/cache.h"
+#include "model/calls/dirty.h"
 
 struct open_operation *thread_call(const struct thread *thread, bool writing)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/pieces.h"
+#include "model/block/pieces.h"
 
 #include "model/state.h"
 #include "util/message.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/flushes.h"
+#include "model/block/flushes.h"
 
 /* Only a damaged trace has more waiting than a disk can have requests. */
 #define WAITERS_MAX 4096

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/waits.h"
+#include "model/block/waiters.h"
 
-#include "model/operations.h"
+#include "model/calls/operations.h"
 
 static void tell(struct model *model, struct open_operation *operation,
 		 const struct request *request, enum wait_link link)

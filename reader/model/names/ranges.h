@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Pages of one file that are each someone's doing: dirtied, or fetched and not yet used. */
-#ifndef MODEL_RANGES_H
-#define MODEL_RANGES_H
+#ifndef MODEL_NAMES_RANGES_H
+#define MODEL_NAMES_RANGES_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/names.h"
+#include "model/names/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "model/operations.h"
+#include "model/calls/operations.h"
 #include "model/state.h"
 #include "util/escape.h"
 #include "util/message.h"

@@ -4,12 +4,12 @@
  * from. So each device with no queue lists its bios: those with data still to pass down, and those
  * that a mirror may yet pass down again.
  */
-#include "model/bios.h"
+#include "model/block/bios.h"
 
-#include "model/attribution.h"
-#include "model/flushes.h"
-#include "model/operations.h"
-#include "model/requests.h"
+#include "model/block/attribution.h"
+#include "model/block/flushes.h"
+#include "model/block/requests.h"
+#include "model/calls/operations.h"
 
 /* How far to look through a device's bios. */
 #define SEARCH_MAX 16384

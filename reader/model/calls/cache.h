@@ -3,10 +3,10 @@
  * Cache outcomes. Each inode remembers the pages that were fetched and have not been used. The first
  * use of such a page is a miss, and any other use a hit.
  */
-#ifndef MODEL_CACHE_H
-#define MODEL_CACHE_H
+#ifndef MODEL_CALLS_CACHE_H
+#define MODEL_CALLS_CACHE_H
 
-#include "model/operations.h"
+#include "model/calls/operations.h"
 
 /* DEMAND, FETCH, FAULT and MAP. */
 void cache_on_pages(struct model *model, struct cpu_state *cpu,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Changes an inode's ranges, and keeps the total of them within the model's limit. */
-#ifndef MODEL_MEMORY_H
-#define MODEL_MEMORY_H
+#ifndef MODEL_CALLS_MEMORY_H
+#define MODEL_CALLS_MEMORY_H
 
 #include "model/state.h"
 

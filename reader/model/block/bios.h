@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Bios, from their submission through splits and stacked devices until a request takes them. */
-#ifndef MODEL_BIOS_H
-#define MODEL_BIOS_H
+#ifndef MODEL_BLOCK_BIOS_H
+#define MODEL_BLOCK_BIOS_H
 
 #include "model/state.h"
 

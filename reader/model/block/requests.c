@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/requests.h"
+#include "model/block/requests.h"
 
-#include "model/attribution.h"
-#include "model/bios.h"
-#include "model/flushes.h"
-#include "model/operations.h"
-#include "model/waits.h"
+#include "model/block/attribution.h"
+#include "model/block/bios.h"
+#include "model/block/flushes.h"
+#include "model/block/waiters.h"
+#include "model/calls/operations.h"
 #include "util/message.h"
 
 struct open_request {

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The threads, files and devices that records refer to. */
-#ifndef MODEL_NAMES_H
-#define MODEL_NAMES_H
+#ifndef MODEL_NAMES_NAMES_H
+#define MODEL_NAMES_NAMES_H
 
 #include <stdlib.h>
 
 #include "model/model.h"
-#include "model/ranges.h"
+#include "model/names/ranges.h"
 #include "util/list.h"
 
 struct cpu_state;

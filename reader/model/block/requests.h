@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Requests, from their issue to their end, and each disk's audit. */
-#ifndef MODEL_REQUESTS_H
-#define MODEL_REQUESTS_H
+#ifndef MODEL_BLOCK_REQUESTS_H
+#define MODEL_BLOCK_REQUESTS_H
 
 #include "model/state.h"
 

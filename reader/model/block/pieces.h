@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What a bio or request is made of: stretches with one file and one cause, in order. */
-#ifndef MODEL_PIECES_H
-#define MODEL_PIECES_H
+#ifndef MODEL_BLOCK_PIECES_H
+#define MODEL_BLOCK_PIECES_H
 
-#include "model/names.h"
+#include "model/names/names.h"
 
 struct piece {
 	uint64_t sector; /* once it is in a request */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Which open operations were waiting for a request that has just ended. */
-#ifndef MODEL_WAITS_H
-#define MODEL_WAITS_H
+#ifndef MODEL_BLOCK_WAITERS_H
+#define MODEL_BLOCK_WAITERS_H
 
 #include "model/state.h"
 

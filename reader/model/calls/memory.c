@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/memory.h"
+#include "model/calls/memory.h"
 
 #include "util/message.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Says what a new bio is for, and whose doing it is. What cannot be known is left unknown. */
-#ifndef MODEL_ATTRIBUTION_H
-#define MODEL_ATTRIBUTION_H
+#ifndef MODEL_BLOCK_ATTRIBUTION_H
+#define MODEL_BLOCK_ATTRIBUTION_H
 
 #include "model/state.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/attribution.h"
+#include "model/block/attribution.h"
 
-#include "model/memory.h"
-#include "model/operations.h"
+#include "model/calls/memory.h"
+#include "model/calls/operations.h"
 
 struct attribution {
 	struct model *model;

@@ -4,10 +4,10 @@
  * writer. The kernel says only who first dirtied a folio, so where there is a write's own range,
  * that is used, and the rest of a large folio belongs to nobody.
  */
-#ifndef MODEL_DIRTY_H
-#define MODEL_DIRTY_H
+#ifndef MODEL_CALLS_DIRTY_H
+#define MODEL_CALLS_DIRTY_H
 
-#include "model/operations.h"
+#include "model/calls/operations.h"
 
 void dirty_begin_write(struct model *model, struct open_operation *write);
 void dirty_end_write(struct model *model, struct open_operation *write);

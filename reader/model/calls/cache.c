@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/cache.h"
+#include "model/calls/cache.h"
 
-#include "model/memory.h"
+#include "model/calls/memory.h"
 
 /* Who is using pages. */
 struct user {

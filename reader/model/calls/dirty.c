@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/dirty.h"
+#include "model/calls/dirty.h"
 
-#include "model/cache.h"
-#include "model/memory.h"
+#include "model/calls/cache.h"
+#include "model/calls/memory.h"
 
 static bool is_tracked(const struct model *model, const struct open_operation *write)
 {

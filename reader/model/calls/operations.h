@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Calls and faults, from their beginning to their end. */
-#ifndef MODEL_OPERATIONS_H
-#define MODEL_OPERATIONS_H
+#ifndef MODEL_CALLS_OPERATIONS_H
+#define MODEL_CALLS_OPERATIONS_H
 
 #include "model/state.h"
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A top-down splay tree: files are mostly used in order, and then each step takes constant time. */
-#include "model/ranges.h"
+#include "model/names/ranges.h"
 
 #include <stdlib.h>
 
-#include "model/names.h"
+#include "model/names/names.h"
 
 enum {
 	BEFORE,

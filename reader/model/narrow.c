@@ -2,19 +2,19 @@
 #include "model/narrow.h"
 
 #include "model/block/requests.h"
-#include "model/calls/operations.h"
+#include "model/state.h"
 
 struct trace_info narrow_info(const struct model *model)
 {
-	const struct selection *selection = model->selection;
-	struct trace_info info = model->info;
+	const struct selection *selection = model->join.selection;
+	struct trace_info info = model->join.info;
 
 	/* With classic probes the flag also says that bios were recorded. */
-	info.process_filter |= !model->classic && (selection->pid_count || selection->comm_count);
+	info.process_filter |= !model->join.classic && selection_names_processes(selection);
 	info.device_filter |= !!selection->device_count;
-	info.start_ns = MAX(info.start_ns, model->from_ns);
+	info.start_ns = MAX(info.start_ns, model->join.from_ns);
 	if (info.wall_start_ns)
-		info.wall_start_ns += info.start_ns - model->info.start_ns;
+		info.wall_start_ns += info.start_ns - model->join.info.start_ns;
 	return info;
 }
 
@@ -27,54 +27,43 @@ static void set_flag(struct iotrace_record *record, uint16_t flag, bool set)
 static bool passes_filters(struct model *model, unsigned int cpu,
 			   const struct iotrace_record *record)
 {
-	const struct thread *thread = thread_of(model, record);
+	const struct thread *thread = thread_of(&model->calls, record);
+	const struct record_type *type = type_of(record);
+	const struct join *join = &model->join;
 	const struct known_device *disk;
 	const struct known_file *file;
 
-	switch (record->type) {
-	case IOTRACE_OPEN ... IOTRACE_FSYNC:
-		file = file_in_slot(model->cpus[cpu], record->call.file);
-		break;
-	case IOTRACE_DEMAND ... IOTRACE_MAP:
-		file = file_in_slot(model->cpus[cpu], record->pages.file);
-		break;
-	case IOTRACE_CLASSIC_HIT ... IOTRACE_CLASSIC_MISS:
-		return thread && thread->task->selected && !model->selection->device_count;
-	case IOTRACE_ISSUE:
-		return !model->classic || model->info.process_filter || step_is_kept(model, record);
-	case IOTRACE_PLUG ... IOTRACE_UNPLUG:
-		disk = device_of(model, record->block.disk);
+	if (type->class == RECORD_PLUG) {
+		disk = device_of(&model->names, record->block.disk);
 		return disk && disk->holds_selected;
-	default:
-		return true;
 	}
-	return thread && thread->task->selected && file && file->inode->selected;
+	if (record->type == IOTRACE_ISSUE && join->classic && !join->info.process_filter)
+		return step_is_kept(&model->blocks, record);
+	if (type->class != RECORD_CALL && type->class != RECORD_PAGES)
+		return true;
+	if (!thread || !thread->task->selected)
+		return false;
+	if (!type->file.size)
+		return !join->selection->device_count;
+	file = file_in_slot(join->cpus[cpu], record_number(record, type->file));
+	return file && file->inode->selected;
 }
 
 bool narrow_record(struct model *model, unsigned int cpu, struct iotrace_record *record)
 {
-	const struct thread *thread = thread_of(model, record);
+	const struct thread *thread = thread_of(&model->calls, record);
 	const struct known_device *device;
 
-	record->time = MAX(MIN(record->time, model->to_ns), model->from_ns);
-	switch (record->type) {
-	case IOTRACE_TASK:
+	record->time = MAX(MIN(record->time, model->join.to_ns), model->join.from_ns);
+	if (record->type == IOTRACE_TASK)
 		set_flag(record, IOTRACE_TASK_SELECTED, thread && thread->task->selected);
-		return model->now <= model->to_ns;
-	case IOTRACE_DEVICE:
-		device = device_of(model, record->device.dev);
+	if (record->type == IOTRACE_DEVICE) {
+		device = device_of(&model->names, record->device.dev);
 		set_flag(record, IOTRACE_DEVICE_SELECTED, device && device->passes == PASSES_BOTH);
-		return model->now <= model->to_ns;
-	case IOTRACE_TEXT:
-	case IOTRACE_EXIT:
-	case IOTRACE_FILE:
-	case IOTRACE_OWN_FILE:
-		return model->now <= model->to_ns;
-	case IOTRACE_GAP:
-	case IOTRACE_LOST:
-	case IOTRACE_END:
-		return true;
-	default:
-		return in_time_range(model, model->now) && passes_filters(model, cpu, record);
 	}
+	if (type_of(record)->class == RECORD_STATUS)
+		return true;
+	if (type_of(record)->class == RECORD_NAME)
+		return model->join.now <= model->join.to_ns;
+	return in_time_range(&model->join, model->join.now) && passes_filters(model, cpu, record);
 }

@@ -25,9 +25,14 @@ struct selection {
 	struct time_bound from, to;
 };
 
+static inline bool selection_names_processes(const struct selection *selection)
+{
+	return selection->pid_count || selection->comm_count;
+}
+
 static inline bool selection_is_everything(const struct selection *selection)
 {
-	return !selection->pid_count && !selection->comm_count && !selection->device_count &&
+	return !selection_names_processes(selection) && !selection->device_count &&
 	       !selection->from.kind && !selection->to.kind;
 }
 

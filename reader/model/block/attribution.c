@@ -2,10 +2,9 @@
 #include "model/block/attribution.h"
 
 #include "model/calls/memory.h"
-#include "model/calls/operations.h"
 
 struct attribution {
-	struct model *model;
+	struct blocks *blocks;
 	const struct iotrace_record *record;
 	struct thread *thread;
 	struct open_operation *operation; /* that the submitter may be in */
@@ -38,10 +37,10 @@ static enum request_class class_by_flags(const struct iotrace_record *record)
 	return record->flags & IOTRACE_BLOCK_META ? CLASS_METADATA : CLASS_OTHER;
 }
 
-struct piece unattributed_piece(struct model *model, const struct iotrace_record *record,
+struct piece unattributed_piece(struct blocks *blocks, const struct iotrace_record *record,
 				uint32_t bytes)
 {
-	const struct known_device *device = device_of(model,
+	const struct known_device *device = device_of(blocks->names,
 						      record->block.dev ?: record->block.disk);
 	struct piece piece = {
 		.bytes = bytes,
@@ -81,7 +80,7 @@ static void add_stretch(const struct attribution *at, struct piece part, uint64_
 	part.file_offset = from;
 	part.bytes = to - from;
 	part.class = class;
-	pieces_add(at->model, at->pieces, &part);
+	pieces_add(at->blocks, at->pieces, &part);
 }
 
 /* The pages of @inode that the submitter needs; false if it is not known to be reading it. */
@@ -103,7 +102,7 @@ static bool find_asked(const struct attribution *at, const struct inode *inode, 
 static void add_cache_read(const struct attribution *at, struct piece piece)
 {
 	uint64_t start = piece.file_offset, end = start + piece.bytes, from, to;
-	unsigned int shift = at->model->page_shift;
+	unsigned int shift = at->blocks->join->page_shift;
 	struct span asked;
 
 	if (!at->thread || !find_asked(at, piece.inode, &asked)) {
@@ -124,9 +123,9 @@ static void add_cache_read(const struct attribution *at, struct piece piece)
 static void add_writeback(const struct attribution *at, struct piece piece)
 {
 	uint64_t start = piece.file_offset, end = start + piece.bytes, done = start;
-	struct model *model = at->model;
-	unsigned int shift = model->page_shift;
-	struct span pages = pages_of(model, start, piece.bytes);
+	struct blocks *blocks = at->blocks;
+	unsigned int shift = blocks->join->page_shift;
+	struct span pages = pages_of(blocks->join, start, piece.bytes);
 	struct inode *inode = piece.inode;
 	const struct range *range;
 
@@ -137,14 +136,15 @@ static void add_writeback(const struct attribution *at, struct piece piece)
 
 		owned.origin = range->cause.task;
 		owned.op_id = range->cause.op_id;
-		owned.incomplete = lost_since(model, range->cause.time);
+		owned.incomplete = lost_since(blocks->join, range->cause.time);
 		add_stretch(at, piece, done, from, CLASS_WRITEBACK);
 		add_stretch(at, owned, from, to, CLASS_WRITEBACK);
 		done = to;
 	}
 	add_stretch(at, piece, done, end, CLASS_WRITEBACK);
 	/* With small blocks, more of the last page may follow in another bio. */
-	forget_pages(model, inode, &inode->dirty, (struct span){ start >> shift, end >> shift });
+	forget_pages(blocks->calls, inode, &inode->dirty,
+		     (struct span){ start >> shift, end >> shift });
 }
 
 /* The call, if it is direct I/O that this bio could belong to. */
@@ -174,17 +174,17 @@ static void describe_direct(const struct attribution *at, struct piece *piece)
 
 static void add_fileless(const struct attribution *at, struct piece piece)
 {
-	const struct model *model = at->model;
+	const struct blocks *blocks = at->blocks;
 	const struct known_task *submitter = piece.submitter;
 	bool by_process = submitter && !submitter->task.kernel_thread;
 	bool moves_data = at->record->kind == IOTRACE_OP_READ || at->writing;
-	bool sees_calls = (model->info.layers & IOTRACE_LAYER_VFS) && !model->classic;
+	bool sees_calls = (blocks->join->info.layers & IOTRACE_LAYER_VFS) && !blocks->join->classic;
 
 	if (at->writing && piece.bytes && submitter && submitter->journal)
 		piece.class = CLASS_JOURNAL;
 	if (piece.class == CLASS_OTHER && moves_data && is_in_direct_call(at)) {
 		describe_direct(at, &piece);
-		pieces_add(at->model, at->pieces, &piece);
+		pieces_add(at->blocks, at->pieces, &piece);
 		return;
 	}
 	/* With no calls to go by, or none for this process: nothing else has no cache pages. */
@@ -196,7 +196,7 @@ static void add_fileless(const struct attribution *at, struct piece piece)
 	if (by_process && piece.class != CLASS_JOURNAL &&
 	    !(at->writing && (piece.class == CLASS_METADATA || piece.class == CLASS_SWAP)))
 		blame_submitter(at, &piece, is_awaited(at));
-	pieces_add(at->model, at->pieces, &piece);
+	pieces_add(at->blocks, at->pieces, &piece);
 }
 
 /* A device's pages are a file's data only if someone is using the device as a file. */
@@ -211,7 +211,7 @@ static bool is_metadata(const struct attribution *at, struct inode *inode,
 		return true;
 	if (at->writing)
 		return !ranges_find(&inode->dirty,
-				    pages_of(at->model, piece->file_offset, piece->bytes));
+				    pages_of(at->blocks->join, piece->file_offset, piece->bytes));
 	return !(at->thread && find_asked(at, inode, &asked)) &&
 	       !(at->record->flags & IOTRACE_BLOCK_READAHEAD);
 }
@@ -230,7 +230,7 @@ static void add_extent(const struct attribution *at, const struct iotrace_record
 		add_fileless(at, piece);
 		return;
 	}
-	inode = inode_find_or_add(at->model, &key);
+	inode = inode_find_or_add(at->blocks->names, &key);
 	if (!inode)
 		return;
 	piece.file_offset = MIN(extent->extent.offset, OFFSET_MAX);
@@ -244,38 +244,38 @@ static void add_extent(const struct attribution *at, const struct iotrace_record
 	if (extent->flags & IOTRACE_EXTENT_DIRECT) {
 		piece.class = CLASS_DATA;
 		blame_submitter(at, &piece, is_in_direct_call(at));
-		pieces_add(at->model, at->pieces, &piece);
+		pieces_add(at->blocks, at->pieces, &piece);
 	} else if (at->writing) {
 		add_writeback(at, piece);
 	} else {
 		add_cache_read(at, piece);
 	}
 out:
-	inode_put(at->model, inode);
+	inode_put(at->blocks->names, inode);
 }
 
-void attribute_bio(struct model *model, struct cpu_state *cpu, const struct iotrace_record *record,
-		   struct pieces *pieces)
+void attribute_bio(struct blocks *blocks, struct cpu_state *cpu,
+		   const struct iotrace_record *record, struct pieces *pieces)
 {
 	const struct iotrace_record *extent = (const void *)cpu->extents.data;
 	size_t extent_count = cpu->extents.length / sizeof(*extent);
 	struct attribution at = {
-		.model = model,
+		.blocks = blocks,
 		.record = record,
-		.thread = thread_of(model, record),
+		.thread = thread_of(blocks->calls, record),
 		.writing = record->kind == IOTRACE_OP_WRITE ||
 			   record->kind == IOTRACE_OP_ZONE_APPEND,
-		.base = unattributed_piece(model, record, record->block.bytes),
+		.base = unattributed_piece(blocks, record, record->block.bytes),
 		.pieces = pieces,
 	};
 
-	at.base.queued_ns = model->now;
+	at.base.queued_ns = blocks->join->now;
 	if (at.thread) {
 		at.base.submitter = at.thread->task;
 		at.operation = thread_activity(at.thread, at.writing);
 	}
-	if (at.operation && at.operation->awaits && model->has_results)
-		at.base.waiter_id = operation_index(model, at.operation);
+	if (at.operation && at.operation->awaits && blocks->join->has_results)
+		at.base.waiter_id = operation_index(blocks->calls, at.operation);
 
 	for (; extent_count && at.base.bytes; extent_count--, extent++) {
 		uint32_t bytes = MIN(extent->extent.bytes, at.base.bytes);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Bios, from their submission through splits and stacked devices until a request takes them. */
+/* The bios that are in flight, by id. */
 #ifndef MODEL_BLOCK_BIOS_H
 #define MODEL_BLOCK_BIOS_H
 
-#include "model/state.h"
+#include "model/block/pieces.h"
 
 struct bio {
 	uint64_t id;
@@ -26,14 +26,11 @@ struct bio {
 	bool passed_flush;
 };
 
-struct bio *bio_find(const struct model *model, uint64_t id);
-void bio_free(struct model *model, struct bio *bio);
+struct bio *bio_find(const struct blocks *blocks, uint64_t id);
+void bio_free(struct blocks *blocks, struct bio *bio);
 /* A bio with no pieces yet, in place of any other of that id. */
-struct bio *bio_new(struct model *model, uint64_t id, const struct iotrace_record *record);
+struct bio *bio_new(struct blocks *blocks, uint64_t id, const struct iotrace_record *record);
 
-/* HOLD, and QUEUE to BIO_COMPLETE. Returns whether the filters keep the bio. */
-bool bios_on_step(struct model *model, unsigned int cpu_number,
-		  const struct iotrace_record *record);
-void bios_finish(struct model *model);
+void bios_drop_oldest(struct blocks *blocks);
 
 #endif

@@ -22,21 +22,21 @@ static struct flush_queue *find_queue(struct known_device *disk, uint32_t number
 	return NULL;
 }
 
-static void free_queue(struct model *model, struct flush_queue *queue)
+static void free_queue(struct blocks *blocks, struct flush_queue *queue)
 {
 	list_remove(&queue->on_disk);
-	pieces_free(model, &queue->waiters);
+	pieces_free(blocks, &queue->waiters);
 	free(queue);
 }
 
-void flush_add_waiter(struct model *model, struct known_device *disk, uint32_t number,
+void flush_add_waiter(struct blocks *blocks, struct known_device *disk, uint32_t number,
 		      const struct piece *piece)
 {
 	struct flush_queue *queue = find_queue(disk, number);
 	struct piece waiter = *piece;
 
 	if (!queue) {
-		queue = model_allocate(model, sizeof(*queue));
+		queue = join_allocate(blocks->join, sizeof(*queue));
 		if (!queue)
 			return;
 		queue->number = number % QUEUES_MAX;
@@ -47,10 +47,10 @@ void flush_add_waiter(struct model *model, struct known_device *disk, uint32_t n
 	waiter.inode = NULL;
 	waiter.has_file_offset = false;
 	if (queue->waiters.count < WAITERS_MAX)
-		pieces_add(model, &queue->waiters, &waiter);
+		pieces_add(blocks, &queue->waiters, &waiter);
 }
 
-void flush_take_waiters(struct model *model, struct known_device *disk, uint32_t number,
+void flush_take_waiters(struct blocks *blocks, struct known_device *disk, uint32_t number,
 			struct pieces *pieces)
 {
 	struct flush_queue *queue = find_queue(disk, number);
@@ -58,20 +58,20 @@ void flush_take_waiters(struct model *model, struct known_device *disk, uint32_t
 	if (!queue)
 		return;
 	pieces_for_each(waiter, &queue->waiters)
-		pieces_add(model, pieces, waiter);
-	free_queue(model, queue);
+		pieces_add(blocks, pieces, waiter);
+	free_queue(blocks, queue);
 }
 
-void flushes_free(struct model *model)
+void flushes_free(struct blocks *blocks)
 {
 	struct known_device *disk;
 	size_t cursor = 0;
 
-	while ((disk = map_next(&model->devices, &cursor))) {
+	while ((disk = map_next(&blocks->names->devices, &cursor))) {
 		for (struct list *node = disk->flush_waiters.next, *next;
 		     node != &disk->flush_waiters; node = next) {
 			next = node->next;
-			free_queue(model, container_of(node, struct flush_queue, on_disk));
+			free_queue(blocks, container_of(node, struct flush_queue, on_disk));
 		}
 	}
 }

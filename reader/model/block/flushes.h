@@ -3,13 +3,13 @@
 #ifndef MODEL_BLOCK_FLUSHES_H
 #define MODEL_BLOCK_FLUSHES_H
 
-#include "model/state.h"
+#include "model/block/pieces.h"
 
-void flush_add_waiter(struct model *model, struct known_device *disk, uint32_t queue,
+void flush_add_waiter(struct blocks *blocks, struct known_device *disk, uint32_t queue,
 		      const struct piece *piece);
 /* Moves @queue's waiters to @pieces, oldest first. */
-void flush_take_waiters(struct model *model, struct known_device *disk, uint32_t queue,
+void flush_take_waiters(struct blocks *blocks, struct known_device *disk, uint32_t queue,
 			struct pieces *pieces);
-void flushes_free(struct model *model);
+void flushes_free(struct blocks *blocks);
 
 #endif

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/block/pieces.h"
 
-#include "model/state.h"
 #include "util/message.h"
 
-void pieces_add(struct model *model, struct pieces *pieces, const struct piece *piece)
+void pieces_add(struct blocks *blocks, struct pieces *pieces, const struct piece *piece)
 {
 	if (ARRAY_RESERVE(pieces->items, pieces->capacity, pieces->count + 1)) {
-		model->error = -ENOMEM;
+		blocks->join->error = -ENOMEM;
 		return;
 	}
 	pieces->items[pieces->count++] = *piece;
@@ -16,7 +15,7 @@ void pieces_add(struct model *model, struct pieces *pieces, const struct piece *
 	inode_get(piece->inode);
 }
 
-void pieces_add_slice(struct model *model, struct pieces *pieces, const struct pieces *source,
+void pieces_add_slice(struct blocks *blocks, struct pieces *pieces, const struct pieces *source,
 		      uint64_t start, uint32_t bytes)
 {
 	pieces_for_each(piece, source) {
@@ -28,7 +27,7 @@ void pieces_add_slice(struct model *model, struct pieces *pieces, const struct p
 		}
 		slice.bytes = MIN(piece->bytes - start, bytes);
 		slice.file_offset += start;
-		pieces_add(model, pieces, &slice);
+		pieces_add(blocks, pieces, &slice);
 		start = 0;
 		bytes -= slice.bytes;
 		if (!bytes)
@@ -36,30 +35,24 @@ void pieces_add_slice(struct model *model, struct pieces *pieces, const struct p
 	}
 }
 
-void pieces_free(struct model *model, struct pieces *pieces)
+void pieces_free(struct blocks *blocks, struct pieces *pieces)
 {
 	pieces_for_each(piece, pieces) {
 		task_put(piece->origin);
 		task_put(piece->submitter);
-		inode_put(model, piece->inode);
+		inode_put(blocks->names, piece->inode);
 	}
 	free(pieces->items);
 	*pieces = (struct pieces){ 0 };
 }
 
-bool model_filters_processes(const struct model *model)
-{
-	return model->info.process_filter || model->selection->pid_count ||
-	       model->selection->comm_count;
-}
-
-bool piece_is_kept(const struct model *model, const struct piece *piece)
+bool piece_is_kept(const struct blocks *blocks, const struct piece *piece)
 {
 	const struct known_task *responsible = piece->origin ?: piece->submitter;
 
 	if (piece->passes != PASSES_BOTH || (piece->inode && piece->inode->own))
 		return false;
-	if (!model_filters_processes(model))
+	if (!filters_processes(blocks->join))
 		return true;
 	/* These serve every process. */
 	if (piece->class == CLASS_JOURNAL || piece->class == CLASS_FLUSH)
@@ -67,10 +60,10 @@ bool piece_is_kept(const struct model *model, const struct piece *piece)
 	return responsible && responsible->selected;
 }
 
-bool pieces_any_kept(const struct model *model, const struct pieces *pieces)
+bool pieces_any_kept(const struct blocks *blocks, const struct pieces *pieces)
 {
 	pieces_for_each(piece, pieces)
-		if (piece_is_kept(model, piece))
+		if (piece_is_kept(blocks, piece))
 			return true;
 	return false;
 }

@@ -3,7 +3,7 @@
 #ifndef MODEL_BLOCK_PIECES_H
 #define MODEL_BLOCK_PIECES_H
 
-#include "model/names/names.h"
+#include "model/block/state.h"
 
 struct piece {
 	uint64_t sector; /* once it is in a request */
@@ -32,16 +32,14 @@ struct pieces {
 	     each && each < (pieces)->items + (pieces)->count; each++)
 
 /* Adds a copy, taking references. */
-void pieces_add(struct model *model, struct pieces *pieces, const struct piece *piece);
+void pieces_add(struct blocks *blocks, struct pieces *pieces, const struct piece *piece);
 /* Adds a copy of @bytes of @source from byte @start; for 0 bytes, of its first piece emptied. */
-void pieces_add_slice(struct model *model, struct pieces *pieces, const struct pieces *source,
+void pieces_add_slice(struct blocks *blocks, struct pieces *pieces, const struct pieces *source,
 		      uint64_t start, uint32_t bytes);
-void pieces_free(struct model *model, struct pieces *pieces);
+void pieces_free(struct blocks *blocks, struct pieces *pieces);
 
-/* Whether it was recorded, or is being read, with a process filter. */
-bool model_filters_processes(const struct model *model);
 /* Whether the filters keep @piece. */
-bool piece_is_kept(const struct model *model, const struct piece *piece);
-bool pieces_any_kept(const struct model *model, const struct pieces *pieces);
+bool piece_is_kept(const struct blocks *blocks, const struct piece *piece);
+bool pieces_any_kept(const struct blocks *blocks, const struct pieces *pieces);
 
 #endif

@@ -5,7 +5,6 @@
 #include "model/block/bios.h"
 #include "model/block/flushes.h"
 #include "model/block/waiters.h"
-#include "model/calls/operations.h"
 #include "util/message.h"
 
 struct open_request {
@@ -18,7 +17,7 @@ struct open_request {
 	bool requeued;
 	bool wants_fua; /* its bio did: if the disk cannot, a flush follows */
 	bool passed_down; /* as a clone, which is told in its place */
-	bool told_end;
+	bool end_notified;
 	struct list by_age;
 };
 
@@ -30,53 +29,53 @@ static bool is_passthrough(unsigned int op)
 }
 
 /* Classic probes have the hooks for that only when a process filter needs them. */
-static bool sees_bios(const struct model *model)
+static bool sees_bios(const struct blocks *blocks)
 {
-	return !model->classic || model->info.process_filter;
+	return !blocks->join->classic || blocks->join->info.process_filter;
 }
 
 /* A piece of a request whose bio was not seen: the running task is all that there is to go by. */
-static struct piece orphan_piece(struct model *model, const struct iotrace_record *record,
+static struct piece orphan_piece(struct blocks *blocks, const struct iotrace_record *record,
 				 uint32_t bytes)
 {
-	struct piece piece = unattributed_piece(model, record, bytes);
-	const struct thread *thread = thread_of(model, record);
+	struct piece piece = unattributed_piece(blocks, record, bytes);
+	const struct thread *thread = thread_of(blocks->calls, record);
 
-	if (thread &&
-	    (!sees_bios(model) || is_passthrough(record->kind) || record->type >= IOTRACE_PLUG))
+	if (thread && (!sees_bios(blocks) || is_passthrough(record->kind) ||
+		       type_of(record)->class == RECORD_PLUG))
 		piece.submitter = thread->task;
 	return piece;
 }
 
-bool step_is_kept(struct model *model, const struct iotrace_record *record)
+bool step_is_kept(struct blocks *blocks, const struct iotrace_record *record)
 {
-	const struct known_device *disk = device_of(model, record->block.disk);
-	struct piece piece = orphan_piece(model, record, record->block.bytes);
-	const struct thread *thread = thread_of(model, record);
+	const struct known_device *disk = device_of(blocks->names, record->block.disk);
+	struct piece piece = orphan_piece(blocks, record, record->block.bytes);
+	const struct thread *thread = thread_of(blocks->calls, record);
 
 	piece.submitter = thread ? thread->task : NULL;
-	if (record->type >= IOTRACE_PLUG && disk)
+	if (type_of(record)->class == RECORD_PLUG && disk)
 		piece.passes |= PASSES_RECORDING | (disk->holds_selected ? PASSES_SELECTION : 0);
-	return piece_is_kept(model, &piece);
+	return piece_is_kept(blocks, &piece);
 }
 
 /* Fills in the view's parts. Returns false if the filters keep none. */
-static bool prepare_view(struct model *model, struct open_request *request)
+static bool prepare_view(struct blocks *blocks, struct open_request *request)
 {
 	struct request *view = &request->view;
 	unsigned int count = 0;
 
-	if (ARRAY_RESERVE(model->parts, model->part_capacity, request->pieces.count)) {
-		model->error = -ENOMEM;
+	if (ARRAY_RESERVE(blocks->parts, blocks->part_capacity, request->pieces.count)) {
+		blocks->join->error = -ENOMEM;
 		return false;
 	}
-	view->incomplete |= lost_since(model, request->born_ns);
+	view->incomplete |= lost_since(blocks->join, request->born_ns);
 	pieces_for_each(piece, &request->pieces) {
 		view->incomplete |= piece->incomplete;
 		/* A flush has a piece for each waiter, and is the first one's doing. */
-		if (!piece_is_kept(model, piece) || (count && view->op == IOTRACE_OP_FLUSH))
+		if (!piece_is_kept(blocks, piece) || (count && view->op == IOTRACE_OP_FLUSH))
 			continue;
-		model->parts[count++] = (struct request_part){
+		blocks->parts[count++] = (struct request_part){
 			.sector = piece->sector,
 			.bytes = piece->bytes,
 			.class = piece->class,
@@ -90,65 +89,66 @@ static bool prepare_view(struct model *model, struct open_request *request)
 			.top_dev = piece->top_dev,
 		};
 	}
-	view->parts = model->parts;
+	view->parts = blocks->parts;
 	view->part_count = count;
 	view->issuer = task_view(request->issuer);
-	return count && in_time_range(model, view->issued_ns ?: model->now);
+	return count && in_time_range(blocks->join, view->issued_ns ?: blocks->join->now);
 }
 
-static void tell_end(struct model *model, struct open_request *request)
+static void notify_end(struct blocks *blocks, struct open_request *request)
 {
-	if (request->told_end || request->passed_down || !prepare_view(model, request))
+	if (request->end_notified || request->passed_down || !prepare_view(blocks, request))
 		return;
-	request->told_end = true;
-	waits_tell(model, &request->view, &request->pieces);
-	TELL(model, request_end, &request->view);
+	request->end_notified = true;
+	waiters_notify(blocks, &request->view, &request->pieces);
+	NOTIFY(blocks->join, request_end, &request->view);
 }
 
-static void end_request(struct model *model, struct open_request *request)
+static void end_request(struct blocks *blocks, struct open_request *request)
 {
 	if (!request)
 		return;
-	if (request->view.issued_ns && !request->view.completed_ns && sees_bios(model))
+	if (request->view.issued_ns && !request->view.completed_ns && sees_bios(blocks))
 		request->disk->audit.unfinished++;
-	tell_end(model, request);
-	map_remove(&model->requests, request->kernel_id);
+	notify_end(blocks, request);
+	map_remove(&blocks->requests, request->kernel_id);
 	list_remove(&request->by_age);
-	pieces_free(model, &request->pieces);
+	pieces_free(blocks, &request->pieces);
 	task_put(request->issuer);
-	pool_give(&model->request_pool, request);
+	pool_give(&blocks->request_pool, request);
 }
 
-static void end_oldest(struct model *model)
+static void end_oldest(struct blocks *blocks)
 {
-	end_request(model, container_of(model->requests_by_age.next, struct open_request, by_age));
+	end_request(blocks,
+		    container_of(blocks->requests_by_age.next, struct open_request, by_age));
 }
 
-static void add_orphan(struct model *model, struct open_request *request,
+static void add_orphan(struct blocks *blocks, struct open_request *request,
 		       const struct iotrace_record *record, uint64_t sector, uint32_t bytes)
 {
-	struct piece piece = orphan_piece(model, record, bytes);
+	struct piece piece = orphan_piece(blocks, record, bytes);
 
 	piece.sector = sector;
-	piece.incomplete = model->totals.gaps;
-	pieces_add(model, &request->pieces, &piece);
+	piece.incomplete = blocks->join->totals.gaps;
+	pieces_add(blocks, &request->pieces, &piece);
 }
 
-static void take_pieces(struct model *model, struct open_request *request, const struct bio *bio)
+static void take_pieces(struct blocks *blocks, struct open_request *request, const struct bio *bio)
 {
 	uint64_t sector = bio->sector;
 
 	pieces_for_each(piece, &bio->pieces) {
 		piece->sector = sector;
 		sector += piece->bytes / SECTOR_SIZE;
-		pieces_add(model, &request->pieces, piece);
+		pieces_add(blocks, &request->pieces, piece);
 	}
 	request->born_ns = MIN(request->born_ns, bio->born_ns);
 	request->wants_fua |= !!(bio->flags & IOTRACE_BLOCK_FUA);
 }
 
 /* Takes the request's bios in order. What they leave uncovered is of unknown origin. */
-static void take_bios(struct model *model, const struct cpu_state *cpu,
+static void take_bios(struct blocks *blocks, const struct cpu_state *cpu,
 		      struct open_request *request, const struct iotrace_record *record)
 {
 	const uint64_t *later = (const void *)cpu->bios.data;
@@ -157,7 +157,7 @@ static void take_bios(struct model *model, const struct cpu_state *cpu,
 	uint32_t left = record->block.bytes;
 
 	for (size_t i = 0; i < count; i++) {
-		struct bio *bio = bio_find(model, i ? later[i - 1] : record->block.link);
+		struct bio *bio = bio_find(blocks, i ? later[i - 1] : record->block.link);
 		uint64_t skipped;
 
 		if (!bio || bio->disk != request->disk || bio->op != record->kind ||
@@ -168,18 +168,18 @@ static void take_bios(struct model *model, const struct cpu_state *cpu,
 		if (skipped > (left - bio->bytes) / SECTOR_SIZE)
 			continue;
 		if (skipped)
-			add_orphan(model, request, record, sector, skipped * SECTOR_SIZE);
-		take_pieces(model, request, bio);
+			add_orphan(blocks, request, record, sector, skipped * SECTOR_SIZE);
+		take_pieces(blocks, request, bio);
 		left -= skipped * SECTOR_SIZE + bio->bytes;
 		sector = bio->sector + bio->bytes / SECTOR_SIZE;
-		bio_free(model, bio);
+		bio_free(blocks, bio);
 	}
 	if (left || !request->pieces.count)
-		add_orphan(model, request, record, sector, left);
+		add_orphan(blocks, request, record, sector, left);
 }
 
 /* With classic probes the extents come with the issue, and serve only to spot our own data. */
-static void take_extents(struct model *model, const struct cpu_state *cpu,
+static void take_extents(struct blocks *blocks, const struct cpu_state *cpu,
 			 struct open_request *request, const struct iotrace_record *record)
 {
 	const struct iotrace_record *extent = (const void *)cpu->extents.data;
@@ -189,52 +189,52 @@ static void take_extents(struct model *model, const struct cpu_state *cpu,
 
 	for (size_t i = 0; i < count; i++) {
 		struct file_key key = extent_key(&extent[i]);
-		struct inode *inode = inode_find(model, &key);
+		struct inode *inode = inode_find(blocks->names, &key);
 
 		if (inode && inode->own) {
 			own = inode;
 			own_bytes += extent[i].extent.bytes;
 		}
 	}
-	add_orphan(model, request, record, record->block.sector, record->block.bytes);
+	add_orphan(blocks, request, record, record->block.sector, record->block.bytes);
 	if (own_bytes == record->block.bytes && request->pieces.count)
 		request->pieces.items[0].inode = inode_get(own);
 }
 
-static void take_flush_waiters(struct model *model, struct open_request *request,
+static void take_flush_waiters(struct blocks *blocks, struct open_request *request,
 			       const struct iotrace_record *record)
 {
-	unsigned int passes = unattributed_piece(model, record, 0).passes;
+	unsigned int passes = unattributed_piece(blocks, record, 0).passes;
 
-	flush_take_waiters(model, request->disk, record->block.queue, &request->pieces);
+	flush_take_waiters(blocks, request->disk, record->block.queue, &request->pieces);
 	pieces_for_each(piece, &request->pieces) {
 		piece->sector = 0;
 		piece->passes |= passes;
 	}
 	if (!request->pieces.count)
-		add_orphan(model, request, record, 0, 0);
+		add_orphan(blocks, request, record, 0, 0);
 }
 
-static struct open_request *new_request(struct model *model, const struct cpu_state *cpu,
+static struct open_request *new_request(struct blocks *blocks, const struct cpu_state *cpu,
 					const struct iotrace_record *record)
 {
-	const struct known_device *device = device_of(model,
+	const struct known_device *device = device_of(blocks->names,
 						      record->block.dev ?: record->block.disk);
-	struct known_device *disk = device_of(model, record->block.disk);
+	struct known_device *disk = device_of(blocks->names, record->block.disk);
 	struct open_request *request;
 
-	end_request(model, map_get(&model->requests, record->block.id));
-	if (unlikely(model->requests.count > model->limit / 4)) {
-		end_oldest(model);
-		model->totals.forgotten += sees_bios(model);
+	end_request(blocks, map_get(&blocks->requests, record->block.id));
+	if (unlikely(blocks->requests.count > blocks->join->limit / 4)) {
+		end_oldest(blocks);
+		blocks->join->totals.forgotten += sees_bios(blocks);
 	}
-	request = disk && device ? model_take(model, &model->request_pool) : NULL;
-	if (!request || !model_put(model, &model->requests, record->block.id, request)) {
-		pool_give(&model->request_pool, request);
+	request = disk && device ? join_take(blocks->join, &blocks->request_pool) : NULL;
+	if (!request || !join_put(blocks->join, &blocks->requests, record->block.id, request)) {
+		pool_give(&blocks->request_pool, request);
 		return NULL;
 	}
 	request->view = (struct request){
-		.id = ++model->last_request_id,
+		.id = ++blocks->last_request_id,
 		.disk = &disk->device,
 		.device = &device->device,
 		.op = record->kind < IOTRACE_OPS ? record->kind : IOTRACE_OP_UNKNOWN,
@@ -244,15 +244,15 @@ static struct open_request *new_request(struct model *model, const struct cpu_st
 	};
 	request->kernel_id = record->block.id;
 	request->disk = disk;
-	request->born_ns = model->now;
-	list_append(&model->requests_by_age, &request->by_age);
+	request->born_ns = blocks->join->now;
+	list_append(&blocks->requests_by_age, &request->by_age);
 
-	if (!sees_bios(model))
-		take_extents(model, cpu, request, record);
+	if (!sees_bios(blocks))
+		take_extents(blocks, cpu, request, record);
 	else if (record->kind == IOTRACE_OP_FLUSH)
-		take_flush_waiters(model, request, record);
+		take_flush_waiters(blocks, request, record);
 	else
-		take_bios(model, cpu, request, record);
+		take_bios(blocks, cpu, request, record);
 	return request;
 }
 
@@ -283,42 +283,41 @@ static void audit_issue(struct open_request *request)
 	}
 }
 
-static struct open_request *on_issue(struct model *model, unsigned int cpu_number,
+static struct open_request *on_issue(struct blocks *blocks, struct cpu_state *cpu,
 				     const struct iotrace_record *record)
 {
-	struct open_request *request = map_get(&model->requests, record->block.id);
-	const struct thread *thread = thread_of(model, record);
-	struct cpu_state *cpu = model->cpus[cpu_number];
+	struct open_request *request = map_get(&blocks->requests, record->block.id);
+	const struct thread *thread = thread_of(blocks->calls, record);
 
 	/* After a partial completion, what is issued again is the rest. */
 	if (!request || !request->requeued ||
 	    request->view.sector + request->view.bytes / SECTOR_SIZE !=
 		    record->block.sector + record->block.bytes / SECTOR_SIZE)
-		request = new_request(model, cpu, record);
+		request = new_request(blocks, cpu, record);
 	if (!request)
 		return NULL;
 	request->requeued = false;
 	request->view.sector = record->block.sector;
 	request->view.bytes = record->block.bytes;
-	request->view.cpu = cpu_number;
-	request->view.issued_ns = model->now;
+	request->view.cpu = cpu->number;
+	request->view.issued_ns = blocks->join->now;
 	task_put(request->issuer);
 	request->issuer = task_get(thread ? thread->task : NULL);
 	cpu->last_issued = request->kernel_id;
 
 	audit_issue(request);
-	if (prepare_view(model, request))
-		TELL(model, request_issue, &request->view);
+	if (prepare_view(blocks, request))
+		NOTIFY(blocks->join, request_issue, &request->view);
 	/* It stays until its id comes round again, in case of a requeue. */
-	if (!sees_bios(model))
-		tell_end(model, request);
+	if (!sees_bios(blocks))
+		notify_end(blocks, request);
 	return request;
 }
 
-static void on_requeue(struct model *model, struct open_request *request,
+static void on_requeue(struct blocks *blocks, struct open_request *request,
 		       const struct iotrace_record *record)
 {
-	struct known_device *disk = device_of(model, record->block.disk);
+	struct known_device *disk = device_of(blocks->names, record->block.disk);
 
 	if (!disk || (record->flags & IOTRACE_BLOCK_UNSTARTED))
 		return;
@@ -335,30 +334,30 @@ static void on_requeue(struct model *model, struct open_request *request,
 }
 
 /* Request-based dm issues a clone at once, whose bios were never queued. */
-static void on_remap(struct model *model, const struct cpu_state *cpu,
+static void on_remap(struct blocks *blocks, const struct cpu_state *cpu,
 		     const struct iotrace_record *record)
 {
-	struct open_request *upper = map_get(&model->requests, cpu->last_issued);
-	struct bio *stand_in;
+	struct open_request *upper = map_get(&blocks->requests, cpu->last_issued);
+	struct bio *placeholder;
 
 	if (!upper || upper->view.disk->dev != record->block.from_dev ||
 	    upper->view.sector != record->block.link || upper->view.bytes != record->block.bytes)
 		return;
-	stand_in = bio_new(model, record->block.id, record);
-	if (!stand_in)
+	placeholder = bio_new(blocks, record->block.id, record);
+	if (!placeholder)
 		return;
-	pieces_add_slice(model, &stand_in->pieces, &upper->pieces, 0, upper->view.bytes);
+	pieces_add_slice(blocks, &placeholder->pieces, &upper->pieces, 0, upper->view.bytes);
 	upper->passed_down = true;
 }
 
-static bool on_complete(struct model *model, const struct cpu_state *cpu,
+static bool on_complete(struct blocks *blocks, const struct cpu_state *cpu,
 			struct open_request *request, const struct iotrace_record *record)
 {
 	bool kept;
 
 	if (!request && record->block.error && record->block.bytes &&
-	    bio_find(model, record->block.link)) {
-		request = new_request(model, cpu, record);
+	    bio_find(blocks, record->block.link)) {
+		request = new_request(blocks, cpu, record);
 		if (request) {
 			request->disk->audit.failed_unissued++;
 			request->disk->audit.failed_unissued_sectors += request->view.bytes /
@@ -367,26 +366,26 @@ static bool on_complete(struct model *model, const struct cpu_state *cpu,
 	}
 	/* An empty flush is never issued, and a write in a flush sequence completes twice. */
 	if (!request)
-		return step_is_kept(model, record);
-	kept = pieces_any_kept(model, &request->pieces);
+		return step_is_kept(blocks, record);
+	kept = pieces_any_kept(blocks, &request->pieces);
 	request->view.error = request->view.error ?: record->block.error;
 	if (record->flags & IOTRACE_BLOCK_PARTIAL)
 		return kept;
-	request->view.completed_ns = model->now;
+	request->view.completed_ns = blocks->join->now;
 	if (request->wants_fua && !(request->view.flags & IOTRACE_BLOCK_FUA) &&
 	    (record->flags & IOTRACE_BLOCK_FLUSH_SEQUENCE) && !request->view.error &&
 	    request->pieces.count) {
 		struct piece waiter = request->pieces.items[0];
 
-		waiter.queued_ns = model->now;
-		flush_add_waiter(model, request->disk, record->block.queue, &waiter);
+		waiter.queued_ns = blocks->join->now;
+		flush_add_waiter(blocks, request->disk, record->block.queue, &waiter);
 	}
-	end_request(model, request);
+	end_request(blocks, request);
 	return kept;
 }
 
-bool requests_on_step(struct model *model, unsigned int cpu_number,
-		      const struct iotrace_record *record)
+bool follow_request(struct blocks *blocks, struct cpu_state *cpu,
+		    const struct iotrace_record *record)
 {
 	struct open_request *request = NULL;
 	struct iotrace_record of_clone;
@@ -394,38 +393,38 @@ bool requests_on_step(struct model *model, unsigned int cpu_number,
 
 	switch (record->type) {
 	case IOTRACE_ISSUE:
-		if (unlikely(bio_find(model, record->block.id)) && !model->info.imported) {
+		if (unlikely(bio_find(blocks, record->block.id)) && !blocks->join->info.imported) {
 			of_clone = *record;
 			of_clone.block.link = record->block.id;
 			record = &of_clone;
 		}
-		request = on_issue(model, cpu_number, record);
+		request = on_issue(blocks, cpu, record);
 		break;
 	case IOTRACE_REQUEUE:
-		request = map_get(&model->requests, record->block.id);
-		on_requeue(model, request, record);
+		request = map_get(&blocks->requests, record->block.id);
+		on_requeue(blocks, request, record);
 		break;
 	case IOTRACE_COMPLETE:
-		return on_complete(model, model->cpus[cpu_number],
-				   map_get(&model->requests, record->block.id), record);
+		return on_complete(blocks, cpu, map_get(&blocks->requests, record->block.id),
+				   record);
 	case IOTRACE_REQUEST_REMAP:
-		on_remap(model, model->cpus[cpu_number], record);
+		on_remap(blocks, cpu, record);
 		break;
 	default:
 		break;
 	}
 	if (request)
-		return pieces_any_kept(model, &request->pieces);
-	bio = bio_find(model, record->block.link);
-	return bio ? pieces_any_kept(model, &bio->pieces) : step_is_kept(model, record);
+		return pieces_any_kept(blocks, &request->pieces);
+	bio = bio_find(blocks, record->block.link);
+	return bio ? pieces_any_kept(blocks, &bio->pieces) : step_is_kept(blocks, record);
 }
 
-void requests_tell_bio(struct model *model, struct bio *bio, int error)
+void requests_end_bio(struct blocks *blocks, struct bio *bio, int error)
 {
-	const struct known_device *device = device_of(model, bio->dev);
+	const struct known_device *device = device_of(blocks->names, bio->dev);
 	struct open_request request = {
 		.view = {
-			.id = ++model->last_request_id,
+			.id = ++blocks->last_request_id,
 			.disk = &bio->disk->device,
 			.device = device ? &device->device : &bio->disk->device,
 			.op = bio->op < IOTRACE_OPS ? bio->op : IOTRACE_OP_UNKNOWN,
@@ -434,21 +433,21 @@ void requests_tell_bio(struct model *model, struct bio *bio, int error)
 			.bytes = bio->bytes,
 			.cpu = bio->cpu,
 			.issued_ns = bio->on_disk.next ? bio->born_ns : 0,
-			.completed_ns = model->now,
+			.completed_ns = blocks->join->now,
 			.error = error,
 		},
 		.born_ns = bio->born_ns,
 	};
 
-	take_pieces(model, &request, bio);
-	tell_end(model, &request);
-	pieces_free(model, &request.pieces);
+	take_pieces(blocks, &request, bio);
+	notify_end(blocks, &request);
+	pieces_free(blocks, &request.pieces);
 }
 
-void requests_finish(struct model *model)
+void requests_finish(struct blocks *blocks)
 {
-	while (!list_is_empty(&model->requests_by_age))
-		end_oldest(model);
-	map_free(&model->requests, NULL);
-	flushes_free(model);
+	while (!list_is_empty(&blocks->requests_by_age))
+		end_oldest(blocks);
+	map_free(&blocks->requests, NULL);
+	flushes_free(blocks);
 }

@@ -1,23 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/block/waiters.h"
 
-#include "model/calls/operations.h"
-
-static void tell(struct model *model, struct open_operation *operation,
-		 const struct request *request, enum wait_link link)
+static void notify_waiter(struct blocks *blocks, struct open_operation *operation,
+			  const struct request *request, enum wait_link link)
 {
 	if (!operation || !operation->awaits || !operation->selected ||
 	    operation->last_waited_for == request->id)
 		return;
 	operation->last_waited_for = request->id;
-	TELL(model, wait, &operation->view, request, link);
+	NOTIFY(blocks->join, wait, &operation->view, request, link);
 }
 
 /* A read waits for its pages, and an fsync for its file's, whoever submitted them. */
-static void tell_users_of_file(struct model *model, const struct request *request,
-			       const struct piece *piece)
+static void notify_users_of_file(struct blocks *blocks, const struct request *request,
+				 const struct piece *piece)
 {
-	struct span pages = pages_of(model, piece->file_offset, piece->bytes);
+	struct span pages = pages_of(blocks->join, piece->file_offset, piece->bytes);
 
 	list_for_each(node, &piece->inode->operations) {
 		struct open_operation *operation = container_of(node, struct open_operation,
@@ -26,39 +24,41 @@ static void tell_users_of_file(struct model *model, const struct request *reques
 		if (request->op == IOTRACE_OP_READ ?
 			    !span_is_empty(span_common(operation->asked, pages)) :
 			    operation->view.type == OP_FSYNC)
-			tell(model, operation, request, WAIT_OVERLAPPED);
+			notify_waiter(blocks, operation, request, WAIT_OVERLAPPED);
 	}
 }
 
 /* Nothing says which commit or flush a call is waiting for, so take all those of its device. */
-static void tell_syncers(struct model *model, const struct request *request,
-			 const struct piece *piece)
+static void notify_syncers(struct blocks *blocks, const struct request *request,
+			   const struct piece *piece)
 {
-	list_for_each(node, &model->syncing) {
+	list_for_each(node, &blocks->calls->syncing) {
 		struct open_operation *operation = container_of(node, struct open_operation,
 								syncing);
 		uint32_t dev = operation->data->file.key.dev;
-		const struct known_device *device = map_get(&model->devices, dev);
+		const struct known_device *device = map_get(&blocks->names->devices, dev);
 
 		if (dev == piece->top_dev || (piece->class == CLASS_FLUSH && device &&
 					      device->device.disk == request->disk->dev))
-			tell(model, operation, request, WAIT_OVERLAPPED);
+			notify_waiter(blocks, operation, request, WAIT_OVERLAPPED);
 	}
 }
 
-void waits_tell(struct model *model, const struct request *request, const struct pieces *pieces)
+void waiters_notify(struct blocks *blocks, const struct request *request,
+		    const struct pieces *pieces)
 {
 	pieces_for_each(piece, pieces)
 		if (piece->waiter_id)
-			tell(model, map_get(&model->operations_by_id, piece->waiter_id), request,
-			     WAIT_CAUSED);
+			notify_waiter(blocks,
+				      map_get(&blocks->calls->operations_by_id, piece->waiter_id),
+				      request, WAIT_CAUSED);
 	pieces_for_each(piece, pieces) {
 		/* In ordered mode, a commit first writes the data that it refers to. */
 		bool for_commit = piece->submitter && piece->submitter->journal;
 
 		if (piece->inode && piece->has_file_offset)
-			tell_users_of_file(model, request, piece);
+			notify_users_of_file(blocks, request, piece);
 		if (piece->class == CLASS_JOURNAL || piece->class == CLASS_FLUSH || for_commit)
-			tell_syncers(model, request, piece);
+			notify_syncers(blocks, request, piece);
 	}
 }

@@ -3,8 +3,9 @@
 #ifndef MODEL_BLOCK_WAITERS_H
 #define MODEL_BLOCK_WAITERS_H
 
-#include "model/state.h"
+#include "model/block/pieces.h"
 
-void waits_tell(struct model *model, const struct request *request, const struct pieces *pieces);
+void waiters_notify(struct blocks *blocks, const struct request *request,
+		    const struct pieces *pieces);
 
 #endif

@@ -6,19 +6,26 @@
 #ifndef MODEL_CALLS_CACHE_H
 #define MODEL_CALLS_CACHE_H
 
-#include "model/calls/operations.h"
+#include "model/calls/state.h"
 
-/* DEMAND, FETCH, FAULT and MAP. */
-void cache_on_pages(struct model *model, struct cpu_state *cpu,
-		    const struct iotrace_record *record);
-void cache_on_classic(struct model *model, struct cpu_state *cpu,
-		      const struct iotrace_record *record);
+/* What a record of pages refers to. */
+struct page_use {
+	struct thread *thread;
+	struct known_file *file;
+	struct span pages;
+};
+
+/* Returns false if the record's task or file is not known. */
+bool cache_find_use(const struct calls *calls, const struct cpu_state *cpu,
+		    const struct iotrace_record *record, struct page_use *use);
+/* Counts each of @pages as a hit or a miss of @operation. */
+void cache_use_pages(struct calls *calls, struct open_operation *operation, struct span pages);
 /* A read that sent no DEMAND has its result. */
-void cache_on_cached_read(struct model *model, struct cpu_state *cpu,
+void cache_on_cached_read(struct calls *calls, struct cpu_state *cpu,
 			  struct open_operation *operation);
-void cache_end_operation(struct model *model, struct open_operation *operation);
-void cache_settle_thread(struct model *model, struct thread *thread);
+void cache_end_operation(struct calls *calls, struct open_operation *operation);
+void cache_resolve_thread(struct calls *calls, struct thread *thread);
 /* Those of @pages that were waiting to be used never will be. The caller holds @inode. */
-void cache_discard(struct model *model, struct inode *inode, struct span pages);
+void cache_discard(struct calls *calls, struct inode *inode, struct span pages);
 
 #endif

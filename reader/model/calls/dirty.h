@@ -7,12 +7,11 @@
 #ifndef MODEL_CALLS_DIRTY_H
 #define MODEL_CALLS_DIRTY_H
 
-#include "model/calls/operations.h"
+#include "model/calls/state.h"
 
-void dirty_begin_write(struct model *model, struct open_operation *write);
-void dirty_end_write(struct model *model, struct open_operation *write);
-void dirty_on_folio(struct model *model, const struct iotrace_record *record);
+void dirty_begin_write(struct calls *calls, struct open_operation *write);
+void dirty_end_write(struct calls *calls, struct open_operation *write);
 /* Drops all that is known of @inode's pages. */
-void dirty_forget(struct model *model, struct inode *inode);
+void dirty_forget(struct calls *calls, struct inode *inode);
 
 #endif

@@ -3,15 +3,15 @@
 
 #include "util/message.h"
 
-static void account(struct model *model, struct inode *inode, size_t added, bool succeeded)
+static void account(struct calls *calls, struct inode *inode, size_t added, bool succeeded)
 {
 	bool has_ranges = inode->dirty.count || inode->fetched.count;
 
-	model->range_count += added;
-	if (!succeeded && !model->error)
-		model->error = out_of_memory();
+	calls->range_count += added;
+	if (!succeeded && !calls->join->error)
+		calls->join->error = out_of_memory();
 	if (has_ranges && !inode->with_ranges.next) {
-		list_append(&model->inodes_with_ranges, &inode->with_ranges);
+		list_append(&calls->inodes_with_ranges, &inode->with_ranges);
 		inode->references++;
 	} else if (!has_ranges && inode->with_ranges.next) {
 		list_remove(&inode->with_ranges);
@@ -19,34 +19,34 @@ static void account(struct model *model, struct inode *inode, size_t added, bool
 	}
 }
 
-void remember_pages(struct model *model, struct inode *inode, struct range_set *set,
+void remember_pages(struct calls *calls, struct inode *inode, struct range_set *set,
 		    struct span pages, const struct cause *cause)
 {
 	size_t before = set->count;
 	bool succeeded = ranges_set(set, pages, cause);
 
-	account(model, inode, set->count - before, succeeded);
+	account(calls, inode, set->count - before, succeeded);
 }
 
-void forget_pages(struct model *model, struct inode *inode, struct range_set *set,
+void forget_pages(struct calls *calls, struct inode *inode, struct range_set *set,
 		  struct span pages)
 {
 	size_t before = set->count;
 	bool succeeded = ranges_erase(set, pages);
 
-	account(model, inode, set->count - before, succeeded);
+	account(calls, inode, set->count - before, succeeded);
 }
 
-void memory_enforce_limit(struct model *model)
+void memory_enforce_limit(struct calls *calls)
 {
-	while (model->range_count > model->limit) {
+	while (calls->range_count > calls->join->limit) {
 		struct inode *inode = inode_get(
-			container_of(model->inodes_with_ranges.next, struct inode, with_ranges));
+			container_of(calls->inodes_with_ranges.next, struct inode, with_ranges));
 		struct range_set *set = inode->fetched.count ? &inode->fetched : &inode->dirty;
 
 		inode->forgot_fetches |= set == &inode->fetched;
-		forget_pages(model, inode, set, ranges_find(set, ALL_PAGES)->span);
-		model->totals.forgotten++;
-		inode_put(model, inode);
+		forget_pages(calls, inode, set, ranges_find(set, ALL_PAGES)->span);
+		calls->join->totals.forgotten++;
+		inode_put(calls->names, inode);
 	}
 }

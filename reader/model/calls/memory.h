@@ -3,16 +3,16 @@
 #ifndef MODEL_CALLS_MEMORY_H
 #define MODEL_CALLS_MEMORY_H
 
-#include "model/state.h"
+#include "model/calls/state.h"
 
 #define ALL_PAGES ((struct span){ 0, UINT64_MAX })
 
 /* @set is one of @inode's. The caller holds a reference to that. */
-void remember_pages(struct model *model, struct inode *inode, struct range_set *set,
+void remember_pages(struct calls *calls, struct inode *inode, struct range_set *set,
 		    struct span pages, const struct cause *cause);
-void forget_pages(struct model *model, struct inode *inode, struct range_set *set,
+void forget_pages(struct calls *calls, struct inode *inode, struct range_set *set,
 		  struct span pages);
 /* Between records: drops the oldest inodes' ranges if there are too many. */
-void memory_enforce_limit(struct model *model);
+void memory_enforce_limit(struct calls *calls);
 
 #endif

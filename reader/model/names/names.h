@@ -1,16 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The threads, files and devices that records refer to. */
+/* The tasks, files and devices that records refer to. */
 #ifndef MODEL_NAMES_NAMES_H
 #define MODEL_NAMES_NAMES_H
 
 #include <stdlib.h>
 
-#include "model/model.h"
+#include "model/join.h"
 #include "model/names/ranges.h"
-#include "util/list.h"
 
-struct cpu_state;
-struct open_operation;
+/* The room for a number in a log line's field. */
+#define NUMBER_SIZE sizeof(" 18446744073709551615")
+
+struct names {
+	struct join *join;
+	struct map selected_pids, inodes, devices;
+	struct known_device *latest_device;
+	bool device_matched[IOTRACE_FILTER_MAX];
+};
 
 struct known_task {
 	struct task task;
@@ -38,21 +44,6 @@ struct known_file {
 	unsigned int references;
 	struct inode *inode;
 	char strings[];
-};
-
-/* Pages asked of the cache, whose outcome waits on what will be fetched. */
-struct demand {
-	struct known_file *file; /* NULL if there is none */
-	struct span pending;
-	uint64_t time;
-};
-
-struct thread {
-	struct known_task *task;
-	struct open_operation *operation; /* the call that it is in, as far as is known */
-	struct open_operation *fault; /* may be inside that call */
-	struct demand demand; /* made outside any operation */
-	uint64_t stacked_flush; /* the id of a bio: see bios.c */
 };
 
 /* Which of the two device filters, the recording's and the reader's, something passes. */
@@ -103,25 +94,30 @@ static inline struct known_file *file_get(struct known_file *file)
 	return file;
 }
 
-void inode_put(struct model *model, struct inode *inode);
-void file_put(struct model *model, struct known_file *file);
+void inode_put(struct names *names, struct inode *inode);
+void file_put(struct names *names, struct known_file *file);
 
 /* With no reference taken; NULL if it is not known. */
-struct inode *inode_find(struct model *model, const struct file_key *key);
+struct inode *inode_find(struct names *names, const struct file_key *key);
 /* With a reference; NULL if memory ran out. */
-struct inode *inode_find_or_add(struct model *model, const struct file_key *key);
+struct inode *inode_find_or_add(struct names *names, const struct file_key *key);
 struct file_key extent_key(const struct iotrace_record *record);
 
 /* Never NULL, unless memory ran out. */
-struct known_device *device_of(struct model *model, uint32_t dev);
+struct known_device *device_of(struct names *names, uint32_t dev);
 
-void names_on_text(struct cpu_state *cpu, const struct iotrace_record *record);
-void names_on_task(struct model *model, struct cpu_state *cpu, const struct iotrace_record *record);
-void names_on_file(struct model *model, struct cpu_state *cpu, const struct iotrace_record *record);
-void names_on_device(struct model *model, const struct iotrace_record *record);
-void names_on_own_file(struct model *model, const struct iotrace_record *record);
-/* Ends what the thread in @slot left open, and forgets it. */
-void thread_end(struct model *model, uint32_t slot);
-void names_free(struct model *model);
+static inline struct known_file *file_in_slot(const struct cpu_state *cpu, uint32_t slot)
+{
+	return slot < IOTRACE_FILE_SLOTS ? cpu->files[slot] : NULL;
+}
+
+/* The task that a TASK record describes, with a reference; NULL if memory ran out. */
+struct known_task *task_new(struct names *names, const struct iotrace_record *record,
+			    const char *cgroup);
+
+/* What @cpu has sent ahead of its current record. It is valid until that CPU's next TEXT. */
+const char *names_take_text(struct names *names, struct cpu_state *cpu);
+void files_free(struct names *names);
+void names_free(struct names *names);
 
 #endif

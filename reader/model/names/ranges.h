@@ -3,15 +3,9 @@
 #ifndef MODEL_NAMES_RANGES_H
 #define MODEL_NAMES_RANGES_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "model/join.h"
 
 struct known_task;
-
-struct span {
-	uint64_t first, end;
-};
 
 struct cause {
 	struct known_task *task;

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/calls/state.h"
+
+struct open_operation *thread_call(const struct thread *thread, bool writing)
+{
+	struct open_operation *operation = thread->operation;
+
+	return operation && operation->pair && writing ? operation->pair : operation;
+}
+
+struct open_operation *thread_activity(const struct thread *thread, bool writing)
+{
+	return thread->fault && thread->fault->awaits ? thread->fault :
+							thread_call(thread, writing);
+}
+
+uint64_t operation_index(struct calls *calls, struct open_operation *operation)
+{
+	if (!operation->indexed)
+		operation->indexed = join_put(calls->join, &calls->operations_by_id,
+					      operation->view.id, operation);
+	return operation->view.id;
+}
+
+void operation_set_data(struct calls *calls, struct open_operation *operation, struct inode *data)
+{
+	if (operation->data == data)
+		return;
+	if (operation->on_inode.next) {
+		list_remove(&operation->on_inode);
+		list_append(&data->operations, &operation->on_inode);
+	}
+	inode_put(calls->names, operation->data);
+	operation->data = inode_get(data);
+}

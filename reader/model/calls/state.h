@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What threads are doing: their calls and faults, and the pages that those use and dirty. */
+#ifndef MODEL_CALLS_STATE_H
+#define MODEL_CALLS_STATE_H
+
+#include "model/names/names.h"
+
+struct calls {
+	struct join *join;
+	struct names *names;
+	struct thread **threads; /* by slot */
+	size_t thread_capacity;
+	uint64_t last_operation_id;
+	struct list operations; /* open ones, oldest first */
+	struct list syncing; /* those that wait for journals and flushes */
+	struct map operations_by_token, operations_by_id;
+	size_t range_count;
+	struct list inodes_with_ranges; /* oldest first */
+	struct pool operation_pool;
+};
+
+/* Pages asked of the cache, whose outcome waits on what will be fetched. */
+struct demand {
+	struct known_file *file; /* NULL if there is none */
+	struct span pending;
+	uint64_t time;
+};
+
+struct thread {
+	struct known_task *task;
+	struct open_operation *operation; /* the call that it is in, as far as is known */
+	struct open_operation *fault; /* may be inside that call */
+	struct demand demand; /* made outside any operation */
+	uint64_t stacked_flush; /* the id of a bio: see block/bio_steps.c */
+};
+
+struct open_operation {
+	struct operation view;
+	struct known_task *task;
+	struct known_file *file;
+	struct inode *data; /* whose pages it uses: not the file's own, under overlayfs */
+	bool selected;
+	bool awaits; /* its end will be seen; if not, it is over when the thread next does something */
+	bool appends;
+	bool fetched; /* it has missed the cache */
+	bool indexed; /* in .operations_by_id */
+	uint64_t token;
+	struct thread *thread; /* that has it as .operation or .fault */
+	struct open_operation *pair; /* the second half of a copy */
+	struct demand demand;
+	uint64_t demand_done; /* pages before this have been told */
+	struct span asked; /* the pages that it needs, as against readahead */
+	uint64_t direct_offset; /* where its next direct bio should begin */
+	uint64_t last_waited_for; /* a request's id, so that each wait is told once */
+	struct list by_age, on_inode, syncing;
+};
+
+static inline struct thread *thread_of(const struct calls *calls,
+				       const struct iotrace_record *record)
+{
+	return record->task < calls->thread_capacity ? calls->threads[record->task] : NULL;
+}
+
+static inline bool operation_is_direct(const struct open_operation *operation)
+{
+	return operation->view.open_flags & OPEN_FLAG_DIRECT;
+}
+
+/* The thread's call: for a copy, the half that writes if @writing, else the other. May be NULL. */
+struct open_operation *thread_call(const struct thread *thread, bool writing);
+/* The fault that the thread is in, or else its call. */
+struct open_operation *thread_activity(const struct thread *thread, bool writing);
+
+void operation_set_data(struct calls *calls, struct open_operation *operation, struct inode *data);
+/* Makes @operation one that requests can find again. Returns its id. */
+uint64_t operation_index(struct calls *calls, struct open_operation *operation);
+
+void calls_init(struct calls *calls, struct names *names);
+/* Ends what is still open. */
+void calls_finish(struct calls *calls);
+void calls_free(struct calls *calls);
+
+#endif

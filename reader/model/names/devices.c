@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Disks and partitions, and whether the filters select them. */
+#include <stdio.h>
+#include <string.h>
+
+#include "model/names/names.h"
+
+static void match_device(struct names *names, struct known_device *known)
+{
+	const struct selection *selection = names->join->selection;
+	const struct known_device *disk = map_get(&names->devices, known->device.disk);
+	bool selected = !selection->device_count ||
+			(disk && disk != known && (disk->passes & PASSES_SELECTION));
+	char number[24];
+
+	snprintf(number, sizeof(number), "%u:%u", DEV_MAJOR(known->device.dev),
+		 DEV_MINOR(known->device.dev));
+	for (unsigned int i = 0; i < selection->device_count; i++) {
+		if (strcmp(selection->devices[i], known->device.name) &&
+		    strcmp(selection->devices[i], number))
+			continue;
+		names->device_matched[i] = true;
+		selected = true;
+	}
+	known->passes = selected ? PASSES_SELECTION : 0;
+	if (!names->join->info.device_filter || (known->flags & IOTRACE_DEVICE_SELECTED))
+		known->passes |= PASSES_RECORDING;
+}
+
+static struct known_device *find_or_add_device(struct names *names, uint32_t dev)
+{
+	struct known_device *known = map_get(&names->devices, dev);
+
+	if (likely(known))
+		return known;
+	known = join_allocate(names->join, sizeof(*known));
+	if (!known)
+		return NULL;
+	known->device.dev = dev;
+	known->device.disk = dev;
+	snprintf(known->device.name, sizeof(known->device.name), "%u:%u", DEV_MAJOR(dev),
+		 DEV_MINOR(dev));
+	known->audit.disk = &known->device;
+	list_init(&known->bios_to_pass);
+	list_init(&known->bios_passed);
+	list_init(&known->flush_waiters);
+	match_device(names, known);
+	if (join_put(names->join, &names->devices, dev, known))
+		return known;
+	free(known);
+	return NULL;
+}
+
+struct known_device *device_of(struct names *names, uint32_t dev)
+{
+	if (unlikely(!names->latest_device || names->latest_device->device.dev != dev))
+		names->latest_device = find_or_add_device(names, dev);
+	return names->latest_device;
+}
+
+void devices_on_device(struct names *names, struct cpu_state *cpu,
+		       const struct iotrace_record *record)
+{
+	struct known_device *known = device_of(names, record->device.dev), *other;
+	struct known_device *disk = device_of(names, record->device.disk);
+	size_t cursor = 0;
+
+	if (!known || !disk)
+		return;
+	known->device.disk = record->device.disk;
+	known->flags = record->flags;
+	if (record->device.name[0])
+		memcpy(known->device.name, record->device.name, sizeof(record->device.name));
+	match_device(names, known);
+	disk->holds_selected |= !!(known->passes & PASSES_SELECTION);
+	/* A disk's partitions may have been named before it. */
+	while (names->join->selection->device_count && (other = map_next(&names->devices, &cursor)))
+		if (other->device.disk == known->device.dev)
+			match_device(names, other);
+}

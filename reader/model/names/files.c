@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Inodes, and the names by which calls reach them. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "model/names/names.h"
+#include "util/escape.h"
+
+static uint64_t hash_of(const struct file_key *key)
+{
+	return key->ino * 0x9e3779b97f4a7c15ULL ^ ((uint64_t)key->dev << 32 | key->generation);
+}
+
+struct file_key extent_key(const struct iotrace_record *record)
+{
+	return (struct file_key){ record->extent.ino, record->extent.dev,
+				  record->extent.generation };
+}
+
+struct inode *inode_find(struct names *names, const struct file_key *key)
+{
+	struct inode *inode = map_get(&names->inodes, hash_of(key));
+
+	while (inode && memcmp(&inode->file.key, key, sizeof(*key)))
+		inode = inode->same_hash;
+	return inode;
+}
+
+struct inode *inode_find_or_add(struct names *names, const struct file_key *key)
+{
+	struct inode *inode = inode_find(names, key);
+	const struct known_device *device;
+
+	if (inode)
+		return inode_get(inode);
+	inode = join_allocate(names->join, sizeof(*inode));
+	if (!inode)
+		return NULL;
+	inode->file = (struct file){ .key = *key, .ino = key->ino };
+	inode->references = 1;
+	inode->same_hash = map_get(&names->inodes, hash_of(key));
+	list_init(&inode->operations);
+	device = names->join->selection->device_count ? device_of(names, key->dev) : NULL;
+	inode->selected = !device || (device->passes & PASSES_SELECTION);
+	if (join_put(names->join, &names->inodes, hash_of(key), inode))
+		return inode;
+	free(inode);
+	return NULL;
+}
+
+void inode_put(struct names *names, struct inode *inode)
+{
+	struct inode *first, **link = &first;
+	uint64_t hash;
+
+	if (!inode || --inode->references)
+		return;
+	hash = hash_of(&inode->file.key);
+	first = map_remove(&names->inodes, hash);
+	while (*link != inode)
+		link = &(*link)->same_hash;
+	*link = inode->same_hash;
+	if (first)
+		join_put(names->join, &names->inodes, hash, first);
+	free((char *)inode->file.path);
+	free(inode);
+}
+
+void file_put(struct names *names, struct known_file *file)
+{
+	if (!file || --file->references)
+		return;
+	inode_put(names, file->inode);
+	free(file);
+}
+
+/* The module could give only the @end of a path. The whole may be known from before. */
+static const char *complete_path(const struct inode *inode, const char *end)
+{
+	const char *known = inode->file.path;
+	size_t length = strlen(end);
+
+	if (known && (length == 1 ||
+		      (strlen(known) >= length && !strcmp(known + strlen(known) - length, end))))
+		return known;
+	return length > 1 ? end + 1 : end;
+}
+
+static struct known_file *new_file(struct names *names, struct inode *inode, const char *path,
+				   const struct iotrace_record *record)
+{
+	const char *slash = strrchr(path, '/'), *name = slash && slash[1] ? slash + 1 : path;
+	size_t strings = strlen(path) + 1 + ESCAPED_SIZE(strlen(name)) + NUMBER_SIZE;
+	struct known_file *known = join_allocate(names->join, sizeof(*known) + strings);
+	char *field, *end;
+
+	if (!known)
+		return NULL;
+	field = stpcpy(known->strings, path) + 1;
+	end = field + escape_name(field, name);
+	end += snprintf(end, NUMBER_SIZE, " %" PRIu64, (uint64_t)record->file.ino);
+	known->file = (struct file){
+		.key = inode->file.key,
+		.ino = record->file.ino,
+		.mode = record->file.mode,
+		.path = known->strings,
+		.name_and_ino = { field, end - field },
+	};
+	known->references = 1;
+	known->inode = inode_get(inode);
+	return known;
+}
+
+static void rename_inode(struct inode *inode, const struct file *file, unsigned int flags)
+{
+	inode->file.ino = file->ino;
+	inode->file.mode = file->mode;
+	inode->on_disk = flags & IOTRACE_FILE_ON_DISK;
+	inode->cached = flags & IOTRACE_FILE_CACHED;
+	if (inode->file.path && !strcmp(inode->file.path, file->path))
+		return;
+	free((char *)inode->file.path);
+	inode->file.path = strdup(file->path);
+}
+
+void files_on_file(struct names *names, struct cpu_state *cpu, const struct iotrace_record *record)
+{
+	struct file_key key = { record->file.ino, record->file.dev, record->file.generation };
+	const char *path = names_take_text(names, cpu);
+	struct known_file *file;
+	struct inode *inode;
+
+	if (record->file.slot >= IOTRACE_FILE_SLOTS)
+		return;
+	if (S_ISBLK(record->file.mode))
+		key = (struct file_key){ .dev = record->file.rdev };
+	inode = inode_find_or_add(names, &key);
+	if (!inode)
+		return;
+	if (record->flags & IOTRACE_FILE_PARTIAL)
+		path = complete_path(inode, path);
+	file = new_file(names, inode, path, record);
+	if (file)
+		rename_inode(inode, &file->file, record->flags);
+	inode_put(names, inode);
+	file_put(names, cpu->files[record->file.slot]);
+	cpu->files[record->file.slot] = file;
+}
+
+void files_on_own_file(struct names *names, struct cpu_state *cpu,
+		       const struct iotrace_record *record)
+{
+	struct file_key key = extent_key(record);
+	struct inode *inode = inode_find_or_add(names, &key);
+
+	/* The first reference is kept to the end. */
+	if (inode && inode->own)
+		inode_put(names, inode);
+	else if (inode)
+		inode->own = true;
+}
+
+static void free_inodes(void *first)
+{
+	for (struct inode *inode = first, *next; inode; inode = next) {
+		next = inode->same_hash;
+		free((char *)inode->file.path);
+		free(inode);
+	}
+}
+
+void files_free(struct names *names)
+{
+	const struct join *join = names->join;
+
+	for (size_t number = 0; number < join->cpu_capacity; number++)
+		for (size_t slot = 0; join->cpus[number] && slot < IOTRACE_FILE_SLOTS; slot++)
+			file_put(names, join->cpus[number]->files[slot]);
+	map_free(&names->inodes, free_inodes);
+}

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tasks, and whether the filters select them. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "model/names/names.h"
+#include "util/escape.h"
+
+/* A process is followed if it is named, or its parent was followed when it was first seen. */
+static bool is_followed(struct names *names, const struct task *task, bool is_new)
+{
+	const struct selection *selection = names->join->selection;
+	bool followed = map_get(&names->selected_pids, task->ppid) ||
+			(map_get(&names->selected_pids, task->pid) &&
+			 !(is_new && task->pid == task->tid));
+
+	for (unsigned int i = 0; i < selection->pid_count; i++)
+		followed |= selection->pids[i] == task->pid || selection->pids[i] == task->ppid;
+	if (followed)
+		join_put(names->join, &names->selected_pids, task->pid, names);
+	else
+		map_remove(&names->selected_pids, task->pid);
+	return followed;
+}
+
+static bool is_selected(struct names *names, const struct task *task, unsigned int flags)
+{
+	const struct selection *selection = names->join->selection;
+	bool named = !selection->comm_count;
+
+	if (selection->pid_count && !is_followed(names, task, flags & IOTRACE_TASK_NEW))
+		return false;
+	for (unsigned int i = 0; i < selection->comm_count; i++)
+		named |= !strncmp(selection->comms[i], task->comm, IOTRACE_COMM_SIZE - 1);
+	return named && (!names->join->info.process_filter || (flags & IOTRACE_TASK_SELECTED));
+}
+
+struct known_task *task_new(struct names *names, const struct iotrace_record *record,
+			    const char *cgroup)
+{
+	size_t strings = strlen(cgroup) + 1 + NUMBER_SIZE + ESCAPED_SIZE(IOTRACE_COMM_SIZE);
+	struct known_task *known = join_allocate(names->join, sizeof(*known) + strings);
+	struct task *task;
+	char *field, *end;
+
+	if (!known)
+		return NULL;
+	task = &known->task;
+	task->pid = record->name.pid;
+	task->tid = record->name.tid;
+	task->ppid = record->name.ppid;
+	task->kernel_thread = record->flags & IOTRACE_TASK_KTHREAD;
+	memcpy(task->comm, record->name.comm, IOTRACE_COMM_SIZE);
+	memcpy(task->parent_comm, record->name.parent_comm, IOTRACE_COMM_SIZE);
+	memcpy(task->process_comm, task->comm, IOTRACE_COMM_SIZE);
+	task->cgroup = known->strings;
+	field = stpcpy(known->strings, cgroup) + 1;
+	end = field + snprintf(field, NUMBER_SIZE, "%" PRIu32 " ", task->pid);
+	end += escape_name(end, task->comm);
+	task->pid_and_comm = (struct field){ field, end - field };
+
+	known->references = 1;
+	known->selected = is_selected(names, task, record->flags);
+	known->recorder = record->flags & IOTRACE_TASK_RECORDER;
+	known->journal = (task->kernel_thread || names->join->info.imported) &&
+			 !strncmp(task->comm, "jbd2/", strlen("jbd2/"));
+	return known;
+}

@@ -66,6 +66,20 @@ static int add_device(void *target, const char *value)
 	return add_filter_word(value, selection->devices, &selection->device_count);
 }
 
+static int add_cgroup(void *target, const char *value)
+{
+	struct selection *selection = target;
+
+	return add_filter_word(value, selection->cgroups, &selection->cgroup_count);
+}
+
+static int add_path(void *target, const char *value)
+{
+	struct selection *selection = target;
+
+	return add_filter_word(value, selection->paths, &selection->path_count);
+}
+
 /* Seconds east of UTC, for "Z", "+02", "+0200" or "+02:00". */
 static bool parse_zone(const char *text, long *offset)
 {
@@ -130,6 +144,9 @@ const struct option_spec input_options[] = {
 	  add_device, AT(selection) },
 	{ 'p', "pid", "PID", "Only this process and its descendants", add_pid, AT(selection) },
 	{ 0, "comm", "NAME", "Only threads of this name", add_comm, AT(selection) },
+	{ 0, "cgroup", "PATH", "Only this cgroup and those below it", add_cgroup, AT(selection) },
+	{ 0, "path", "GLOB", "Only these files: '*.log', or a directory such as /var/lib", add_path,
+	  AT(selection) },
 	{ 0, "from", "TIME", "Begin here: seconds from the start, or ISO 8601", set_bound,
 	  AT(selection.from) },
 	{ 0, "to", "TIME", "End here", set_bound, AT(selection.to) },

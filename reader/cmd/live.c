@@ -35,11 +35,12 @@ int live_observe(const struct input *input, const struct observer *observers,
 {
 	const struct selection *wanted = &input->selection;
 	/* The module does the rest of the filtering. */
-	const struct selection times = { .from = wanted->from, .to = wanted->to };
+	struct selection rest = *wanted;
 	struct capture_options options = {
 		.layers = IOTRACE_LAYERS_ALL,
 		.pid_count = wanted->pid_count,
 		.comms.count = wanted->comm_count,
+		.cgroups.count = wanted->cgroup_count,
 		.devices.count = wanted->device_count,
 	};
 	struct model *model = NULL;
@@ -49,9 +50,14 @@ int live_observe(const struct input *input, const struct observer *observers,
 	memcpy(options.pids, wanted->pids, sizeof(options.pids));
 	memcpy(options.comms.words, wanted->comms, sizeof(options.comms.words));
 	memcpy(options.devices.words, wanted->devices, sizeof(options.devices.words));
+	memcpy(options.cgroups.words, wanted->cgroups, sizeof(options.cgroups.words));
+	rest.pid_count = 0;
+	rest.comm_count = 0;
+	rest.cgroup_count = 0;
+	rest.device_count = 0;
 	signals_hold();
 	if (!capture_open(&capture, &options) && !capture_start(&capture) &&
-	    !model_new(&model, &capture.info, &times, observers, observer_count) &&
+	    !model_new(&model, &capture.info, &rest, observers, observer_count) &&
 	    !watch(&capture, model, input))
 		status = warn_unless_whole(model_totals(model), &capture.info, input->quiet) ?
 				 STATUS_OK :

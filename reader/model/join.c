@@ -59,6 +59,7 @@ int join_init(struct join *join, const struct trace_info *info, const struct sel
 		.classic = info->options & IOTRACE_OPTION_CLASSIC,
 		.has_results = !(info->options &
 				 (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS)),
+		.filters_processes = info->process_filter || selection_names_processes(selection),
 		.page_shift = __builtin_ctzll(info->page_size ?: 4096),
 		.limit = MIN(MAX(info->join_limit ?: JOIN_LIMIT_DEFAULT, JOIN_LIMIT_MIN),
 			     JOIN_LIMIT_MAX),

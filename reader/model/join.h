@@ -34,6 +34,7 @@ struct join {
 	uint64_t now, from_ns, to_ns;
 	int error;
 	bool classic, has_results;
+	bool filters_processes; /* It was recorded, or is being read, with a process filter. */
 	unsigned int page_shift;
 	unsigned int open_gaps;
 	uint64_t last_loss_ns;
@@ -46,14 +47,15 @@ struct join {
 	struct trace_info info;
 };
 
-/* Calls each observer that has @callback, until one fails. */
-#define NOTIFY(join, callback, ...)                                                           \
-	do {                                                                                  \
-		for (const struct observer *each_ = (join)->observers;                        \
-		     each_ != (join)->observers_end; each_++)                                 \
-			if (each_->callback && !(join)->error)                                \
-				(join)->error = each_->callback(each_->context, __VA_ARGS__); \
+/* Calls each observer that has @callback, until one fails. Unless @selected, it must have .sees_all. */
+#define NOTIFY_IF(join, selected, callback, ...)                                                  \
+	do {                                                                                      \
+		for (const struct observer *each_ = (join)->observers;                            \
+		     each_ != (join)->observers_end; each_++)                                     \
+			if (each_->callback && ((selected) || each_->sees_all) && !(join)->error) \
+				(join)->error = each_->callback(each_->context, __VA_ARGS__);     \
 	} while (0)
+#define NOTIFY(join, ...) NOTIFY_IF(join, true, __VA_ARGS__)
 
 /* Returns 0, or an error that it has reported. */
 int join_init(struct join *join, const struct trace_info *info, const struct selection *selection,
@@ -69,12 +71,6 @@ void *join_take(struct join *join, struct pool *pool);
 bool join_put(struct join *join, struct map *map, uint64_t key, void *value);
 /* Adds to one of a CPU's buffers. */
 void join_hold(struct join *join, struct buffer *buffer, const void *data, size_t length);
-
-/* Whether the trace was recorded, or is being read, with a process filter. */
-static inline bool filters_processes(const struct join *join)
-{
-	return join->info.process_filter || selection_names_processes(join->selection);
-}
 
 static inline bool lost_since(const struct join *join, uint64_t time)
 {

@@ -38,15 +38,15 @@ static bool passes_filters(struct model *model, unsigned int cpu,
 		return disk && disk->holds_selected;
 	}
 	if (record->type == IOTRACE_ISSUE && join->classic && !join->info.process_filter)
-		return step_is_kept(&model->blocks, record);
+		return step_audience(&model->blocks, record, NULL) == SHOWN_SELECTED;
 	if (type->class != RECORD_CALL && type->class != RECORD_PAGES)
 		return true;
 	if (!thread || !thread->task->selected)
 		return false;
 	if (!type->file.size)
-		return !join->selection->device_count;
+		return !selection_names_files(join->selection);
 	file = file_in_slot(join->cpus[cpu], record_number(record, type->file));
-	return file && file->inode->selected;
+	return file && file->selected;
 }
 
 bool narrow_record(struct model *model, unsigned int cpu, struct iotrace_record *record)

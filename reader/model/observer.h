@@ -87,12 +87,29 @@ struct cache_run {
 	bool incomplete; /* a loss may have hidden the fetch that would make this hit a miss */
 };
 
-/* One block event, as blktrace would have it. A process filter keeps those of kept requests. */
+/* When a bio took each of its steps; 0 where it has not, or where a loss may have hidden one. */
+struct bio_times {
+	uint64_t queued_ns, got_ns, merged_ns, inserted_ns, unplugged_ns, issued_ns;
+};
+
+struct bio_view {
+	struct bio_times times;
+	uint32_t bytes;
+	uint32_t from_dev; /* the device that passed it down, or 0 */
+	bool moved; /* .from_dev passed on this very bio, and so shows no end of its own for it */
+	struct bio_view *next;
+};
+
+/* One block event, as blktrace would have it. */
 struct block_step {
-	const struct iotrace_record *record; /* IOTRACE_QUEUE to IOTRACE_UNPLUG */
+	const struct iotrace_record *record; /* see record_is_step() */
 	unsigned int cpu;
+	bool selected;
 	const struct device *disk;
 	const struct task *task; /* the running one; NULL for completions */
+	/* All the bios that an ISSUE or a COMPLETE covers, and otherwise one. NULL if unknown. */
+	const struct bio_view *bios;
+	uint64_t issued_ns; /* of the request that a COMPLETE ends */
 };
 
 enum request_class {
@@ -113,6 +130,7 @@ struct request_part {
 	uint64_t sector;
 	uint32_t bytes;
 	enum request_class class;
+	bool selected; /* the filters keep it */
 	uint64_t op_id; /* the operation that caused it; 0 if none or unknown */
 	const struct task *origin; /* the process behind it; NULL if unknown */
 	const struct task *submitter; /* who queued it, on the topmost device; NULL if unknown */
@@ -142,8 +160,9 @@ struct request {
 	int error; /* 0 or a negative errno */
 	unsigned int requeues;
 	bool incomplete; /* records were lost during its life */
-	unsigned int part_count; /* at least 1 */
-	const struct request_part *parts; /* with a process filter, only those that it keeps */
+	/* The selected parts come first, and only an observer with .sees_all may find none. */
+	unsigned int part_count, all_part_count;
+	const struct request_part *parts;
 };
 
 enum wait_link {
@@ -168,6 +187,7 @@ struct model_totals {
 	 * flight. This counts those that it had to drop: their origin became unknown.
 	 */
 	uint64_t forgotten;
+	uint64_t endless_bios; /* dropped likewise, but with no origin to lose */
 	/*
 	 * Only under a process filter: its bios that a stacked device completed with no sign of
 	 * passing them down. Their requests, if they had any, have no origin and were left out.
@@ -199,6 +219,11 @@ struct observer {
 	int (*gap)(void *context, const struct gap *gap);
 	/* Once, last. */
 	int (*end)(void *context, const struct model_totals *totals);
+	/*
+	 * Also show it the steps and requests that a filter other than time leaves out, and the waits
+	 * for those. They are facts about a device, whoever caused them.
+	 */
+	bool sees_all;
 };
 
 /* "readahead_used", "writeback" */

@@ -21,19 +21,30 @@ struct selection {
 	uint32_t pids[IOTRACE_FILTER_MAX];
 	const char *comms[IOTRACE_FILTER_MAX];
 	const char *devices[IOTRACE_FILTER_MAX]; /* "sda1" or "8:1" */
-	unsigned int pid_count, comm_count, device_count;
+	const char *cgroups[IOTRACE_FILTER_MAX]; /* each with those below it */
+	const char *paths[IOTRACE_FILTER_MAX]; /* globs */
+	unsigned int pid_count, comm_count, device_count, cgroup_count, path_count;
 	struct time_bound from, to;
 };
 
 static inline bool selection_names_processes(const struct selection *selection)
 {
-	return selection->pid_count || selection->comm_count;
+	return selection->pid_count || selection->comm_count || selection->cgroup_count;
+}
+
+static inline bool selection_names_files(const struct selection *selection)
+{
+	return selection->device_count || selection->path_count;
+}
+
+static inline bool selection_names_anything(const struct selection *selection)
+{
+	return selection_names_processes(selection) || selection_names_files(selection);
 }
 
 static inline bool selection_is_everything(const struct selection *selection)
 {
-	return !selection_names_processes(selection) && !selection->device_count &&
-	       !selection->from.kind && !selection->to.kind;
+	return !selection_names_anything(selection) && !selection->from.kind && !selection->to.kind;
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "analysis/block/disks.h"
+#include "model/model.h"
 #include "trace/blktrace/blktrace.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -18,9 +19,20 @@ struct check {
 	bool begun, ended;
 	uint64_t last_ns;
 	struct disks disks;
+	struct observer observer;
+	struct model *model;
 };
 
 static char directory[32], dump[64], per_cpu[64];
+
+static int on_step(void *context, const struct block_step *step)
+{
+	struct disks *disks = context;
+
+	if (disks->count == DISKS_FUZZED && !disks_find(disks, step->disk->dev))
+		return 0;
+	return disks_step(disks, step);
+}
 
 static int begin(void *context, const struct trace_info *info)
 {
@@ -30,12 +42,12 @@ static int begin(void *context, const struct trace_info *info)
 		abort();
 	check->begun = true;
 	check->last_ns = info->start_ns;
-	return 0;
+	check->observer = (struct observer){ .context = &check->disks, .step = on_step };
+	return model_new(&check->model, info, NULL, &check->observer, 1);
 }
 
 static int take(void *context, unsigned int cpu, const struct iotrace_record *record)
 {
-	struct device disk = { .dev = record->block.disk };
 	struct check *check = context;
 
 	if (!check->begun || check->ended || cpu >= TRACE_CPUS_MAX ||
@@ -43,10 +55,7 @@ static int take(void *context, unsigned int cpu, const struct iotrace_record *re
 		abort();
 	check->last_ns = record->time;
 	check->ended = record->type == IOTRACE_END;
-	if (!record_is_step(record) ||
-	    (check->disks.count == DISKS_FUZZED && !disks_find(&check->disks, disk.dev)))
-		return 0;
-	return disks_step(&check->disks, &(struct block_step){ record, cpu, &disk });
+	return model_record(check->model, cpu, record);
 }
 
 static void replay(char *path)
@@ -60,6 +69,7 @@ static void replay(char *path)
 	result = blktrace_replay(&path, 1, &sink, NULL);
 	if (check->ended != !result || disks_finish(&check->disks))
 		abort();
+	model_free(check->model);
 	disks_free(&check->disks);
 	free(check);
 }

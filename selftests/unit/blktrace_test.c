@@ -406,13 +406,13 @@ TEST_F(import, a_newer_version_is_refused)
 TEST(bios_that_never_end_are_forgotten)
 {
 	struct iotrace_record step = { .type = IOTRACE_QUEUE, .block.bytes = 4096 };
-	struct inflight table = { .make_ids = true };
+	struct inflight table = { 0 };
 	struct inflight_bio *bios;
 
 	for (int i = 0; i < INFLIGHT_BIOS_MAX + 100; i++, step.block.sector += 8)
 		ASSERT_EQ(0, inflight_step(&table, &step, &bios));
 	EXPECT_EQ(INFLIGHT_BIOS_MAX, table.count);
-	EXPECT_EQ(100, table.forgotten);
+	EXPECT_EQ(100 + 1, table.oldest->id);
 	inflight_clear(&table);
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/findings/findings.h"
+#include "model/model.h"
 #include "kselftest_harness.h"
 
 static int by_value(const void *a, const void *b)
@@ -202,6 +203,7 @@ FIXTURE(summary)
 	struct selection selection;
 	struct summary *summary;
 	struct observer observer;
+	struct model *model;
 	struct findings findings;
 };
 
@@ -209,19 +211,20 @@ FIXTURE_SETUP(summary)
 {
 	self->summary = summary_create(&self->selection, GROUP_PROCESS);
 	self->observer = summary_observer(self->summary, false);
-	self->observer.begin(self->summary, &(struct trace_info){ .start_ns = 1000 });
+	ASSERT_EQ(0, model_new(&self->model, &(struct trace_info){ .start_ns = 1000 }, NULL,
+			       &self->observer, 1));
 }
 
 FIXTURE_TEARDOWN(summary)
 {
 	findings_free(&self->findings);
+	model_free(self->model);
 	summary_destroy(self->summary);
 }
 
 /* Of a read of sector 64: bio @n, in request 100 + @n. */
-static void step(const struct observer *observer, uint64_t time, enum iotrace_type type, uint64_t n)
+static void step(struct model *model, uint64_t time, enum iotrace_type type, uint64_t n)
 {
-	static const struct device disk = { .dev = 1 };
 	struct iotrace_record record = {
 		.time = time,
 		.type = type,
@@ -229,18 +232,18 @@ static void step(const struct observer *observer, uint64_t time, enum iotrace_ty
 		.block = { .id = n, .sector = 64, .disk = 1, .bytes = 4096 },
 	};
 
-	if (type >= IOTRACE_INSERT) {
+	if (type_of(&record)->class == RECORD_REQUEST) {
 		record.block.id = 100 + n;
 		record.block.link = n;
 	}
-	observer->step(observer->context, &(struct block_step){ &record, 0, &disk });
+	model_record(model, 0, &record);
 }
 
-static void issue(const struct observer *observer, uint64_t time, uint64_t n)
+static void issue(struct model *model, uint64_t time, uint64_t n)
 {
-	step(observer, time, IOTRACE_QUEUE, n);
-	step(observer, time + 10, IOTRACE_GET_REQUEST, n);
-	step(observer, time + 100, IOTRACE_ISSUE, n);
+	step(model, time, IOTRACE_QUEUE, n);
+	step(model, time + 10, IOTRACE_GET_REQUEST, n);
+	step(model, time + 100, IOTRACE_ISSUE, n);
 }
 
 /* btt would drop the second Q, and give its C to the first. */
@@ -248,12 +251,12 @@ TEST_F(summary, overlapping_reads_of_one_sector)
 {
 	const struct disk *disk = &self->summary->disks.all;
 
-	issue(&self->observer, 1000, 1);
-	issue(&self->observer, 2000, 2);
-	step(&self->observer, 3000, IOTRACE_COMPLETE, 2);
-	step(&self->observer, 5000, IOTRACE_COMPLETE, 1);
-	issue(&self->observer, 8000, 1);
-	step(&self->observer, 10000, IOTRACE_COMPLETE, 1);
+	issue(self->model, 1000, 1);
+	issue(self->model, 2000, 2);
+	step(self->model, 3000, IOTRACE_COMPLETE, 2);
+	step(self->model, 5000, IOTRACE_COMPLETE, 1);
+	issue(self->model, 8000, 1);
+	step(self->model, 10000, IOTRACE_COMPLETE, 1);
 	self->observer.end(self->summary, &(struct model_totals){ .end_ns = 11000 });
 	EXPECT_EQ(3, disk->phases.times[PHASE_Q2C].count);
 	EXPECT_EQ(1000, disk->phases.times[PHASE_Q2C].min);
@@ -265,11 +268,14 @@ TEST_F(summary, overlapping_reads_of_one_sector)
 
 TEST_F(summary, no_phase_spans_a_gap)
 {
-	issue(&self->observer, 1000, 1);
-	self->observer.gap(self->summary, &(struct gap){ .lost[IOTRACE_COUNT_BLOCK] = 4 });
-	step(&self->observer, 9000, IOTRACE_COMPLETE, 1);
-	issue(&self->observer, 10000, 2);
-	step(&self->observer, 10500, IOTRACE_COMPLETE, 2);
+	issue(self->model, 1000, 1);
+	model_record(self->model, 0,
+		     &(struct iotrace_record){ .time = 2000,
+					       .type = IOTRACE_LOST,
+					       .lost.count[IOTRACE_COUNT_BLOCK] = 4 });
+	step(self->model, 9000, IOTRACE_COMPLETE, 1);
+	issue(self->model, 10000, 2);
+	step(self->model, 10500, IOTRACE_COMPLETE, 2);
 	self->observer.end(self->summary, &(struct model_totals){ .end_ns = 11000 });
 	EXPECT_EQ(1, self->summary->disks.all.phases.times[PHASE_Q2C].count);
 	EXPECT_EQ(500, self->summary->disks.all.phases.times[PHASE_Q2C].max);

@@ -94,19 +94,6 @@ static bool note_stacking(struct disks *disks, struct disk *disk, uint32_t from_
 	return true;
 }
 
-static int count_service(struct disk *disk, const struct iotrace_record *step,
-			 struct inflight_bio *first)
-{
-	bool is_bio = step->type == IOTRACE_BIO_COMPLETE;
-	uint64_t began_ns = is_bio ? first->history.queued_ns : first->history.issued_ns;
-	uint32_t bytes = is_bio && first->request_bytes ? first->request_bytes : step->block.bytes;
-
-	/* Data that a flush follows has been counted by the time that the sequence ends. */
-	if (!began_ns || (first->flush_follows && !bytes))
-		return 0;
-	return service_add(&disk->service, step, began_ns, bytes);
-}
-
 /* A moved bio has no Q on its new disk, and no C on its old one. These stand for them. */
 static int count_arrival(struct disk *disk, const struct iotrace_record *remap)
 {
@@ -117,36 +104,42 @@ static int count_arrival(struct disk *disk, const struct iotrace_record *remap)
 	return count_step(disk, &queue);
 }
 
+static int count_bio_service(struct disk *disk, const struct iotrace_record *end,
+			     const struct bio_view *bio)
+{
+	if (!bio || !bio->times.queued_ns)
+		return 0;
+	return service_add(&disk->service, end, bio->times.queued_ns, bio->bytes);
+}
+
 static int count_ends_above(struct disks *disks, const struct iotrace_record *step,
-			    const struct inflight_bio *bio)
+			    const struct bio_view *bio)
 {
 	int error = 0;
 
 	for (; bio && !error; bio = bio->next) {
 		struct disk *above = bio->moved ? map_get(&disks->by_dev, bio->from_dev) : NULL;
-		struct inflight_bio upper = { .history.queued_ns = bio->history.queued_ns };
+		const struct bio_view upper = { .times.queued_ns = bio->times.queued_ns };
 		struct iotrace_record end = *step;
 
 		if (!above)
 			continue;
 		end.type = IOTRACE_BIO_COMPLETE;
-		/* One that waits for a flush has had its own set to 0. */
-		end.block.bytes = bio->bytes ?: step->block.bytes;
+		end.block.bytes = bio->bytes;
 		phases_step(&above->phases, &end, &upper);
-		error = count_service(above, &end, &upper) ?: count_step(above, &end);
+		error = count_bio_service(above, &end, bio) ?: count_step(above, &end);
 	}
 	return error;
 }
 
-static int follow(struct disks *disks, struct disk *disk, const struct iotrace_record *step,
-		  struct inflight_bio *first)
+static int follow(struct disks *disks, struct disk *disk, const struct block_step *block_step)
 {
-	typeof(*disks->unplugs) *unplug = &disks->unplugs[step->task % UNPLUGS_KEPT];
+	const struct iotrace_record *step = block_step->record;
+	const struct bio_view *bio = block_step->bios;
 
 	switch (step->type) {
 	case IOTRACE_QUEUE:
-		first->history.queued_ns = step->time;
-		disks->passed_down = note_stacking(disks, disk, first->from_dev);
+		disks->passed_down = bio && note_stacking(disks, disk, bio->from_dev);
 		if (!disks->passed_down && step->block.bytes)
 			phases_queued(&disks->all.phases, step->time);
 		break;
@@ -154,21 +147,12 @@ static int follow(struct disks *disks, struct disk *disk, const struct iotrace_r
 	case IOTRACE_REQUEST_REMAP:
 		note_stacking(disks, disk, step->block.from_dev);
 		break;
-	case IOTRACE_INSERT:
-		/* A task that pulls its plug inserts the requests itself, straight away. */
-		if (!first->history.inserted_ns && unplug->task == step->task)
-			first->history.unplugged_ns = unplug->time_ns;
-		break;
-	case IOTRACE_ISSUE:
-		for (struct inflight_bio *bio = first; bio; bio = bio->next) {
-			bio->history.issued_ns = step->time;
-			if (!bio->history.inserted_ns)
-				bio->history.unplugged_ns = first->history.unplugged_ns;
-		}
-		break;
 	case IOTRACE_COMPLETE:
+		if (!block_step->issued_ns)
+			break;
+		return service_add(&disk->service, step, block_step->issued_ns, step->block.bytes);
 	case IOTRACE_BIO_COMPLETE:
-		return count_service(disk, step, first);
+		return count_bio_service(disk, step, bio);
 	}
 	return 0;
 }
@@ -177,7 +161,7 @@ int disks_step(struct disks *disks, const struct block_step *block_step)
 {
 	const struct iotrace_record *step = block_step->record;
 	struct disk *disk = disks_find(disks, block_step->disk->dev);
-	struct inflight_bio *bios;
+	const struct bio_view *bios = block_step->bios;
 	int error;
 
 	if (unlikely(!disk) && disks->count == DISKS_MAX) {
@@ -187,17 +171,11 @@ int disks_step(struct disks *disks, const struct block_step *block_step)
 	disk = disk ?: add_disk(disks, block_step->disk);
 	if (!disk)
 		return -ENOMEM;
-	if (step->type == IOTRACE_UNPLUG) {
-		disks->unplugs[step->task % UNPLUGS_KEPT].task = step->task;
-		disks->unplugs[step->task % UNPLUGS_KEPT].time_ns = step->time;
-	}
 	if (type_of(step)->class == RECORD_PLUG) {
 		plugs_step(&disk->plugs, step);
 		return 0;
 	}
-	error = inflight_step(&disks->inflight, step, &bios);
-	if (!error && bios)
-		error = follow(disks, disk, step, bios);
+	error = follow(disks, disk, block_step);
 	if (error || !step->block.bytes || step->kind >= IOTRACE_OP_DRV_IN)
 		return error;
 	phases_step(&disk->phases, step, bios);
@@ -211,7 +189,6 @@ int disks_step(struct disks *disks, const struct block_step *block_step)
 
 void disks_gap(struct disks *disks)
 {
-	inflight_clear(&disks->inflight);
 	for (size_t i = 0; i < disks->count; i++)
 		disks->list[i]->merges.waiting = 0;
 }
@@ -289,5 +266,4 @@ void disks_free(struct disks *disks)
 	free_parts(&disks->all);
 	free(disks->list);
 	map_free(&disks->by_dev, NULL);
-	inflight_clear(&disks->inflight);
 }

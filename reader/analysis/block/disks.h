@@ -13,7 +13,6 @@
 
 /* Each takes 0.5 MiB, and up to 14 MiB more for its seeks. */
 #define DISKS_MAX 1024
-#define UNPLUGS_KEPT 256
 
 /* Of the steps that have data. */
 struct merges {
@@ -49,19 +48,14 @@ struct disks {
 	uint64_t steps_left_out; /* of disks past the limit */
 	bool passed_down; /* the latest Q was of a bio that came from another of these disks */
 
-	struct inflight inflight;
 	struct map by_dev;
 	struct disk *latest;
-	struct {
-		uint32_t task;
-		uint64_t time_ns;
-	} unplugs[UNPLUGS_KEPT];
 };
 
 /* These return 0, or -ENOMEM having reported it. */
 int disks_step(struct disks *disks, const struct block_step *step);
 int disks_finish(struct disks *disks);
-/* Forgets the bios in flight, whose next steps may have been lost. */
+/* Forgets how many bios were waiting, since their next steps may have been lost. */
 void disks_gap(struct disks *disks);
 /* NULL if it has had no step. */
 struct disk *disks_find(struct disks *disks, uint32_t dev);

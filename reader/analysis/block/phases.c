@@ -9,7 +9,7 @@ const char *phase_name(enum phase phase)
 	return names[phase];
 }
 
-/* btt takes no time for one nanosecond. */
+/* Like btt, count a zero interval as 1 ns. */
 static uint64_t between(uint64_t from_ns, uint64_t to_ns)
 {
 	return to_ns > from_ns ? to_ns - from_ns : 1;
@@ -27,7 +27,7 @@ void phases_queued(struct phases *phases, uint64_t time_ns)
 	phases->last_queued_ns = time_ns;
 }
 
-static void add_await(struct await *await, const struct bio_history *bio, uint64_t completed_ns)
+static void add_await(struct await *await, const struct bio_times *bio, uint64_t completed_ns)
 {
 	uint64_t joined_ns = bio->got_ns ?: bio->merged_ns;
 
@@ -41,21 +41,18 @@ static void add_await(struct await *await, const struct bio_history *bio, uint64
 }
 
 static inline void advance(struct phases *phases, unsigned int type, uint64_t now,
-			   struct bio_history *bio)
+			   const struct bio_times *bio)
 {
 	switch (type) {
 	case IOTRACE_GET_REQUEST:
-		bio->got_ns = now;
 		count(phases, PHASE_Q2G, bio->queued_ns, now);
 		break;
 	case IOTRACE_BACK_MERGE:
 	case IOTRACE_FRONT_MERGE:
 	case IOTRACE_REQUEST_MERGE:
-		bio->merged_ns = now;
 		count(phases, PHASE_Q2M, bio->queued_ns, now);
 		break;
 	case IOTRACE_INSERT:
-		bio->inserted_ns = now;
 		count(phases, PHASE_G2I, bio->got_ns, now);
 		break;
 	case IOTRACE_ISSUE:
@@ -75,13 +72,13 @@ static inline void advance(struct phases *phases, unsigned int type, uint64_t no
 }
 
 void phases_step(struct phases *phases, const struct iotrace_record *step,
-		 struct inflight_bio *bios)
+		 const struct bio_view *bios)
 {
 	if (step->type == IOTRACE_QUEUE)
 		phases_queued(phases, step->time);
-	for (struct inflight_bio *bio = bios; bio; bio = bio->next)
-		if (bio->history.queued_ns)
-			advance(phases, step->type, step->time, &bio->history);
+	for (const struct bio_view *bio = bios; bio; bio = bio->next)
+		if (bio->times.queued_ns)
+			advance(phases, step->type, step->time, &bio->times);
 }
 
 void phases_merge(struct phases *sum, const struct phases *part)

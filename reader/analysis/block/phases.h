@@ -4,7 +4,7 @@
 #define ANALYSIS_BLOCK_PHASES_H
 
 #include "analysis/histogram.h"
-#include "trace/blktrace/inflight.h"
+#include "model/observer.h"
 
 enum phase {
 	PHASE_Q2Q,
@@ -37,9 +37,9 @@ const char *phase_name(enum phase phase);
 
 /* Counts a Q2Q alone. */
 void phases_queued(struct phases *phases, uint64_t time_ns);
-/* @bios are those that @step concerns; their history is kept here. */
+/* @bios are those that @step concerns. */
 void phases_step(struct phases *phases, const struct iotrace_record *step,
-		 struct inflight_bio *bios);
+		 const struct bio_view *bios);
 /* All but Q2Q, which is no sum of its parts. */
 void phases_merge(struct phases *sum, const struct phases *part);
 

@@ -66,7 +66,7 @@ void find_failed_hooks(const struct inquiry *inquiry)
 void find_forgotten(const struct inquiry *inquiry)
 {
 	const struct summary *summary = inquiry->summary;
-	uint64_t bios = summary->disks.inflight.forgotten, steps = summary->disks.steps_left_out;
+	uint64_t bios = summary->totals.endless_bios, steps = summary->disks.steps_left_out;
 	struct finding *finding;
 
 	if (!summary->totals.forgotten && !bios && !steps)

@@ -274,6 +274,7 @@ void attribute_bio(struct blocks *blocks, struct cpu_state *cpu,
 		at.base.submitter = at.thread->task;
 		at.operation = thread_activity(at.thread, at.writing);
 	}
+	at.base.for_selected_file = at.operation && at.operation->selected;
 	if (at.operation && at.operation->awaits && blocks->join->has_results)
 		at.base.waiter_id = operation_index(blocks->calls, at.operation);
 

@@ -14,15 +14,6 @@
 /* How far to look through a device's bios. */
 #define SEARCH_MAX 16384
 
-/* The bio of @record, unless what has its id is left over from some other. */
-static struct bio *find_matching(const struct blocks *blocks, const struct iotrace_record *record)
-{
-	struct bio *bio = bio_find(blocks, record->block.id);
-
-	return bio && bio->disk->device.dev == record->block.disk && bio->op == record->kind ? bio :
-											       NULL;
-}
-
 static bool covers(const struct bio *bio, uint64_t sector, uint32_t bytes)
 {
 	return sector >= bio->sector && bytes <= bio->bytes &&
@@ -98,20 +89,26 @@ static void note_passed(struct bio *upper, uint32_t bytes)
 static struct bio *on_remap(struct blocks *blocks, const struct iotrace_record *record)
 {
 	struct known_device *above = device_of(blocks->names, record->block.from_dev);
-	struct bio *upper;
+	struct bio *bio = bio_find(blocks, record->block.id), *upper;
+	struct bio_view view = { .bytes = record->block.bytes, .from_dev = record->block.from_dev };
 
 	/* From a partition to its disk: the bio stays what it was. */
-	if (record->block.from_dev == record->block.dev) {
-		upper = bio_find(blocks, record->block.id);
-		return upper && !upper->queued ? upper : NULL;
+	if (record->block.from_dev == record->block.dev)
+		return bio && !bio->queued ? bio : NULL;
+	/* NVMe multipath hands the very bio to another disk, where it is not queued again. */
+	if (bio && bio->queued && bio->disk == above && bio->op == record->kind &&
+	    covers(bio, record->block.link, record->block.bytes)) {
+		view.times = bio->view.times;
+		view.moved = true;
 	}
-	upper = above ? find_source(above, record) : NULL;
-	if (!upper) {
-		bio_free(blocks, bio_find(blocks, record->block.id));
-		return NULL;
-	}
-	note_passed(upper, record->block.bytes);
-	return derive(blocks, upper, record->block.link, record);
+	upper = above && blocks->finds_causes ? find_source(above, record) : NULL;
+	if (upper)
+		note_passed(upper, record->block.bytes);
+	bio = upper ? derive(blocks, upper, record->block.link, record) :
+		      bio_new(blocks, record->block.id, record);
+	if (bio)
+		bio->view = view;
+	return bio;
 }
 
 /* dm may pass an empty flush down with no REMAP, from the task that submitted it. */
@@ -127,21 +124,23 @@ static struct bio *inherit_flush(struct blocks *blocks, const struct thread *thr
 	return derive(blocks, upper, 0, record);
 }
 
-/* For HOLD and QUEUE. A bio that was remapped or held has its pieces already. */
+/* For HOLD and QUEUE. A bio that was held, or remapped from a known one, has its pieces already. */
 static struct bio *on_submit(struct blocks *blocks, struct cpu_state *cpu,
 			     const struct iotrace_record *record)
 {
 	const struct thread *thread = thread_of(blocks->calls, record);
-	struct bio *bio = find_matching(blocks, record);
+	struct bio *bio = bio_find_for(blocks, record->block.id, record);
+	uint32_t from_dev = bio && !bio->queued ? bio->view.from_dev : 0;
 
-	if (bio && !bio->queued && bio->bytes == record->block.bytes &&
+	if (bio && !bio->queued && bio->pieces.count && bio->bytes == record->block.bytes &&
 	    !lost_since(blocks->join, bio->born_ns))
 		return bio;
 	bio = thread && !record->block.bytes ? inherit_flush(blocks, thread, record) : NULL;
-	if (bio)
-		return bio;
-	bio = bio_new(blocks, record->block.id, record);
-	if (bio)
+	bio = bio ?: bio_new(blocks, record->block.id, record);
+	if (!bio)
+		return NULL;
+	bio->view.from_dev = from_dev;
+	if (!bio->pieces.count && blocks->finds_causes)
 		attribute_bio(blocks, cpu, record, &bio->pieces);
 	return bio;
 }
@@ -173,16 +172,26 @@ static struct bio *on_split(struct blocks *blocks, const struct iotrace_record *
 	uint32_t bytes = record->block.bytes;
 	struct pieces pieces = { 0 };
 
-	/* A REMAP finds its source by sector, so a bio that will be passed down stays whole. */
-	if (!rest || rest->on_disk.next || rest->id == record->block.id)
+	/* dm keeps its bio, and names the part that is left to do. */
+	if (!rest || rest->id == record->block.id)
 		return rest;
-	if (rest->sector != record->block.sector || bytes >= rest->bytes) {
+	if (bytes >= rest->view.bytes ||
+	    (!rest->on_disk.next && rest->sector != record->block.sector)) {
 		bio_free(blocks, bio_find(blocks, record->block.id));
 		return NULL;
 	}
-	front = derive(blocks, rest, rest->sector, record);
-	if (front)
+	/* A REMAP finds its source by sector, so a bio that will be passed down keeps its pieces. */
+	front = rest->on_disk.next ? bio_new(blocks, record->block.id, record) :
+				     derive(blocks, rest, rest->sector, record);
+	if (front) {
 		front->queued = true;
+		front->view = rest->view;
+		front->view.bytes = bytes;
+		front->view.next = NULL;
+	}
+	rest->view.bytes -= bytes;
+	if (rest->on_disk.next)
+		return front;
 	pieces_add_slice(blocks, &pieces, &rest->pieces, bytes, rest->bytes - bytes);
 	pieces_free(blocks, &rest->pieces);
 	rest->pieces = pieces;
@@ -212,7 +221,7 @@ static bool on_get_request(struct blocks *blocks, struct bio *bio,
 /* Whether the bio went no further than this device, and so stands for a request itself. */
 static bool ended_here(const struct bio *bio, const struct iotrace_record *record)
 {
-	if (bio->passed_bytes || bio->passed_flush)
+	if (bio->passed_bytes || bio->passed_flush || !bio->pieces.count)
 		return false;
 	return record->block.error ||
 	       (bio->on_disk.next && bio->bytes && !(bio->disk->flags & IOTRACE_DEVICE_STACKED));
@@ -223,18 +232,21 @@ static bool is_unfollowed(const struct blocks *blocks, const struct bio *bio)
 {
 	return bio->on_disk.next && bio->passed_bytes < bio->bytes &&
 	       (bio->op == IOTRACE_OP_READ || bio->op == IOTRACE_OP_WRITE) &&
-	       filters_processes(blocks->join) && in_time_range(blocks->join, blocks->join->now) &&
-	       !lost_since(blocks->join, bio->born_ns) && pieces_any_kept(blocks, &bio->pieces);
+	       blocks->join->filters_processes && in_time_range(blocks->join, blocks->join->now) &&
+	       !lost_since(blocks->join, bio->born_ns) &&
+	       pieces_audience(blocks, &bio->pieces) == SHOWN_SELECTED;
 }
 
-bool follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotrace_record *record)
+void follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotrace_record *record,
+		struct followed *found)
 {
-	bool ended = false, kept;
+	bool ended = false;
 	struct bio *bio;
 
 	if (unlikely(blocks->bios.count > blocks->join->limit / 4)) {
 		bios_drop_oldest(blocks);
-		blocks->join->totals.forgotten++;
+		blocks->join->totals.forgotten += blocks->finds_causes;
+		blocks->join->totals.endless_bios += !blocks->finds_causes;
 	}
 	switch (record->type) {
 	case IOTRACE_HOLD:
@@ -250,11 +262,11 @@ bool follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotra
 		bio = on_split(blocks, record);
 		break;
 	case IOTRACE_GET_REQUEST:
-		bio = find_matching(blocks, record);
+		bio = bio_find_for(blocks, record->block.id, record);
 		ended = on_get_request(blocks, bio, record);
 		break;
 	case IOTRACE_BIO_COMPLETE:
-		bio = find_matching(blocks, record);
+		bio = bio_find_for(blocks, record->block.id, record);
 		if (bio && ended_here(bio, record))
 			requests_end_bio(blocks, bio, record->block.error);
 		else if (bio && !record->block.error)
@@ -262,10 +274,14 @@ bool follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotra
 		ended = true;
 		break;
 	default:
-		bio = find_matching(blocks, record);
+		bio = bio_find_for(blocks, record->block.id, record);
 	}
-	kept = bio ? pieces_any_kept(blocks, &bio->pieces) : step_is_kept(blocks, record);
-	if (ended)
-		bio_free(blocks, bio);
-	return kept;
+	found->audience = step_audience(blocks, record, bio ? &bio->pieces : NULL);
+	if (!bio || bio->chain)
+		return;
+	found->bios = &bio->view;
+	if (ended) {
+		bio->chain = &blocks->ended;
+		blocks->ended = &bio->view;
+	}
 }

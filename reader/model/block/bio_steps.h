@@ -5,7 +5,7 @@
 
 #include "model/block/state.h"
 
-/* Returns whether the filters keep the bio. */
-bool follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotrace_record *record);
+void follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotrace_record *record,
+		struct followed *found);
 
 #endif

@@ -6,6 +6,9 @@
 #include "model/block/pieces.h"
 
 struct bio {
+	struct bio_view view;
+	struct bio_view **chain; /* the list that it is on, such as its request's; or NULL */
+	uint64_t lost_before; /* how many steps had been lost when its times were last right */
 	uint64_t id;
 	struct known_device *disk;
 	uint32_t dev;
@@ -32,5 +35,25 @@ void bio_free(struct blocks *blocks, struct bio *bio);
 struct bio *bio_new(struct blocks *blocks, uint64_t id, const struct iotrace_record *record);
 
 void bios_drop_oldest(struct blocks *blocks);
+
+static inline struct bio *bio_of(struct bio_view *view)
+{
+	return container_of(view, struct bio, view);
+}
+
+/* The bio with @id, unless that is left over from one that does not fit @record. */
+struct bio *bio_find_for(const struct blocks *blocks, uint64_t id,
+			 const struct iotrace_record *record);
+/* Puts on the empty @chain the bios of @record's request, which its CPU has just listed. */
+void bios_gather(struct blocks *blocks, const struct cpu_state *cpu,
+		 const struct iotrace_record *record, struct bio_view **chain);
+/* Moves to the empty chain @to those at the start of @from that end by @sector. */
+void bios_move(struct bio_view **to, struct bio_view **from, uint64_t sector);
+/* Empties @chain, and leaves its bios in flight. */
+void bios_scatter(struct bio_view **chain);
+void bios_free_chain(struct blocks *blocks, struct bio_view **chain);
+/* Notes the time of @record's step in each of @bios. */
+void bios_note_time(struct blocks *blocks, struct bio_view *bios,
+		    const struct iotrace_record *record);
 
 #endif

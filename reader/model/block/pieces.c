@@ -46,24 +46,38 @@ void pieces_free(struct blocks *blocks, struct pieces *pieces)
 	*pieces = (struct pieces){ 0 };
 }
 
-bool piece_is_kept(const struct blocks *blocks, const struct piece *piece)
+static bool is_selected(const struct join *join, const struct piece *piece)
 {
 	const struct known_task *responsible = piece->origin ?: piece->submitter;
 
-	if (piece->passes != PASSES_BOTH || (piece->inode && piece->inode->own))
+	if (piece->passes != PASSES_BOTH)
 		return false;
-	if (!filters_processes(blocks->join))
-		return true;
-	/* These serve every process. */
+	/* These serve every process and every file. */
 	if (piece->class == CLASS_JOURNAL || piece->class == CLASS_FLUSH)
 		return true;
-	return responsible && responsible->selected;
+	if (unlikely(join->selection->path_count) &&
+	    !(piece->inode ? piece->inode->path_selected : piece->for_selected_file))
+		return false;
+	return !join->filters_processes || (responsible && responsible->selected);
 }
 
-bool pieces_any_kept(const struct blocks *blocks, const struct pieces *pieces)
+enum audience piece_audience(const struct blocks *blocks, const struct piece *piece)
 {
-	pieces_for_each(piece, pieces)
-		if (piece_is_kept(blocks, piece))
-			return true;
-	return false;
+	if (piece->inode && piece->inode->own)
+		return SHOWN_TO_NONE;
+	return is_selected(blocks->join, piece) ? SHOWN_SELECTED : SHOWN_UNSELECTED;
+}
+
+enum audience pieces_audience(const struct blocks *blocks, const struct pieces *pieces)
+{
+	enum audience widest = SHOWN_TO_NONE;
+
+	pieces_for_each(piece, pieces) {
+		enum audience audience = piece_audience(blocks, piece);
+
+		if (audience == SHOWN_SELECTED)
+			return audience;
+		widest = MAX(widest, audience);
+	}
+	return widest;
 }

@@ -19,6 +19,7 @@ struct piece {
 	uint8_t passes; /* PASSES_* of the devices that it has come through */
 	bool has_file_offset;
 	bool incomplete;
+	bool for_selected_file; /* It was submitted in a call on a file that the filters keep. */
 };
 
 /* Starts zeroed. */
@@ -38,8 +39,8 @@ void pieces_add_slice(struct blocks *blocks, struct pieces *pieces, const struct
 		      uint64_t start, uint32_t bytes);
 void pieces_free(struct blocks *blocks, struct pieces *pieces);
 
-/* Whether the filters keep @piece. */
-bool piece_is_kept(const struct blocks *blocks, const struct piece *piece);
-bool pieces_any_kept(const struct blocks *blocks, const struct pieces *pieces);
+enum audience piece_audience(const struct blocks *blocks, const struct piece *piece);
+/* The widest that any of them has. */
+enum audience pieces_audience(const struct blocks *blocks, const struct pieces *pieces);
 
 #endif

@@ -13,10 +13,12 @@ struct open_request {
 	struct known_device *disk;
 	struct known_task *issuer;
 	struct pieces pieces;
+	struct bio_view *bios; /* while a driver has it */
 	uint64_t born_ns;
+	uint64_t lost_before; /* how many steps had been lost by its issue */
 	bool requeued;
 	bool wants_fua; /* its bio did: if the disk cannot, a flush follows */
-	bool passed_down; /* as a clone, which is told in its place */
+	bool passed_down; /* as a clone, which observers are shown in its place */
 	bool end_notified;
 	struct list by_age;
 };
@@ -47,7 +49,7 @@ static struct piece orphan_piece(struct blocks *blocks, const struct iotrace_rec
 	return piece;
 }
 
-bool step_is_kept(struct blocks *blocks, const struct iotrace_record *record)
+static enum audience orphan_audience(struct blocks *blocks, const struct iotrace_record *record)
 {
 	const struct known_device *disk = device_of(blocks->names, record->block.disk);
 	struct piece piece = orphan_piece(blocks, record, record->block.bytes);
@@ -56,29 +58,33 @@ bool step_is_kept(struct blocks *blocks, const struct iotrace_record *record)
 	piece.submitter = thread ? thread->task : NULL;
 	if (type_of(record)->class == RECORD_PLUG && disk)
 		piece.passes |= PASSES_RECORDING | (disk->holds_selected ? PASSES_SELECTION : 0);
-	return piece_is_kept(blocks, &piece);
+	return piece_audience(blocks, &piece);
 }
 
-/* Fills in the view's parts. Returns false if the filters keep none. */
-static bool prepare_view(struct blocks *blocks, struct open_request *request)
+enum audience step_audience(struct blocks *blocks, const struct iotrace_record *record,
+			    const struct pieces *pieces)
+{
+	if (!blocks->finds_causes)
+		return SHOWN_SELECTED;
+	return pieces && pieces->count ? pieces_audience(blocks, pieces) :
+					 orphan_audience(blocks, record);
+}
+
+static void add_parts(struct blocks *blocks, struct open_request *request, bool selected)
 {
 	struct request *view = &request->view;
-	unsigned int count = 0;
 
-	if (ARRAY_RESERVE(blocks->parts, blocks->part_capacity, request->pieces.count)) {
-		blocks->join->error = -ENOMEM;
-		return false;
-	}
-	view->incomplete |= lost_since(blocks->join, request->born_ns);
 	pieces_for_each(piece, &request->pieces) {
 		view->incomplete |= piece->incomplete;
 		/* A flush has a piece for each waiter, and is the first one's doing. */
-		if (!piece_is_kept(blocks, piece) || (count && view->op == IOTRACE_OP_FLUSH))
+		if ((piece_audience(blocks, piece) == SHOWN_SELECTED) != selected ||
+		    (view->all_part_count && view->op == IOTRACE_OP_FLUSH))
 			continue;
-		blocks->parts[count++] = (struct request_part){
+		blocks->parts[view->all_part_count++] = (struct request_part){
 			.sector = piece->sector,
 			.bytes = piece->bytes,
 			.class = piece->class,
+			.selected = selected,
 			.op_id = piece->op_id,
 			.origin = task_view(piece->origin),
 			.submitter = task_view(piece->submitter),
@@ -89,10 +95,29 @@ static bool prepare_view(struct blocks *blocks, struct open_request *request)
 			.top_dev = piece->top_dev,
 		};
 	}
+}
+
+/* Fills in the view's parts. Returns false if no observer is to be shown it. */
+static bool prepare_view(struct blocks *blocks, struct open_request *request)
+{
+	struct request *view = &request->view;
+
+	if (!request->pieces.count)
+		return false;
+	if (ARRAY_RESERVE(blocks->parts, blocks->part_capacity, request->pieces.count)) {
+		blocks->join->error = -ENOMEM;
+		return false;
+	}
+	view->incomplete |= lost_since(blocks->join, request->born_ns);
 	view->parts = blocks->parts;
-	view->part_count = count;
 	view->issuer = task_view(request->issuer);
-	return count && in_time_range(blocks->join, view->issued_ns ?: blocks->join->now);
+	view->all_part_count = 0;
+	add_parts(blocks, request, true);
+	view->part_count = view->all_part_count;
+	if (blocks->shows_all && view->part_count < request->pieces.count)
+		add_parts(blocks, request, false);
+	return view->all_part_count &&
+	       in_time_range(blocks->join, view->issued_ns ?: blocks->join->now);
 }
 
 static void notify_end(struct blocks *blocks, struct open_request *request)
@@ -101,7 +126,7 @@ static void notify_end(struct blocks *blocks, struct open_request *request)
 		return;
 	request->end_notified = true;
 	waiters_notify(blocks, &request->view, &request->pieces);
-	NOTIFY(blocks->join, request_end, &request->view);
+	NOTIFY_IF(blocks->join, request->view.part_count, request_end, &request->view);
 }
 
 static void end_request(struct blocks *blocks, struct open_request *request)
@@ -113,6 +138,7 @@ static void end_request(struct blocks *blocks, struct open_request *request)
 	notify_end(blocks, request);
 	map_remove(&blocks->requests, request->kernel_id);
 	list_remove(&request->by_age);
+	bios_free_chain(blocks, &request->bios);
 	pieces_free(blocks, &request->pieces);
 	task_put(request->issuer);
 	pool_give(&blocks->request_pool, request);
@@ -148,20 +174,17 @@ static void take_pieces(struct blocks *blocks, struct open_request *request, con
 }
 
 /* Takes the request's bios in order. What they leave uncovered is of unknown origin. */
-static void take_bios(struct blocks *blocks, const struct cpu_state *cpu,
-		      struct open_request *request, const struct iotrace_record *record)
+static void take_bios(struct blocks *blocks, struct open_request *request,
+		      const struct iotrace_record *record)
 {
-	const uint64_t *later = (const void *)cpu->bios.data;
-	size_t count = 1 + cpu->bios.length / sizeof(*later);
 	uint64_t sector = record->block.sector;
 	uint32_t left = record->block.bytes;
 
-	for (size_t i = 0; i < count; i++) {
-		struct bio *bio = bio_find(blocks, i ? later[i - 1] : record->block.link);
+	for (struct bio_view *view = request->bios; view; view = view->next) {
+		const struct bio *bio = bio_of(view);
 		uint64_t skipped;
 
-		if (!bio || bio->disk != request->disk || bio->op != record->kind ||
-		    bio->bytes > left)
+		if (!bio->pieces.count || bio->bytes > left)
 			continue;
 		/* The ranges of one discard need not touch. */
 		skipped = record->kind == IOTRACE_OP_DISCARD ? 0 : bio->sector - sector;
@@ -172,7 +195,6 @@ static void take_bios(struct blocks *blocks, const struct cpu_state *cpu,
 		take_pieces(blocks, request, bio);
 		left -= skipped * SECTOR_SIZE + bio->bytes;
 		sector = bio->sector + bio->bytes / SECTOR_SIZE;
-		bio_free(blocks, bio);
 	}
 	if (left || !request->pieces.count)
 		add_orphan(blocks, request, record, sector, left);
@@ -226,7 +248,7 @@ static struct open_request *new_request(struct blocks *blocks, const struct cpu_
 	end_request(blocks, map_get(&blocks->requests, record->block.id));
 	if (unlikely(blocks->requests.count > blocks->join->limit / 4)) {
 		end_oldest(blocks);
-		blocks->join->totals.forgotten += sees_bios(blocks);
+		blocks->join->totals.forgotten += sees_bios(blocks) && blocks->finds_causes;
 	}
 	request = disk && device ? join_take(blocks->join, &blocks->request_pool) : NULL;
 	if (!request || !join_put(blocks->join, &blocks->requests, record->block.id, request)) {
@@ -247,12 +269,15 @@ static struct open_request *new_request(struct blocks *blocks, const struct cpu_
 	request->born_ns = blocks->join->now;
 	list_append(&blocks->requests_by_age, &request->by_age);
 
+	bios_gather(blocks, cpu, record, &request->bios);
+	if (!blocks->finds_causes)
+		return request;
 	if (!sees_bios(blocks))
 		take_extents(blocks, cpu, request, record);
 	else if (record->kind == IOTRACE_OP_FLUSH)
 		take_flush_waiters(blocks, request, record);
 	else
-		take_bios(blocks, cpu, request, record);
+		take_bios(blocks, request, record);
 	return request;
 }
 
@@ -294,20 +319,25 @@ static struct open_request *on_issue(struct blocks *blocks, struct cpu_state *cp
 	    request->view.sector + request->view.bytes / SECTOR_SIZE !=
 		    record->block.sector + record->block.bytes / SECTOR_SIZE)
 		request = new_request(blocks, cpu, record);
+	else
+		bios_gather(blocks, cpu, record, &request->bios);
 	if (!request)
 		return NULL;
+	request->lost_before = lost_steps(blocks);
 	request->requeued = false;
 	request->view.sector = record->block.sector;
 	request->view.bytes = record->block.bytes;
 	request->view.cpu = cpu->number;
 	request->view.issued_ns = blocks->join->now;
+	if (!blocks->finds_causes)
+		return request;
 	task_put(request->issuer);
 	request->issuer = task_get(thread ? thread->task : NULL);
 	cpu->last_issued = request->kernel_id;
 
 	audit_issue(request);
 	if (prepare_view(blocks, request))
-		NOTIFY(blocks->join, request_issue, &request->view);
+		NOTIFY_IF(blocks->join, request->view.part_count, request_issue, &request->view);
 	/* It stays until its id comes round again, in case of a requeue. */
 	if (!sees_bios(blocks))
 		notify_end(blocks, request);
@@ -323,6 +353,7 @@ static void on_requeue(struct blocks *blocks, struct open_request *request,
 		return;
 	if (request) {
 		request->requeued = true;
+		bios_scatter(&request->bios);
 		request->view.requeues++;
 	}
 	if (record->kind == IOTRACE_OP_FLUSH) {
@@ -350,10 +381,11 @@ static void on_remap(struct blocks *blocks, const struct cpu_state *cpu,
 	upper->passed_down = true;
 }
 
-static bool on_complete(struct blocks *blocks, const struct cpu_state *cpu,
-			struct open_request *request, const struct iotrace_record *record)
+static void on_complete(struct blocks *blocks, const struct cpu_state *cpu,
+			const struct iotrace_record *record, struct followed *found)
 {
-	bool kept;
+	struct open_request *request = map_get(&blocks->requests, record->block.id);
+	bool partial = record->flags & IOTRACE_BLOCK_PARTIAL;
 
 	if (!request && record->block.error && record->block.bytes &&
 	    bio_find(blocks, record->block.link)) {
@@ -364,13 +396,23 @@ static bool on_complete(struct blocks *blocks, const struct cpu_state *cpu,
 									SECTOR_SIZE;
 		}
 	}
+	found->audience = step_audience(blocks, record, request ? &request->pieces : NULL);
+	if (request && !request->requeued)
+		bios_move(&blocks->ended, &request->bios,
+			  partial ? record->block.sector + record->block.bytes / SECTOR_SIZE :
+				    UINT64_MAX);
+	else if (record->block.bytes && !partial)
+		bios_gather(blocks, cpu, record, &blocks->ended);
+	found->bios = blocks->ended;
 	/* An empty flush is never issued, and a write in a flush sequence completes twice. */
 	if (!request)
-		return step_is_kept(blocks, record);
-	kept = pieces_any_kept(blocks, &request->pieces);
+		return;
+	if (request->lost_before == lost_steps(blocks) &&
+	    in_time_range(blocks->join, request->view.issued_ns))
+		found->issued_ns = request->view.issued_ns;
 	request->view.error = request->view.error ?: record->block.error;
-	if (record->flags & IOTRACE_BLOCK_PARTIAL)
-		return kept;
+	if (partial)
+		return;
 	request->view.completed_ns = blocks->join->now;
 	if (request->wants_fua && !(request->view.flags & IOTRACE_BLOCK_FUA) &&
 	    (record->flags & IOTRACE_BLOCK_FLUSH_SEQUENCE) && !request->view.error &&
@@ -381,19 +423,18 @@ static bool on_complete(struct blocks *blocks, const struct cpu_state *cpu,
 		flush_add_waiter(blocks, request->disk, record->block.queue, &waiter);
 	}
 	end_request(blocks, request);
-	return kept;
 }
 
-bool follow_request(struct blocks *blocks, struct cpu_state *cpu,
-		    const struct iotrace_record *record)
+void follow_request(struct blocks *blocks, struct cpu_state *cpu,
+		    const struct iotrace_record *record, struct followed *found)
 {
 	struct open_request *request = NULL;
 	struct iotrace_record of_clone;
-	const struct bio *bio;
+	struct bio *bio;
 
 	switch (record->type) {
 	case IOTRACE_ISSUE:
-		if (unlikely(bio_find(blocks, record->block.id)) && !blocks->join->info.imported) {
+		if (!blocks->join->info.imported && unlikely(bio_find(blocks, record->block.id))) {
 			of_clone = *record;
 			of_clone.block.link = record->block.id;
 			record = &of_clone;
@@ -405,18 +446,22 @@ bool follow_request(struct blocks *blocks, struct cpu_state *cpu,
 		on_requeue(blocks, request, record);
 		break;
 	case IOTRACE_COMPLETE:
-		return on_complete(blocks, cpu, map_get(&blocks->requests, record->block.id),
-				   record);
+		on_complete(blocks, cpu, record, found);
+		return;
 	case IOTRACE_REQUEST_REMAP:
 		on_remap(blocks, cpu, record);
 		break;
 	default:
 		break;
 	}
-	if (request)
-		return pieces_any_kept(blocks, &request->pieces);
-	bio = bio_find(blocks, record->block.link);
-	return bio ? pieces_any_kept(blocks, &bio->pieces) : step_is_kept(blocks, record);
+	if (request) {
+		found->audience = step_audience(blocks, record, &request->pieces);
+		found->bios = request->bios;
+		return;
+	}
+	bio = bio_find_for(blocks, record->block.link, record);
+	found->audience = step_audience(blocks, record, bio ? &bio->pieces : NULL);
+	found->bios = bio ? &bio->view : NULL;
 }
 
 void requests_end_bio(struct blocks *blocks, struct bio *bio, int error)

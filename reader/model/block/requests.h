@@ -9,14 +9,14 @@ extern const size_t open_request_size;
 
 struct bio;
 
-/* Returns whether the filters keep the request. */
-bool follow_request(struct blocks *blocks, struct cpu_state *cpu,
-		    const struct iotrace_record *record);
+void follow_request(struct blocks *blocks, struct cpu_state *cpu,
+		    const struct iotrace_record *record, struct followed *found);
 /* Shows observers, as a request, a bio that ended without ever being in a request. */
 void requests_end_bio(struct blocks *blocks, struct bio *bio, int error);
 void requests_finish(struct blocks *blocks);
 
-/* Whether the filters keep a step that belongs to no known bio or request. */
-bool step_is_kept(struct blocks *blocks, const struct iotrace_record *record);
+/* Who is shown a step of the bio or request with @pieces, which is NULL if that is not known. */
+enum audience step_audience(struct blocks *blocks, const struct iotrace_record *record,
+			    const struct pieces *pieces);
 
 #endif

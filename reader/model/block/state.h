@@ -10,13 +10,34 @@ struct blocks {
 	struct names *names;
 	struct calls *calls;
 	bool finds_causes; /* If no observer needs them, bios and requests have no pieces. */
+	bool shows_steps, shows_all; /* Some observer has .step, or .sees_all. */
 	uint64_t last_request_id;
 	struct map bios, requests;
 	struct list bios_by_age, requests_by_age;
+	struct bio_view *ended; /* The current step ends these. */
 	struct request_part *parts; /* of the request that observers are being shown */
 	size_t part_capacity;
 	struct pool bio_pool, request_pool;
 };
+
+/* Who is shown a piece, or a step. */
+enum audience {
+	SHOWN_TO_NONE, /* It is the recorder's own. */
+	SHOWN_UNSELECTED, /* Only observers with .sees_all get it. */
+	SHOWN_SELECTED,
+};
+
+/* What following a step has found out about it. */
+struct followed {
+	enum audience audience;
+	struct bio_view *bios;
+	uint64_t issued_ns;
+};
+
+static inline uint64_t lost_steps(const struct blocks *blocks)
+{
+	return blocks->join->totals.lost[IOTRACE_COUNT_BLOCK];
+}
 
 void blocks_init(struct blocks *blocks, struct calls *calls);
 /* Ends what is still in flight. */

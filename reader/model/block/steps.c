@@ -4,23 +4,20 @@
 #include "model/block/bios.h"
 #include "model/block/requests.h"
 
-/* blktrace data is often wanted only for its steps, and finding causes is most of the work. */
-static bool needs_causes(const struct join *join)
-{
-	bool needed = !join->info.imported || selection_names_processes(join->selection) ||
-		      join->selection->device_count;
-
-	for (const struct observer *each = join->observers; each != join->observers_end; each++)
-		needed |= each->request_issue || each->request_end;
-	return needed;
-}
-
 void blocks_init(struct blocks *blocks, struct calls *calls)
 {
+	const struct join *join = calls->join;
+
 	blocks->join = calls->join;
 	blocks->names = calls->names;
 	blocks->calls = calls;
-	blocks->finds_causes = needs_causes(calls->join);
+	/* blktrace data is often wanted only for its steps, and finding causes is most of the work. */
+	blocks->finds_causes = !join->info.imported || selection_names_anything(join->selection);
+	for (const struct observer *each = join->observers; each != join->observers_end; each++) {
+		blocks->finds_causes |= each->request_issue || each->request_end;
+		blocks->shows_steps |= !!each->step;
+		blocks->shows_all |= each->sees_all;
+	}
 	blocks->bio_pool.size = sizeof(struct bio);
 	blocks->request_pool.size = open_request_size;
 	list_init(&blocks->bios_by_age);
@@ -40,37 +37,51 @@ void blocks_on_bios(struct blocks *blocks, struct cpu_state *cpu,
 		  MIN(record->kind, IOTRACE_BIOS_PER_RECORD) * sizeof(record->bios[0]));
 }
 
+static void show_step(struct blocks *blocks, struct cpu_state *cpu,
+		      const struct iotrace_record *record, const struct followed *found)
+{
+	const struct known_device *disk = device_of(blocks->names, record->block.disk);
+	struct thread *thread = thread_of(blocks->calls, record);
+	const struct block_step step = {
+		.record = record,
+		.cpu = cpu->number,
+		.selected = found->audience == SHOWN_SELECTED,
+		.disk = disk ? &disk->device : NULL,
+		.task = thread ? &thread->task->task : NULL,
+		.bios = blocks->join->classic ? NULL : found->bios,
+		.issued_ns = found->issued_ns,
+	};
+
+	if (!disk || found->audience == SHOWN_TO_NONE)
+		return;
+	if (record->type == IOTRACE_UNPLUG && thread)
+		thread->unplugged_ns = record->time;
+	bios_note_time(blocks, found->bios, record);
+	NOTIFY_IF(blocks->join, step.selected, step, &step);
+}
+
 void blocks_on_step(struct blocks *blocks, struct cpu_state *cpu,
 		    const struct iotrace_record *record)
 {
-	const struct thread *thread = thread_of(blocks->calls, record);
-	const struct known_device *disk = device_of(blocks->names, record->block.disk);
 	const struct record_type *type = type_of(record);
 	struct join *join = blocks->join;
-	bool kept = true;
+	struct followed found = { 0 };
 
-	if (!disk)
-		return;
-	if (!blocks->finds_causes)
-		kept = true;
-	else if (type->class == RECORD_BIO)
-		kept = follow_bio(blocks, cpu, record);
+	if (type->class == RECORD_BIO)
+		follow_bio(blocks, cpu, record, &found);
 	else if (type->class == RECORD_REQUEST)
-		kept = follow_request(blocks, cpu, record);
+		follow_request(blocks, cpu, record, &found);
 	else
-		kept = step_is_kept(blocks, record);
+		found.audience = step_audience(blocks, record, NULL);
 	cpu->extents.length = 0;
 	cpu->bios.length = 0;
 	/* Classic probes count only issues, and have the other steps for a process filter's sake. */
-	if (join->classic ? record->type != IOTRACE_ISSUE : type->counter != IOTRACE_COUNT_BLOCK)
-		return;
-	count_event(join, cpu, IOTRACE_COUNT_BLOCK);
-	if (kept && in_time_range(join, join->now)) {
-		const struct block_step step = { record, cpu->number, &disk->device,
-						 thread ? &thread->task->task : NULL };
-
-		NOTIFY(join, step, &step);
+	if (join->classic ? record->type == IOTRACE_ISSUE : type->counter == IOTRACE_COUNT_BLOCK) {
+		count_event(join, cpu, IOTRACE_COUNT_BLOCK);
+		if (blocks->shows_steps && in_time_range(join, join->now))
+			show_step(blocks, cpu, record, &found);
 	}
+	bios_free_chain(blocks, &blocks->ended);
 }
 
 void blocks_finish(struct blocks *blocks)

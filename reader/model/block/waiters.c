@@ -8,7 +8,7 @@ static void notify_waiter(struct blocks *blocks, struct open_operation *operatio
 	    operation->last_waited_for == request->id)
 		return;
 	operation->last_waited_for = request->id;
-	NOTIFY(blocks->join, wait, &operation->view, request, link);
+	NOTIFY_IF(blocks->join, request->part_count, wait, &operation->view, request, link);
 }
 
 /* A read waits for its pages, and an fsync for its file's, whoever submitted them. */

@@ -33,7 +33,7 @@ static void notify_use(struct calls *calls, const struct user *user, struct span
 	else if (operation && outcome != CACHE_WRITE)
 		operation->view.miss_pages += run.pages;
 	if (operation ? operation->selected :
-			user->task->selected && user->file->inode->selected &&
+			user->task->selected && user->file->selected &&
 				in_time_range(calls->join, calls->join->now))
 		NOTIFY(calls->join, cache, &run);
 }
@@ -81,7 +81,7 @@ void cache_discard(struct calls *calls, struct inode *inode, struct span pages)
 			.incomplete = lost_since(calls->join, range->cause.time),
 		};
 
-		if (range->cause.task->selected && inode->selected &&
+		if (range->cause.task->selected && inode->device_selected && inode->path_selected &&
 		    in_time_range(calls->join, range->cause.time))
 			NOTIFY(calls->join, cache, &run);
 		forget_pages(calls, inode, &inode->fetched, unused);
@@ -228,8 +228,8 @@ void cache_on_classic(struct calls *calls, struct cpu_state *cpu,
 	if (!thread)
 		return;
 	count_event(calls->join, cpu, IOTRACE_COUNT_CACHE);
-	/* These records do not say which device. */
-	if (thread->task->selected && !calls->join->selection->device_count &&
+	/* These records do not say which file. */
+	if (thread->task->selected && !selection_names_files(calls->join->selection) &&
 	    in_time_range(calls->join, calls->join->now))
 		NOTIFY(calls->join, cache, &run);
 }

@@ -25,7 +25,7 @@ struct open_operation *operation_begin(struct calls *calls, struct thread *threa
 	operation->task = task_get(thread->task);
 	operation->file = file_get(file);
 	operation->data = inode_get(file->inode);
-	operation->selected = thread->task->selected && file->inode->selected &&
+	operation->selected = thread->task->selected && file->selected &&
 			      in_time_range(calls->join, calls->join->now);
 	operation->direct_offset = arguments->offset;
 	if (operation->selected)

@@ -31,6 +31,7 @@ struct thread {
 	struct open_operation *operation; /* the call that it is in, as far as is known */
 	struct open_operation *fault; /* may be inside that call */
 	struct demand demand; /* made outside any operation */
+	uint64_t unplugged_ns; /* when it last pulled a plug */
 	uint64_t stacked_flush; /* the id of a bio: see block/bio_steps.c */
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Inodes, and the names by which calls reach them. */
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -43,7 +44,8 @@ struct inode *inode_find_or_add(struct names *names, const struct file_key *key)
 	inode->same_hash = map_get(&names->inodes, hash_of(key));
 	list_init(&inode->operations);
 	device = names->join->selection->device_count ? device_of(names, key->dev) : NULL;
-	inode->selected = !device || (device->passes & PASSES_SELECTION);
+	inode->path_selected = !names->join->selection->path_count;
+	inode->device_selected = !device || (device->passes & PASSES_SELECTION);
 	if (join_put(names->join, &names->inodes, hash_of(key), inode))
 		return inode;
 	free(inode);
@@ -88,6 +90,34 @@ static const char *complete_path(const struct inode *inode, const char *end)
 	return length > 1 ? end + 1 : end;
 }
 
+/*
+ * A glob with no slash is for the last name. Any other also covers what lies below a match, and
+ * unless it begins with a slash it may begin at any directory.
+ */
+static bool matches_glob(const char *glob, const char *path, const char *name)
+{
+	size_t length = strlen(glob);
+
+	if (!strchr(glob, '/'))
+		return !fnmatch(glob, name, 0);
+	glob = strndupa(glob, MIN(length - (glob[length - 1] == '/'), IOTRACE_TEXT_MAX));
+	while (fnmatch(glob, path, FNM_LEADING_DIR)) {
+		path = strchr(path, '/');
+		if (!path++ || *glob == '/')
+			return false;
+	}
+	return true;
+}
+
+static bool is_path_selected(const struct selection *selection, const char *path, const char *name)
+{
+	bool selected = !selection->path_count;
+
+	for (unsigned int i = 0; !selected && i < selection->path_count; i++)
+		selected = matches_glob(selection->paths[i], path, name);
+	return selected;
+}
+
 static struct known_file *new_file(struct names *names, struct inode *inode, const char *path,
 				   const struct iotrace_record *record)
 {
@@ -108,6 +138,9 @@ static struct known_file *new_file(struct names *names, struct inode *inode, con
 		.path = known->strings,
 		.name_and_ino = { field, end - field },
 	};
+	known->selected = is_path_selected(names->join->selection, path, name);
+	inode->path_selected |= known->selected;
+	known->selected &= inode->device_selected;
 	known->references = 1;
 	known->inode = inode_get(inode);
 	return known;

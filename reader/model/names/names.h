@@ -31,7 +31,8 @@ struct inode {
 	struct inode *same_hash;
 	bool own; /* the recorder writes it */
 	bool on_disk, cached; /* as IOTRACE_FILE_* */
-	bool selected;
+	bool device_selected;
+	bool path_selected; /* One of the names that it has had passes the filter. */
 	bool forgot_fetches;
 	struct list operations; /* open buffered ones, and fsyncs */
 	struct range_set dirty, fetched;
@@ -42,6 +43,7 @@ struct inode {
 struct known_file {
 	struct file file;
 	unsigned int references;
+	bool selected;
 	struct inode *inode;
 	char strings[];
 };

@@ -24,16 +24,36 @@ static bool is_followed(struct names *names, const struct task *task, bool is_ne
 	return followed;
 }
 
+/* @wanted may begin with the usual mount point, as it can when recording. */
+static bool is_in_cgroup(const char *cgroup, const char *wanted)
+{
+	static const char mount[] = "/sys/fs/cgroup";
+	size_t length = strlen(mount);
+
+	if (!strncmp(wanted, mount, length) && (!wanted[length] || wanted[length] == '/'))
+		wanted += length;
+	wanted += strspn(wanted, "/");
+	length = strlen(wanted);
+	while (length && wanted[length - 1] == '/')
+		length--;
+	if (*cgroup++ != '/' || strncmp(cgroup, wanted, length))
+		return false;
+	return !length || !cgroup[length] || cgroup[length] == '/';
+}
+
 static bool is_selected(struct names *names, const struct task *task, unsigned int flags)
 {
 	const struct selection *selection = names->join->selection;
-	bool named = !selection->comm_count;
+	bool named = !selection->comm_count, inside = !selection->cgroup_count;
 
 	if (selection->pid_count && !is_followed(names, task, flags & IOTRACE_TASK_NEW))
 		return false;
 	for (unsigned int i = 0; i < selection->comm_count; i++)
 		named |= !strncmp(selection->comms[i], task->comm, IOTRACE_COMM_SIZE - 1);
-	return named && (!names->join->info.process_filter || (flags & IOTRACE_TASK_SELECTED));
+	for (unsigned int i = 0; i < selection->cgroup_count; i++)
+		inside |= is_in_cgroup(task->cgroup, selection->cgroups[i]);
+	return named && inside &&
+	       (!names->join->info.process_filter || (flags & IOTRACE_TASK_SELECTED));
 }
 
 struct known_task *task_new(struct names *names, const struct iotrace_record *record,

@@ -42,7 +42,6 @@ struct blktrace_import *blktrace_import_create(const struct record_sink *sink)
 		return NULL;
 	}
 	import->sink = sink;
-	import->inflight.make_ids = true;
 	return import;
 }
 
@@ -219,8 +218,8 @@ static int identify(struct blktrace_import *import, struct iotrace_record *step)
 	if (step->type != IOTRACE_REQUEST_REMAP)
 		step->block.link = bio->id;
 	step->flags |= import->inflight.implied_flags;
-	/* A request that fails may never have been issued. */
-	if (step->type == IOTRACE_ISSUE || (step->type == IOTRACE_COMPLETE && step->block.error))
+	/* A request that fails may never have been issued, and some traces leave issues out. */
+	if (import->inflight.gathered && step->type != IOTRACE_REQUEUE)
 		return list_bios(import, bio->next, step->task);
 	return 0;
 }

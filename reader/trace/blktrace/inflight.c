@@ -124,13 +124,7 @@ static void forget_oldest(struct inflight *table)
 	}
 	if (bio->state != ISSUED)
 		bio->next = NULL;
-	table->forgotten++;
 	drop(table, bio);
-}
-
-static uint64_t id_for(struct inflight *table, uint64_t given)
-{
-	return table->make_ids ? ++table->last_id : given;
 }
 
 static struct inflight_bio *create(struct inflight *table, const struct iotrace_record *step,
@@ -151,11 +145,8 @@ static struct inflight_bio *create(struct inflight *table, const struct iotrace_
 	bio->disk = step->block.disk;
 	bio->dev = step->block.dev;
 	bio->bytes = step->block.bytes;
-	bio->from_dev = 0;
 	bio->next = NULL;
 	bio->flush_follows = false;
-	bio->moved = false;
-	bio->history = (struct bio_history){ 0 };
 	bio->op = step->kind;
 	bio->state = QUEUED;
 	bio->flags = step->flags;
@@ -167,30 +158,19 @@ static struct inflight_bio *create(struct inflight *table, const struct iotrace_
 	return bio;
 }
 
-/* A placeholder bio has no id, so match on its request's id. */
-static bool has_id(const struct inflight_bio *bio, const struct iotrace_record *step, uint64_t id)
-{
-	return bio->id == id ||
-	       (type_of(step)->class == RECORD_REQUEST && bio->request == step->block.id);
-}
-
-/* The bio at @sector that has @id, or with none to go by, the first to have come. */
+/* The first to have come of the bios at @sector. */
 static struct inflight_bio *find(const struct inflight *table, const struct iotrace_record *step,
-				 uint64_t sector, unsigned int states, uint64_t id)
+				 uint64_t sector, unsigned int states)
 {
 	struct inflight_bio *bio = *bucket_of(table, step->block.disk, sector), *best = NULL;
 
-	if (table->make_ids)
-		id = 0;
 	for (int i = 0; bio && i < BUCKET_SEARCH_MAX; bio = bio->same_bucket, i++) {
 		if (bio->sector != sector || bio->disk != step->block.disk ||
 		    !(bio->state & states) || bio->op != step->kind ||
 		    !bio->bytes != !step->block.bytes)
 			continue;
-		if (id && has_id(bio, step, id))
-			return bio;
-		if (!id && (!best || (bio->born_ns <= best->born_ns &&
-				      best->born_ns - bio->born_ns < STALE_NS)))
+		if (!best ||
+		    (bio->born_ns <= best->born_ns && best->born_ns - bio->born_ns < STALE_NS))
 			best = bio;
 	}
 	return best;
@@ -199,7 +179,7 @@ static struct inflight_bio *find(const struct inflight *table, const struct iotr
 static struct inflight_bio *find_bio(const struct inflight *table,
 				     const struct iotrace_record *step, unsigned int states)
 {
-	return find(table, step, step->block.sector, states, step->block.id);
+	return find(table, step, step->block.sector, states);
 }
 
 /* The lowest of the recent bios that overlap the sectors from @from to the end of @step. */
@@ -216,30 +196,11 @@ static struct inflight_bio *search(const struct inflight *table, const struct io
 	return best;
 }
 
-/* NVMe multipath hands the very bio to another disk, where it is not queued again. */
-static struct inflight_bio *move_to_disk(struct inflight *table, const struct iotrace_record *step)
-{
-	struct iotrace_record above = *step;
-	struct inflight_bio *bio;
-
-	above.block.disk = step->block.from_dev;
-	bio = find(table, &above, step->block.link, QUEUED, step->block.id);
-	if (!bio)
-		return NULL;
-	bio->disk = step->block.disk;
-	bio->dev = step->block.dev;
-	bio->from_dev = step->block.from_dev;
-	bio->moved = true;
-	move(table, bio, step->block.sector, step->block.bytes);
-	return bio;
-}
-
 static struct inflight_bio *remap(struct inflight *table, const struct iotrace_record *step)
 {
 	/* From a volume to a partition, and then from that to its disk, is two remaps. */
 	bool from_partition = step->block.from_dev == step->block.dev;
-	struct inflight_bio *bio = from_partition ? find(table, step, step->block.link, REMAPPED,
-							 step->block.id) :
+	struct inflight_bio *bio = from_partition ? find(table, step, step->block.link, REMAPPED) :
 						    NULL;
 
 	if (bio) {
@@ -247,15 +208,9 @@ static struct inflight_bio *remap(struct inflight *table, const struct iotrace_r
 		move(table, bio, step->block.sector, step->block.bytes);
 		return bio;
 	}
-	bio = from_partition || table->make_ids || !step->block.id ? NULL :
-								     move_to_disk(table, step);
+	bio = create(table, step, ++table->last_id);
 	if (bio)
-		return bio;
-	bio = create(table, step, id_for(table, step->block.id));
-	if (bio) {
 		bio->state = REMAPPED;
-		bio->from_dev = step->block.from_dev;
-	}
 	return bio;
 }
 
@@ -265,7 +220,7 @@ static struct inflight_bio *advance(struct inflight *table, const struct iotrace
 	struct inflight_bio *bio = find_bio(table, step, from);
 
 	if (!bio)
-		bio = create(table, step, id_for(table, step->block.id));
+		bio = create(table, step, ++table->last_id);
 	if (!bio)
 		return NULL;
 	bio->state = to;
@@ -280,7 +235,7 @@ static struct inflight_bio *join_request(struct inflight *table, const struct io
 	struct inflight_bio *bio = advance(table, step, QUEUED | REMAPPED, WAITING), *behind;
 
 	if (bio && step->type == IOTRACE_FRONT_MERGE) {
-		behind = find(table, step, step_end(step), WAITING, 0);
+		behind = find(table, step, step_end(step), WAITING);
 		bio->request = behind ? behind->request : 0;
 	}
 	return bio;
@@ -293,7 +248,6 @@ static struct inflight_bio *trim(struct inflight *table, const struct iotrace_re
 
 	if (!bio || end_of(bio) != step_end(step))
 		return NULL;
-	bio->request_bytes = bio->request_bytes ?: bio->bytes;
 	move(table, bio, step->block.sector, step->block.bytes);
 	bio->next = NULL;
 	return bio;
@@ -303,14 +257,11 @@ static struct inflight_bio *split(struct inflight *table, const struct iotrace_r
 {
 	struct inflight_bio *rest, *front;
 
-	rest = find(table, step, step->block.sector, QUEUED | REMAPPED, step->block.link);
-	front = create(table, step, id_for(table, step->block.id));
+	rest = find_bio(table, step, QUEUED | REMAPPED);
+	front = create(table, step, ++table->last_id);
 	if (!front || !rest || rest->bytes <= step->block.bytes)
 		return front;
-	front->history = rest->history;
 	front->dev = rest->dev;
-	front->from_dev = rest->from_dev;
-	front->moved = rest->moved;
 	front->next = rest;
 	rest->next = NULL;
 	move(table, rest, step_end(step), rest->bytes - step->block.bytes);
@@ -322,13 +273,13 @@ static struct inflight_bio *first_of_request(struct inflight *table,
 {
 	struct inflight_bio *first;
 
-	first = find(table, step, step->block.sector, WAITING | QUEUED, step->block.link);
+	first = find_bio(table, step, WAITING | QUEUED);
 	if (!first)
 		first = create(table, step, 0);
 	if (!first)
 		return NULL;
-	if (!first->request || !table->make_ids)
-		first->request = id_for(table, step->block.id);
+	if (!first->request)
+		first->request = ++table->last_id;
 	first->state = WAITING;
 	first->next = NULL;
 	return first;
@@ -341,13 +292,14 @@ static struct inflight_bio *gather(struct inflight *table, const struct iotrace_
 
 	if (!first)
 		return NULL;
+	table->gathered = true;
 	first->state = ISSUED;
 	first->request_bytes = step->block.bytes;
 	sector = first->id ? end_of(first) : first->sector;
 	/* A command for the driver has a length but no place. */
 	while (sector < step_end(step) && step->kind < IOTRACE_OP_DRV_IN) {
 		/* Bios from before the trace leave holes. */
-		bio = find(table, step, sector, WAITING, 0);
+		bio = find(table, step, sector, WAITING);
 		if (!bio)
 			bio = search(table, step, sector, WAITING | QUEUED);
 		if (!bio || bio->sector < sector || end_of(bio) > step_end(step))
@@ -407,7 +359,7 @@ static struct inflight_bio *complete_part(struct inflight *table, const struct i
 	table->ended = ended;
 	if (ended)
 		return ended;
-	/* No bio is over yet, and a stand-in names the request. */
+	/* No bio is over yet, and a placeholder names the request. */
 	table->ended = create(table, step, 0);
 	if (table->ended)
 		table->ended->request = first->request;
@@ -451,6 +403,7 @@ int inflight_step(struct inflight *table, const struct iotrace_record *step,
 	drop(table, table->ended);
 	table->ended = NULL;
 	table->implied_flags = 0;
+	table->gathered = false;
 	if (unlikely(table->count >= INFLIGHT_BIOS_MAX))
 		forget_oldest(table);
 
@@ -510,9 +463,5 @@ void inflight_clear(struct inflight *table)
 		free(bio);
 	}
 	free(table->buckets);
-	*table = (struct inflight){
-		.make_ids = table->make_ids,
-		.forgotten = table->forgotten,
-		.last_id = table->last_id,
-	};
+	*table = (struct inflight){ .last_id = table->last_id };
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Follows bios from step to step by their sectors, and so tells which bios a request holds. */
+/* blktrace names bios and requests only by their sectors. This gives them ids, as the module does. */
 #ifndef TRACE_BLKTRACE_INFLIGHT_H
 #define TRACE_BLKTRACE_INFLIGHT_H
 
@@ -8,23 +8,14 @@
 /* Past this many bios, 24 MiB of them, the oldest are forgotten. */
 #define INFLIGHT_BIOS_MAX (1 << 17)
 
-/* The caller's notes: zero at first, and copied to the pieces of a split. */
-struct bio_history {
-	uint64_t queued_ns, got_ns, merged_ns, inserted_ns, unplugged_ns, issued_ns;
-};
-
 struct inflight_bio {
-	/* Both 0 until known. A request whose first bio was never seen gets a stand-in with id 0. */
+	/* Both 0 until known. A request whose first bio was never seen gets a placeholder with id 0. */
 	uint64_t id, request;
 	uint64_t sector;
 	uint32_t disk, dev, bytes;
-	/* Of the request that it leads; or, once dm has split it, its own at first. */
-	uint32_t request_bytes;
-	uint32_t from_dev; /* the device that passed it down, or 0 */
+	uint32_t request_bytes; /* of the request that it leads */
 	struct inflight_bio *next; /* in the list that a step returns */
 	bool flush_follows; /* it completes twice: with its data, and after a flush */
-	bool moved; /* .from_dev passed it on as it was, and has no end of its own to show */
-	struct bio_history history;
 
 	/* The table's own. */
 	uint8_t op, state;
@@ -35,11 +26,9 @@ struct inflight_bio {
 
 /* Starts zeroed. */
 struct inflight {
-	/* The steps have no ids, so make them up. Otherwise theirs tell bios on one sector apart. */
-	bool make_ids;
-	uint64_t forgotten;
 	/* Of the last step: those of PARTIAL, UNSTARTED and FLUSH_SEQUENCE that the module gives. */
 	uint16_t implied_flags;
+	bool gathered; /* The last step put its request together, so its bios must be listed. */
 
 	struct inflight_bio **buckets;
 	struct inflight_bio *oldest, *newest, *ended, *spare;

@@ -3,6 +3,7 @@
 #ifndef _IOTRACE_HOOK_H
 #define _IOTRACE_HOOK_H
 
+#include <linux/jump_label.h>
 #include <linux/tracepoint.h>
 
 #include "compat.h"
@@ -28,13 +29,10 @@ struct hooked_call {
 #define HOOK_BOOKS BIT(6) /* gives none in any */
 #define HOOK_OPTIONAL BIT(7) /* the compiler may have inlined it, and we can do without */
 
-#define HOOK_PARAMETERS_MAX 6
-
 /* Write a row with one of the four *_HOOK() macros, which say how its parameters are checked. */
 struct iotrace_hook {
 	const char *name; /* NULL ends a table */
-	const char *parameters; /* of a PRIVATE_HOOK(), to compare with the kernel's BTF */
-	u8 parameter_sizes[HOOK_PARAMETERS_MAX];
+	struct iotrace_prototype *prototype; /* of a PRIVATE_HOOK() */
 	unsigned int layers; /* attached if the run has any of these */
 	unsigned int flags;
 	void (*handler)(const struct hooked_call *call);
@@ -69,12 +67,15 @@ struct iotrace_hook {
  * up to the last that @hook_handler reads, without const; void * stands for any pointer. They are
  * compared with the kernel's BTF before the hook is attached.
  */
-#define PRIVATE_HOOK(function, types, hook_handler, hook_layers, hook_flags, ...)     \
-	{                                                                             \
-		.name = __stringify(function), .parameters = __stringify types,       \
-		.parameter_sizes = { SIZES_OF_TYPES types }, .handler = hook_handler, \
-		.layers = hook_layers, .flags = hook_flags, __VA_ARGS__               \
+#define PRIVATE_HOOK(function, types, hook_handler, hook_layers, hook_flags, ...)              \
+	{                                                                                      \
+		.name = __stringify(function), .handler = hook_handler, .layers = hook_layers, \
+		.prototype = PROTOTYPE(function, types), .flags = hook_flags, __VA_ARGS__      \
 	}
+#define PROTOTYPE(function, types)                           \
+	(&(struct iotrace_prototype){ __stringify(function), \
+				      __stringify types,     \
+				      { SIZES_OF_TYPES types } })
 
 /* A function, named by a string, none of whose parameters @hook_handler reads. */
 #define BARE_HOOK(symbol, hook_handler, hook_layers, hook_flags, ...)           \
@@ -91,7 +92,13 @@ struct iotrace_hook {
 			 0 * sizeof((check_trace_callback_type_##tracepoint(function), 0)), \
 	}
 
+/* On while function hooks take a detour: to be witnessed, or because they could not be detached. */
+DECLARE_STATIC_KEY_FALSE(iotrace_hooks_gated);
+
 #ifdef ftrace_argument
+void iotrace_gate_direct_hook(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
+			      struct ftrace_regs *fregs);
+
 #define HOOKED_CALL_FROM_FTRACE(fregs, parent)                                                     \
 	{                                                                                          \
 		{ ftrace_argument(fregs, 0), ftrace_argument(fregs, 1), ftrace_argument(fregs, 2), \
@@ -103,11 +110,15 @@ struct iotrace_hook {
  * Gives a hot hook an ftrace callback, and so a trampoline, of its own, with @handler inlined. The
  * rest share one, because each takes RCU-tasks grace periods to remove.
  */
-#define DEFINE_DIRECT_HOOK(handler)                                                         \
-	static void handler##_direct(unsigned long ip, unsigned long parent,                \
-				     struct ftrace_ops *ops, struct ftrace_regs *fregs)     \
-	{                                                                                   \
-		handler(&(const struct hooked_call)HOOKED_CALL_FROM_FTRACE(fregs, parent)); \
+#define DEFINE_DIRECT_HOOK(handler)                                                          \
+	static void handler##_direct(unsigned long ip, unsigned long parent,                 \
+				     struct ftrace_ops *ops, struct ftrace_regs *fregs)      \
+	{                                                                                    \
+		if (static_branch_unlikely(&iotrace_hooks_gated))                            \
+			iotrace_gate_direct_hook(ip, parent, ops, fregs);                    \
+		else                                                                         \
+			handler(&(const struct hooked_call)HOOKED_CALL_FROM_FTRACE(fregs,    \
+										   parent)); \
 	}
 #define DIRECT_HOOK(handler) handler##_direct
 #else
@@ -126,8 +137,12 @@ extern const struct iotrace_hook iotrace_extent_hooks[];
  * failed; iotrace_hook_state() says which, and why.
  */
 int iotrace_hooks_attach(const struct iotrace_hook *const *tables, enum iotrace_attach how);
-/* Returns once no hook is running. */
+/* Returns once no handler is running, and none will run again. */
 void iotrace_hooks_detach(void);
+/* Whether the kernel has refused to detach a hook. If so, no more may be attached. */
+bool iotrace_hooks_are_stuck(void);
+/* Says which hooks the watched thread has entered since the last call; then watches @thread, if any. */
+void iotrace_hooks_witness(const struct task_struct *thread, u8 entered[IOTRACE_HOOKS_MAX]);
 /* False once @index is past the run's last hook. */
 bool iotrace_hook_state(unsigned int index, struct iotrace_hook_state *state);
 /* A kprobe does not fire inside another's handler. Adds up how often that happened. */

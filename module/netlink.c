@@ -11,7 +11,7 @@
 #include "names.h"
 #include "session.h"
 
-#define SMALL_REPLY_SIZE 256
+#define SMALL_REPLY_SIZE 512
 
 static const struct nla_policy policy[IOTRACE_A_COUNT] = {
 	[IOTRACE_A_PROTOCOL] = { .type = NLA_U32 },
@@ -25,6 +25,9 @@ static const struct nla_policy policy[IOTRACE_A_COUNT] = {
 	[IOTRACE_A_FILE_DEVICES] = { .type = NLA_BINARY },
 	[IOTRACE_A_DISKS] = { .type = NLA_BINARY },
 	[IOTRACE_A_FD] = { .type = NLA_U32 },
+	[IOTRACE_A_INDEX] = { .type = NLA_U32 },
+	[IOTRACE_A_VERDICT] = NLA_POLICY_MAX(NLA_U32, IOTRACE_VERDICTS - 1),
+	[IOTRACE_A_WATCH] = { .type = NLA_U32 },
 };
 
 static struct genl_family family;
@@ -181,6 +184,30 @@ static int identify(struct genl_info *info, struct sk_buff *reply)
 	return nla_put(reply, IOTRACE_A_RECORD, sizeof(record), &record);
 }
 
+static int prototype(struct genl_info *info, struct sk_buff *reply)
+{
+	struct iotrace_prototype *found =
+		iotrace_session_prototype(optional_u32(info, IOTRACE_A_INDEX));
+	int error = require_state(info, SESSION_OPEN);
+
+	if (error || !found)
+		return error;
+	if (info->attrs[IOTRACE_A_VERDICT])
+		found->verdict = nla_get_u32(info->attrs[IOTRACE_A_VERDICT]);
+	return nla_put(reply, IOTRACE_A_PROTOTYPE, sizeof(*found), found);
+}
+
+static int witness(struct genl_info *info, struct sk_buff *reply)
+{
+	int error = require_state(info, SESSION_RUNNING);
+	u8 entered[IOTRACE_HOOKS_MAX] = {};
+
+	if (error)
+		return error;
+	iotrace_hooks_witness(optional_u32(info, IOTRACE_A_WATCH) ? current : NULL, entered);
+	return nla_put(reply, IOTRACE_A_WITNESSED, sizeof(entered), entered);
+}
+
 static int run_command(struct genl_info *info, struct sk_buff *reply)
 {
 	switch (info->genlhdr->cmd) {
@@ -192,6 +219,10 @@ static int run_command(struct genl_info *info, struct sk_buff *reply)
 		return report_progress(info, reply, iotrace_session_stop);
 	case IOTRACE_CMD_IDENTIFY:
 		return identify(info, reply);
+	case IOTRACE_CMD_PROTOTYPE:
+		return prototype(info, reply);
+	case IOTRACE_CMD_WITNESS:
+		return witness(info, reply);
 	default:
 		return status(info, reply);
 	}
@@ -235,6 +266,8 @@ static const struct genl_small_ops operations[] = {
 	{ .cmd = IOTRACE_CMD_SYNC, .doit = on_request },
 	{ .cmd = IOTRACE_CMD_STOP, .doit = on_request },
 	{ .cmd = IOTRACE_CMD_IDENTIFY, .doit = on_request },
+	{ .cmd = IOTRACE_CMD_PROTOTYPE, .doit = on_request },
+	{ .cmd = IOTRACE_CMD_WITNESS, .doit = on_request },
 };
 
 static struct genl_family family __ro_after_init = {

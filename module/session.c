@@ -40,18 +40,27 @@ struct pid *iotrace_session_owner(const char **comm)
 	return owner;
 }
 
+static const struct iotrace_hook *const tasks[] = { iotrace_task_hooks, NULL };
+static const struct iotrace_hook *const returns[] = { iotrace_call_hooks, NULL };
+static const struct iotrace_hook *const events[] = {
+	iotrace_classic_hooks, iotrace_pagecache_hooks, iotrace_vfs_hooks,   iotrace_async_hooks,
+	iotrace_extent_hooks,  iotrace_block_hooks,	iotrace_fsync_hooks, NULL,
+};
+
+struct iotrace_prototype *iotrace_session_prototype(unsigned int index)
+{
+	static const struct iotrace_hook *const *const stages[] = { tasks, returns, events };
+
+	for (int stage = 0; stage < ARRAY_SIZE(stages); stage++)
+		for (const struct iotrace_hook *const *table = stages[stage]; *table; table++)
+			for (const struct iotrace_hook *hook = *table; hook->name; hook++)
+				if (hook->prototype && !index--)
+					return hook->prototype;
+	return NULL;
+}
+
 static int attach_hooks(enum iotrace_attach how, struct netlink_ext_ack *extack)
 {
-	static const struct iotrace_hook *const tasks[] = { iotrace_task_hooks, NULL };
-	static const struct iotrace_hook *const returns[] = { iotrace_call_hooks, NULL };
-	/* The busier come first, for the hooks that share one ftrace callback. */
-	static const struct iotrace_hook *const events[] = {
-		iotrace_classic_hooks, iotrace_pagecache_hooks,
-		iotrace_vfs_hooks,     iotrace_async_hooks,
-		iotrace_extent_hooks,  iotrace_block_hooks,
-		iotrace_fsync_hooks,   NULL,
-	};
-
 	/* Without these, a new thread could be taken for a dead one. */
 	if (iotrace_hooks_attach(tasks, how)) {
 		NL_SET_ERR_MSG(extack,
@@ -81,6 +90,10 @@ int iotrace_session_start(u32 buffer_size, enum iotrace_attach how, u64 *time,
 {
 	int error;
 
+	if (iotrace_hooks_are_stuck()) {
+		NL_SET_ERR_MSG(extack, "the kernel would not detach the last run's hooks: reboot");
+		return -ENOTRECOVERABLE;
+	}
 	get_random_bytes(iotrace_id_keys, sizeof(iotrace_id_keys));
 	for (int i = 0; i < ARRAY_SIZE(iotrace_id_keys); i++)
 		iotrace_id_keys[i] |= 1;

@@ -25,6 +25,9 @@ enum iotrace_session_state iotrace_session_state(void);
 /* The process that opened the session, or NULL; and its name. */
 struct pid *iotrace_session_owner(const char **comm);
 
+/* That of each PRIVATE_HOOK() in turn, whether or not a run needs it; then NULL. */
+struct iotrace_prototype *iotrace_session_prototype(unsigned int index);
+
 /* With iotrace_filter filled in. */
 int iotrace_session_start(u32 buffer_size, enum iotrace_attach how, u64 *time,
 			  struct netlink_ext_ack *extack);

@@ -6,6 +6,7 @@
  *
  *  1. Open iotrace/session in debugfs. One descriptor can be open at a time, and closing it ends
  *     the run, so a reader that dies leaves nothing attached.
+ *     Give each of the module's prototypes a verdict, with IOTRACE_CMD_PROTOTYPE.
  *  2. Send IOTRACE_CMD_START over generic netlink. iotrace/cpuN appears for each CPU.
  *  3. Send IOTRACE_CMD_SYNC, then read each iotrace/cpuN until it comes up short. Every record
  *     older than the reply's watermark is now in hand, and can be merged. Repeat.
@@ -293,6 +294,8 @@ enum iotrace_command {
 	IOTRACE_CMD_SYNC, /* -> TIME (the watermark), CHANNELS, LOST, OWN_CALLS */
 	IOTRACE_CMD_STOP, /* -> as SYNC, with the time of the stop */
 	IOTRACE_CMD_IDENTIFY, /* FD -> RECORD: an OWN_FILE for that descriptor's data */
+	IOTRACE_CMD_PROTOTYPE, /* INDEX, perhaps VERDICT -> PROTOTYPE, unless INDEX is past the last */
+	IOTRACE_CMD_WITNESS, /* WATCH -> WITNESSED */
 };
 
 enum iotrace_attribute {
@@ -318,6 +321,11 @@ enum iotrace_attribute {
 	IOTRACE_A_OWN_CALLS, /* u64: the recorder's calls left out so far */
 	IOTRACE_A_FD, /* u32 */
 	IOTRACE_A_RECORD, /* struct iotrace_record */
+	IOTRACE_A_INDEX, /* u32 */
+	IOTRACE_A_VERDICT, /* u32: enum iotrace_verdict */
+	IOTRACE_A_PROTOTYPE, /* struct iotrace_prototype */
+	IOTRACE_A_WATCH, /* u32: whether to note, from now on, which hooks this thread enters */
+	IOTRACE_A_WITNESSED, /* u8[], in the order of HOOK: 1 if entered since the last WITNESS */
 	IOTRACE_A_COUNT
 };
 
@@ -325,7 +333,26 @@ struct iotrace_hook_state {
 	char name[40];
 	__u32 layers; /* that it serves in this run; 0 if it only keeps the books */
 	__u32 attach;
-	__s32 error; /* 0, or a negative errno */
+	__s32 error; /* 0, or a negative errno: -EPROTO and -ENODATA are for want of a verdict */
+};
+
+/* Whether a function that no header declares takes what its hook expects. */
+enum iotrace_verdict {
+	IOTRACE_VERDICT_NONE, /* it fails with -ENODATA, unless unchecked_hooks is set */
+	IOTRACE_VERDICT_KNOWN_SERIES, /* there is no BTF, but it does on kernels of this series */
+	IOTRACE_VERDICT_MATCHES,
+	IOTRACE_VERDICT_DIFFERS, /* it fails with -EPROTO */
+	IOTRACE_VERDICT_NOT_DESCRIBED, /* the BTF leaves it out; treated as NONE */
+	IOTRACE_VERDICTS
+};
+
+#define IOTRACE_PARAMETERS_MAX 6
+
+struct iotrace_prototype {
+	char name[40];
+	char parameters[200]; /* the leading ones, as C types joined by commas */
+	__u8 sizes[IOTRACE_PARAMETERS_MAX]; /* 0 after the last */
+	__u8 verdict; /* kept until the module is unloaded */
 };
 
 #endif

@@ -6,6 +6,8 @@
 
 #include "capture/drain.h"
 #include "capture/host.h"
+#include "capture/prototypes.h"
+#include "capture/rehearsal.h"
 #include "capture/sysfs.h"
 #include "util/files.h"
 #include "util/message.h"
@@ -15,11 +17,28 @@
 #define PUMP_WAIT_NS (20 * NSEC_PER_MSEC)
 #define PUMP_RECORDS 32768
 #define RECORDER_NICE (-15)
+#define UNCHECKED_REMEDY \
+	". To risk a crash and hook it anyway, write 1 to /sys/module/iotrace/parameters/unchecked_hooks"
+#define OTHER_DESCRIPTORS 256
+
+static void allow_a_descriptor_for_each_cpu(void)
+{
+	rlim_t needed = host_cpu_limit() + OTHER_DESCRIPTORS;
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files))
+		return;
+	/* Going past the hard limit takes CAP_SYS_RESOURCE, which a container may lack. */
+	if (files.rlim_max < needed &&
+	    !setrlimit(RLIMIT_NOFILE, &(struct rlimit){ needed, needed }))
+		return;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+}
 
 int capture_open(struct capture *capture, const struct capture_options *options)
 {
 	const char *disabled = host_hooks_disabled(options->attach == IOTRACE_ATTACH_KPROBE);
-	struct rlimit files;
 	int error;
 
 	*capture = (struct capture){ .options = *options };
@@ -33,12 +52,9 @@ int capture_open(struct capture *capture, const struct capture_options *options)
 		return error;
 	if (disabled)
 		return fail(EPERM, "no hook would fire: %s", disabled);
-	/* There is a descriptor for each CPU. */
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-	return 0;
+	allow_a_descriptor_for_each_cpu()
+		;
+	return prototypes_judge(capture->control);
 }
 
 static int report_failed_hooks(struct capture *capture)
@@ -52,9 +68,13 @@ static int report_failed_hooks(struct capture *capture)
 		if (!hook->error)
 			continue;
 		capture->info.failed_hooks++;
-		warning("cannot hook %s: %s; the trace will lack what it sees", hook->name,
+		/* The rehearsal has named the calls. */
+		if (hook->error == -HOOK_BYPASSED)
+			continue;
+		warning("cannot hook %s: %s; the trace will lack what it sees%s", hook->name,
 			hook->error == -ENOENT ? "this kernel does not have it, or has inlined it" :
-						 strerror(-hook->error));
+						 hook_failure(hook),
+			hook->error == -ENODATA ? UNCHECKED_REMEDY : "");
 	}
 	if (working)
 		return 0;
@@ -87,7 +107,7 @@ int capture_start(struct capture *capture)
 	info->process_filter = filters_processes(options);
 	info->device_filter = !!options->devices.count;
 	capture->reached = start;
-	return error ?: report_failed_hooks(capture);
+	return error ?: rehearse(capture->control, &capture->hooks) ?: report_failed_hooks(capture);
 }
 
 /* Tells the sink about @dev, the first time that it comes up. */

@@ -24,6 +24,8 @@ struct reply {
 	char version[32], owner_comm[IOTRACE_COMM_SIZE + 1];
 	struct progress progress;
 	struct iotrace_record record;
+	struct iotrace_prototype prototype;
+	uint8_t witnessed[IOTRACE_HOOKS_MAX];
 	struct hook_states *hooks;
 };
 
@@ -44,6 +46,8 @@ static void receive(void *context, const struct netlink_attribute *attribute)
 		[IOTRACE_A_LOST] = { &reply->progress.lost, sizeof(uint64_t) },
 		[IOTRACE_A_OWN_CALLS] = { &reply->progress.own_calls, sizeof(uint64_t) },
 		[IOTRACE_A_RECORD] = { &reply->record, sizeof(reply->record) },
+		[IOTRACE_A_PROTOTYPE] = { &reply->prototype, sizeof(reply->prototype) },
+		[IOTRACE_A_WITNESSED] = { reply->witnessed, sizeof(reply->witnessed) },
 	};
 
 	if (attribute->type == IOTRACE_A_HOOK && hooks && hooks->count < IOTRACE_HOOKS_MAX)
@@ -265,6 +269,39 @@ int control_identify(struct control *control, int fd, struct iotrace_record *rec
 	int error = ask(control, IOTRACE_CMD_IDENTIFY, &attribute, &reply);
 
 	*record = reply.record;
+	return error;
+}
+
+int control_prototype(struct control *control, uint32_t index, struct iotrace_prototype *prototype)
+{
+	const struct netlink_attribute attribute = { IOTRACE_A_INDEX, &index, sizeof(index) };
+	struct reply reply = { 0 };
+	int error = ask(control, IOTRACE_CMD_PROTOTYPE, &attribute, &reply);
+
+	*prototype = reply.prototype;
+	return error;
+}
+
+int control_give_verdict(struct control *control, uint32_t index, uint32_t verdict)
+{
+	const struct netlink_attribute attributes[] = {
+		{ IOTRACE_A_INDEX, &index, sizeof(index) },
+		{ IOTRACE_A_VERDICT, &verdict, sizeof(verdict) },
+	};
+	struct reply reply = { 0 };
+	struct netlink_call call = { IOTRACE_CMD_PROTOTYPE, attributes, ARRAY_SIZE(attributes),
+				     receive, &reply };
+
+	return report(netlink_call(control->netlink, &call), &call);
+}
+
+int control_witness(struct control *control, uint32_t watch, uint8_t entered[IOTRACE_HOOKS_MAX])
+{
+	const struct netlink_attribute attribute = { IOTRACE_A_WATCH, &watch, sizeof(watch) };
+	struct reply reply = { 0 };
+	int error = ask(control, IOTRACE_CMD_WITNESS, &attribute, &reply);
+
+	memcpy(entered, reply.witnessed, sizeof(reply.witnessed));
 	return error;
 }
 

@@ -24,6 +24,11 @@ int control_sync(struct control *control, struct progress *progress);
 int control_stop(struct control *control, struct progress *progress);
 /* An OWN_FILE record for @fd. */
 int control_identify(struct control *control, int fd, struct iotrace_record *record);
+/* Before the start. Past the last one, the name is empty. */
+int control_prototype(struct control *control, uint32_t index, struct iotrace_prototype *prototype);
+int control_give_verdict(struct control *control, uint32_t index, uint32_t verdict);
+/* Which hooks this thread has entered since the last call, if that one had @watch set. */
+int control_witness(struct control *control, uint32_t watch, uint8_t entered[IOTRACE_HOOKS_MAX]);
 /* A descriptor; or a negative errno, not reported: -ENOENT if that CPU has not been online. */
 int control_open_channel(struct control *control, unsigned int cpu);
 

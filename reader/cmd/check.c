@@ -131,8 +131,7 @@ static int on_record(void *context, unsigned int cpu, const struct iotrace_recor
 static const struct proof *proof_of(const char *hook)
 {
 	for (const struct proof *proof = proofs; proof < proofs + ARRAY_SIZE(proofs); proof++)
-		if (strlen(hook) >= strlen(proof->name_end) &&
-		    !strcmp(hook + strlen(hook) - strlen(proof->name_end), proof->name_end))
+		if (hook_name_ends_with(hook, proof->name_end))
 			return proof;
 	return NULL;
 }
@@ -153,7 +152,9 @@ static unsigned int print_verdicts(const struct capture *capture, const struct e
 		/* The full probes have shown these. */
 		if (classic && !hook->layers && !hook->error)
 			continue;
-		if (hook->error)
+		if (hook->error == -HOOK_BYPASSED)
+			verdict = "FAILED: some calls bypass it";
+		else if (hook->error)
 			verdict = "FAILED to attach";
 		else if (!proof)
 			verdict = "FAILED: this reader has no proof for it";

@@ -112,7 +112,7 @@ static void put_hook_list(struct json_writer *json, const char *key,
 		if (hook->layers)
 			put_layers(json, hook->layers);
 		if (hook->error)
-			json_string(json, "error", strerror(-hook->error));
+			json_string(json, "error", hook_failure(hook));
 		json_close(json, '}');
 	}
 	json_close(json, ']');

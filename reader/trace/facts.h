@@ -3,6 +3,8 @@
 #ifndef TRACE_FACTS_H
 #define TRACE_FACTS_H
 
+#include <errno.h>
+
 #include "trace/record.h"
 
 struct word_list {
@@ -28,6 +30,14 @@ struct hook_states {
 	struct iotrace_hook_state hooks[IOTRACE_HOOKS_MAX];
 	unsigned int count;
 };
+
+/* The reader's own error for a hook that is attached, and that some calls do not enter. */
+#define HOOK_BYPASSED ENOLINK
+
+/* Why @hook, which has an error, sees less than it should. */
+const char *hook_failure(const struct iotrace_hook_state *hook);
+/* The names of system calls' hooks begin with the architecture. */
+bool hook_name_ends_with(const char *name, const char *end);
 
 /* From a disk's stat file. Requests and sectors add up reads, writes and discards. */
 struct disk_counters {

@@ -92,6 +92,14 @@ static int start(void)
 	return start_with(IOTRACE_A_OPTIONS, 0);
 }
 
+static int give_verdict(uint32_t index, uint32_t verdict)
+{
+	begin(IOTRACE_CMD_PROTOTYPE);
+	mnl_attr_put_u32(message, IOTRACE_A_INDEX, index);
+	mnl_attr_put_u32(message, IOTRACE_A_VERDICT, verdict);
+	return send_it();
+}
+
 static int error_of_opening(const char *path)
 {
 	int fd = open(path, O_RDONLY);
@@ -146,6 +154,9 @@ GUEST_TEST(malformed_messages_get_an_error)
 	begin(IOTRACE_CMD_IDENTIFY);
 	mnl_attr_put_u32(message, IOTRACE_A_FD, UINT32_MAX);
 	EXPECT_EQ(EBADF, send_it());
+
+	EXPECT_EQ(ERANGE, give_verdict(0, IOTRACE_VERDICTS));
+	EXPECT_EQ(EINVAL, ask(IOTRACE_CMD_WITNESS));
 
 	/* None of that has started a run, or spoiled the session. */
 	EXPECT_EQ(EINVAL, ask(IOTRACE_CMD_SYNC));
@@ -309,6 +320,8 @@ GUEST_TEST(no_record_holds_a_kernel_address)
 	write_file("/proc/sys/kernel/kptr_restrict", "1");
 	connect_to_module();
 	open_file(DEBUGFS "session", O_RDONLY);
+	for (int index = 0; index < IOTRACE_HOOKS_MAX; index++)
+		ASSERT_EQ(0, give_verdict(index, IOTRACE_VERDICT_KNOWN_SERIES));
 	ASSERT_EQ(0, start_with(IOTRACE_A_OPTIONS, IOTRACE_OPTION_ALL_FILES));
 	join(spawn("worker", use_every_layer, 0));
 	ASSERT_EQ(0, ask(IOTRACE_CMD_STOP));

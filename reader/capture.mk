@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Without libbpf, recording treats every kernel as one that has no BTF.
+
+ifndef HAVE_LIBBPF
+READER_OMIT += reader/capture/btf.c
+LEFT_OUT += the check of hooks against the kernel's BTF (libbpf-dev)
+endif

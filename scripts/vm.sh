@@ -33,7 +33,8 @@ help()
 		  --log FILE         keep the kernel log here
 
 		Exits with COMMAND's status, or $GUEST_FAILED if the kernel warned, crashed or hung.
-		Emulates in software unless ACCEL=kvm is set.
+		Emulates in software, the CPUs taking turns on one thread. ACCEL=mttcg gives each a
+		thread, and ACCEL=kvm uses KVM.
 	EOF
 }
 
@@ -168,10 +169,13 @@ choose_machine_amd64()
 		machine+=(-accel tcg -icount "shift=0,sleep=off" -cpu "max,-erms,-fsrm")
 		return
 	fi
+	# Threads spin while they wait for one that the host is not running, and patching code waits
+	# for every CPU. CPUs that take turns do not, and so cost far less on a small or busy host.
 	case ${ACCEL:-tcg} in
-	tcg)	machine+=(-accel "tcg,thread=multi" -cpu max -smp "${cpus:-2}") ;;
+	tcg)	machine+=(-accel "tcg,thread=single" -cpu max -smp "${cpus:-2}") ;;
+	mttcg)	machine+=(-accel "tcg,thread=multi" -cpu max -smp "${cpus:-2}") ;;
 	kvm)	machine+=(-accel kvm -cpu host -smp "${cpus:-2}") ;;
-	*)	bad_usage "ACCEL is '$ACCEL', and must be tcg or kvm" ;;
+	*)	bad_usage "ACCEL is '$ACCEL', and must be tcg, mttcg or kvm" ;;
 	esac
 }
 

@@ -177,6 +177,9 @@ TEST_TARGETS := test test-all $(KINDS_test-all:%=test-%)
 # A second make, because the libraries are looked for while the Makefile is read.
 .PHONY: $(TEST_TARGETS)
 test-all: KERNELS = 6.1 6.12
+# Each emulated CPU gets a thread, so that they race, and one guest gets the whole host.
+test-all: export ACCEL ?= mttcg
+test-all: JOBS = 1
 $(TEST_TARGETS): KINDS = $(or $(KINDS_$@),$(@:test-%=%))
 $(TEST_TARGETS):
 	$(foreach t,$(TESTS),$(if $(filter $t,$(call test_name,$(foreach k,$(KINDS),$(tests_$k)))),,\

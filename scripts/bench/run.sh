@@ -47,6 +47,7 @@ in_guest()
 {
 	[ -n "$2" ] || return 0
 	# shellcheck disable=SC2086 # a list of words
+	ACCEL=${ACCEL:-mttcg} \
 	"$ROOT/scripts/vm.sh" --kernel "$KERNEL" --memory 3G --disk 2G --disk 40G --timeout 5400 \
 		--visible "$BUILD" --visible "${READER%/*}" --writable "$BENCH" "${@:3}" -- \
 		env BENCH="$BENCH" READER="$READER" MODULE="$BUILD/$KERNEL/iotrace.ko" PEERS="$PEERS" \

@@ -32,6 +32,7 @@ soak()
 	rm -rf "$OUT"
 	mkdir -p "$OUT"
 	make_disks >/dev/null
+	ACCEL=${ACCEL:-mttcg} \
 	scripts/vm.sh --kernel "$kernel" --cpus 4 --memory 1G --timeout $((900 + seconds + cycles * 60)) \
 		--disk-image "$TMP/ext4" --disk-image "$TMP/xfs" --disk-image "$TMP/swap" \
 		--disk 32M --disk 8M --log "$OUT/dmesg" \

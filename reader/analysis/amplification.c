@@ -48,7 +48,7 @@ void amplification_finish(struct amplification *amplification, const struct usag
 	sum_direction(amplification, DIRECTION_WRITE);
 	amplification->unexplained_bytes = files->unknown.counters[USAGE_DATA_WRITE_BYTES];
 	while ((file = map_next(&files->rows, &cursor)))
-		if (!file->counters[USAGE_WRITES])
+		if (!file->counters[USAGE_WRITE_BYTES])
 			amplification->unexplained_bytes += file->counters[USAGE_DATA_WRITE_BYTES];
 	amplification->disk_bytes[DIRECTION_WRITE] -= amplification->unexplained_bytes;
 }

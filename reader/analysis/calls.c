@@ -9,11 +9,27 @@ static bool moves_data(const struct operation *call)
 	return call->type == OP_READ || call->type == OP_WRITE;
 }
 
+/*
+ * exec has no results, but reads only small headers that must be there. Classic probes have none
+ * either, and their reports say that their bytes are those asked for.
+ */
+static bool counts_as_asked(const struct operation *call)
+{
+	return call->via == IOTRACE_VIA_EXEC || call->via == IOTRACE_VIA_CLASSIC;
+}
+
 uint64_t call_bytes(const struct operation *call)
 {
 	if (!moves_data(call) || call->unfinished)
 		return 0;
-	return call->has_result ? MAX(call->result, 0) : call->size;
+	if (call->has_result)
+		return MAX(call->result, 0);
+	return counts_as_asked(call) ? call->size : 0;
+}
+
+uint64_t call_unconfirmed_bytes(const struct operation *call)
+{
+	return moves_data(call) && !call->has_result && !counts_as_asked(call) ? call->size : 0;
 }
 
 static uint64_t stream_key(const struct operation *call)
@@ -47,14 +63,17 @@ void calls_end(struct calls *calls, const struct operation *call)
 	uint64_t key;
 
 	type->count++;
+	calls->syncs += operation_traits[call->type].syncs ||
+			(call->type == OP_WRITE && (call->open_flags & OPEN_FLAG_DSYNC));
 	type->errors += call->has_result && call->result < 0;
 	type->bytes += call_bytes(call);
+	type->unconfirmed_bytes += call_unconfirmed_bytes(call);
 	if (call->has_latency)
 		histogram_add(&type->latency, call->latency_ns);
 	if (!moves_data(call))
 		return;
 	sizes_add(&type->sizes, call->size);
-	if (call_bytes(call) == call->size || !call->file || !call->task)
+	if (!call->has_result || call_bytes(call) == call->size || !call->file || !call->task)
 		return;
 	/* After a short read, the next one in order begins sooner. */
 	key = stream_key(call);

@@ -19,11 +19,12 @@ enum call_order {
 /* Starts zeroed. */
 struct calls {
 	struct {
-		uint64_t count, errors, bytes;
+		uint64_t count, errors, bytes, unconfirmed_bytes;
 		uint64_t following, sequential;
 		struct sizes sizes;
 		struct histogram latency;
 	} types[OP_TYPES];
+	uint64_t syncs; /* calls that sync, and writes with O_SYNC or O_DSYNC */
 	struct {
 		uint64_t key, next_offset;
 	} streams[CALL_STREAMS];
@@ -32,7 +33,8 @@ struct calls {
 /* CALL_FIRST also for what has no offset, and so no order. */
 enum call_order calls_begin(struct calls *calls, const struct operation *call);
 void calls_end(struct calls *calls, const struct operation *call);
-/* What a read or write moved; what it asked for where the result is unknown. */
+/* What a read or write moved, and what it asked for if that is unknown. One of the two is 0. */
 uint64_t call_bytes(const struct operation *call);
+uint64_t call_unconfirmed_bytes(const struct operation *call);
 
 #endif

@@ -21,7 +21,9 @@ static uint64_t measure(const struct usage *row, enum usage_order order)
 	case BY_DISK:
 		return counters[USAGE_DISK_READ_BYTES] + counters[USAGE_DISK_WRITE_BYTES];
 	case BY_BYTES:
-		return counters[USAGE_READ_BYTES] + counters[USAGE_WRITE_BYTES];
+		return counters[USAGE_READ_BYTES] + counters[USAGE_WRITE_BYTES] +
+		       counters[USAGE_UNCONFIRMED_READ_BYTES] +
+		       counters[USAGE_UNCONFIRMED_WRITE_BYTES];
 	case BY_CALLS:
 		return counters[USAGE_CALLS];
 	default:
@@ -91,6 +93,8 @@ static void free_row(void *value)
 	struct usage *row = value;
 
 	free((char *)row->group.name);
+	for (int i = 0; i < USAGE_EARLIER_NAMES; i++)
+		free(row->earlier_names[i]);
 	free(row);
 }
 
@@ -132,14 +136,30 @@ static struct usage *add_row(struct usage_table *table, const struct group *grou
 	return NULL;
 }
 
-/* A file's pages can reach the disk before any call has named it. */
+static bool is_named(const char *name, const struct group *group)
+{
+	return !strncmp(name, group->name, group->name_length) && !name[group->name_length];
+}
+
+/* A file can be renamed, or have several links, and its pages can reach the disk unnamed. */
 static int name_row(struct usage *row, const struct group *group)
 {
-	if (likely(row->group.name) || !group->name)
+	char **earlier = row->earlier_names, *name;
+	int last = 0;
+
+	if (!group->name || likely(row->group.name && is_named(row->group.name, group)))
 		return 0;
-	row->group.name = strndup(group->name, group->name_length);
+	name = strndup(group->name, group->name_length);
+	if (!name)
+		return out_of_memory();
+	while (last < USAGE_EARLIER_NAMES - 1 && earlier[last] && !is_named(earlier[last], group))
+		last++;
+	free(earlier[last]);
+	memmove(earlier + 1, earlier, last * sizeof(*earlier));
+	earlier[0] = (char *)row->group.name;
+	row->group.name = name;
 	row->group.name_length = group->name_length;
-	return row->group.name ? 0 : out_of_memory();
+	return 0;
 }
 
 int usage_find_rows(struct usage_set *set, const struct subject *subject)
@@ -184,10 +204,11 @@ int usage_add_call(struct usage_set *set, const struct operation *call)
 		usage_charge(set, USAGE_FSYNCS, 1);
 		usage_charge(set, USAGE_FSYNC_NS, latency_ns);
 	} else if (call->type == OP_WRITE) {
-		usage_charge(set, USAGE_WRITES, 1);
 		usage_charge(set, USAGE_WRITE_BYTES, call_bytes(call));
+		usage_charge(set, USAGE_UNCONFIRMED_WRITE_BYTES, call_unconfirmed_bytes(call));
 	} else if (call->type == OP_READ) {
 		usage_charge(set, USAGE_READ_BYTES, call_bytes(call));
+		usage_charge(set, USAGE_UNCONFIRMED_READ_BYTES, call_unconfirmed_bytes(call));
 	}
 	return 0;
 }

@@ -6,6 +6,8 @@
 #include "analysis/grouping.h"
 #include "util/map.h"
 
+#define USAGE_EARLIER_NAMES 4
+
 /* At this many rows, about 20 MiB and their names, the lighter half is summed into one. */
 #define USAGE_ROWS_MAX (1 << 16)
 
@@ -18,10 +20,11 @@ enum direction {
 enum usage_counter {
 	USAGE_NONE, /* stays 0 */
 	USAGE_CALLS,
-	USAGE_WRITES,
 	USAGE_FSYNCS,
 	USAGE_READ_BYTES,
 	USAGE_WRITE_BYTES,
+	USAGE_UNCONFIRMED_READ_BYTES, /* asked for by calls whose result is unknown */
+	USAGE_UNCONFIRMED_WRITE_BYTES,
 	USAGE_WAIT_NS,
 	USAGE_FSYNC_NS,
 	USAGE_TIMED_CALLS, /* calls and faults that were seen to end */
@@ -52,7 +55,8 @@ enum usage_order {
 };
 
 struct usage {
-	struct group group; /* owns its name */
+	struct group group; /* owns its name, which is the last that it had */
+	char *earlier_names[USAGE_EARLIER_NAMES]; /* the latest first, up to a NULL */
 	uint64_t serial; /* the order of arrival */
 	uint64_t first_ns, last_ns; /* of its calls */
 	uint64_t counters[USAGE_COUNTERS];

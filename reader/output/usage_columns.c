@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "output/usage_columns.h"
 
+#define MOVED (NEEDS_CALLS | NEEDS_BYTES_MOVED)
 #define TIMED (NEEDS_CALLS | NEEDS_RESULTS)
 
 /* Scripts find the columns of top --batch by their place, so those keep their order. */
 const struct usage_column usage_columns[] = {
 	{ "calls", "CALLS", "CALLS", UNIT_COUNT, NEEDS_CALLS, USAGE_CALLS },
-	{ "read_bytes", "READ", "READ", UNIT_BYTES, NEEDS_CALLS, USAGE_READ_BYTES },
-	{ "write_bytes", "WRITTEN", "WRITE", UNIT_BYTES, NEEDS_CALLS, USAGE_WRITE_BYTES },
+	{ "read_bytes", "READ", "READ", UNIT_BYTES, MOVED, USAGE_READ_BYTES },
+	{ "write_bytes", "WRITTEN", "WRITE", UNIT_BYTES, MOVED, USAGE_WRITE_BYTES },
+	{ "unconfirmed_read_bytes", "ASKED TO READ", NULL, UNIT_BYTES, NEEDS_CALLS,
+	  USAGE_UNCONFIRMED_READ_BYTES, .rare = true },
+	{ "unconfirmed_write_bytes", "ASKED TO WRITE", NULL, UNIT_BYTES, NEEDS_CALLS,
+	  USAGE_UNCONFIRMED_WRITE_BYTES, .rare = true },
 	{ "wait_ns", "WAITED", NULL, UNIT_DURATION, TIMED, USAGE_WAIT_NS },
 	{ "fsyncs", "FSYNCS", NULL, UNIT_COUNT, NEEDS_CALLS, USAGE_FSYNCS },
 	{ "fsync_ns", NULL, NULL, UNIT_DURATION, TIMED, USAGE_FSYNC_NS },
@@ -38,6 +43,7 @@ unsigned int usage_known(const struct trace_info *info)
 	       (info->layers & IOTRACE_LAYER_CACHE ? NEEDS_CACHE : 0) |
 	       (info->layers & IOTRACE_LAYER_BLOCK ? NEEDS_BLOCK : 0) |
 	       (classic || (info->options & IOTRACE_OPTION_NO_RESULTS) ? 0 : NEEDS_RESULTS) |
+	       (!classic && (info->options & IOTRACE_OPTION_NO_RESULTS) ? 0 : NEEDS_BYTES_MOVED) |
 	       (classic || info->imported ? 0 : NEEDS_FILES) | NEEDS_REQUESTS;
 }
 
@@ -55,14 +61,53 @@ struct cell usage_cell(const struct usage_column *column, unsigned int known,
 			      .whole = (column->unit == UNIT_PERCENT ? 100 : 1) * amount / per };
 }
 
-void table_usage_columns(struct table *table)
+static void put_earlier_names(struct json_writer *json, const char *key, const void *data)
 {
-	for (const struct usage_column *column = usage_columns; column->key; column++)
-		table_column(table, column->key, column->title, column->unit);
+	const struct usage *row = data;
+
+	json_open(json, key, '[');
+	for (int i = 0; i < USAGE_EARLIER_NAMES && row->earlier_names[i]; i++)
+		json_string(json, NULL, row->earlier_names[i]);
+	json_close(json, ']');
 }
 
-void table_usage(struct table *table, unsigned int known, const struct usage *row)
+/* A task's name is short and leads its row. Other names can be long, so they end it. */
+void table_group_columns(struct table *table, const struct grouping *grouping, const char *name_key)
 {
+	unsigned int numbers = grouping->numbers;
+
+	table_column(table, numbers & HAS_PID ? "pid" : NULL, numbers & HAS_PID ? "PID" : NULL,
+		     UNIT_ID);
+	table_column(table, numbers & HAS_TID ? "tid" : NULL, numbers & HAS_TID ? "TID" : NULL,
+		     UNIT_ID);
+	table_column(table, numbers & HAS_INODE ? "inode" : NULL, NULL, UNIT_ID);
+	table_column(table, numbers & HAS_DEV ? "dev" : NULL, NULL, UNIT_TEXT);
+	table_column(table, name_key, NULL, UNIT_TEXT);
+	table_column(table, numbers & HAS_INODE ? "earlier_paths" : NULL, NULL, UNIT_NESTED);
+	table_column(table, NULL, numbers & HAS_PID ? grouping->heading : NULL, UNIT_TEXT);
 	for (const struct usage_column *column = usage_columns; column->key; column++)
-		table_cell(table, usage_cell(column, known, row));
+		table_column(table, column->key, column->rare ? NULL : column->title, column->unit);
+	table_column(table, NULL, numbers & HAS_PID ? NULL : grouping->heading, UNIT_TEXT);
+}
+
+void table_group_row(struct table *table, const struct usage_table *usage, unsigned int known,
+		     const struct usage *row, const char *label)
+{
+	const struct group *group = &row->group;
+
+	table_whole_if(table, group->key, group->pid);
+	table_whole_if(table, group->key, group->tid);
+	table_whole_if(table, group->key, group->ino);
+	table_device(table, group->dev);
+	table_text(table, row == &usage->others ? "[others]" : group->name);
+	table_nested(table, put_earlier_names, row);
+	table_text(table, label);
+	for (const struct usage_column *column = usage_columns; column->key; column++) {
+		struct cell cell = usage_cell(column, known, row);
+
+		if (column->rare && cell.whole)
+			table->columns[table->filled].title = column->title;
+		table_cell(table, cell);
+	}
+	table_text(table, label);
 }

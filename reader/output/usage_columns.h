@@ -14,6 +14,7 @@ enum {
 	NEEDS_BLOCK = 8,
 	NEEDS_REQUESTS = 16,
 	NEEDS_FILES = 32, /* behind pages and requests */
+	NEEDS_BYTES_MOVED = 64,
 };
 
 struct usage_column {
@@ -24,6 +25,7 @@ struct usage_column {
 	unsigned int needs;
 	enum usage_counter counter;
 	enum usage_counter per; /* what the counter is divided by, if anything */
+	bool rare; /* people see it only if some row has any */
 };
 
 /* Ends with a zeroed row. */
@@ -33,8 +35,11 @@ extern const struct usage_column usage_columns[];
 unsigned int usage_known(const struct trace_info *info);
 struct cell usage_cell(const struct usage_column *column, unsigned int known,
 		       const struct usage *row);
-/* Adds the columns to a table that has no rows yet, and then the cells to each row. */
-void table_usage_columns(struct table *table);
-void table_usage(struct table *table, unsigned int known, const struct usage *row);
+
+/* A table of groups: the columns are added to one that has none, and then the cells to each row. */
+void table_group_columns(struct table *table, const struct grouping *grouping,
+			 const char *name_key);
+void table_group_row(struct table *table, const struct usage_table *usage, unsigned int known,
+		     const struct usage *row, const char *label);
 
 #endif

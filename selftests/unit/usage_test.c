@@ -109,4 +109,19 @@ TEST_F(usage, directories_and_extensions)
 	EXPECT_STREQ("?=128 [none]=120 .log=6 .gz=1 of 4", rows_by(self, "extension", 9));
 }
 
+TEST_F(usage, a_file_has_its_last_name_and_the_earlier_ones)
+{
+	static const char *const paths[] = { NULL, "/1", "/2", "/3", "/4", "/5", "/6", "/4", NULL };
+	char *const *earlier;
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+		write_to(&self->set, thread_of(1, "db", 1, "db"), 7, paths[i], 1);
+	EXPECT_STREQ("/4=9 of 1", rows_by(self, "file", 9));
+	earlier = self->set.tables[GROUP_FILE].charged->earlier_names;
+	EXPECT_STREQ("/6", earlier[0]);
+	EXPECT_STREQ("/5", earlier[1]);
+	EXPECT_STREQ("/3", earlier[2]);
+	EXPECT_STREQ("/2", earlier[3]);
+}
+
 TEST_HARNESS_MAIN

@@ -12,6 +12,7 @@
 #define READAHEAD_SHARE 0.5
 #define AMPLIFIED_BYTES_MIN (1 << 20)
 #define AMPLIFICATION 3
+#define SMALL_FILES_MIN 10
 
 /* The row with the highest score above 0, or NULL. */
 static const struct usage *worst(const struct summary *summary, unsigned int grouping,
@@ -121,9 +122,40 @@ static uint64_t excess_written(const struct usage *row)
 {
 	uint64_t cost = row->counters[USAGE_DISK_WRITE_BYTES] + 4096 * row->counters[USAGE_FSYNCS];
 
-	if (!row->counters[USAGE_WRITES])
+	if (!row->counters[USAGE_WRITE_BYTES])
 		return 0;
 	return cost - MIN(cost, row->counters[USAGE_WRITE_BYTES]);
+}
+
+/* Returns whether the padding of files that fit in a page is most of the excess data. */
+static bool blame_small_files(const struct summary *summary, struct finding *finding)
+{
+	uint64_t count = 0, asked = 0, written = 0, excess = 0;
+	const struct usage *file;
+	size_t cursor = 0;
+
+	while ((file = map_next(&summary->usage.tables[GROUP_FILE].rows, &cursor))) {
+		uint64_t own = file->counters[USAGE_WRITE_BYTES];
+		uint64_t data = file->counters[USAGE_DATA_WRITE_BYTES];
+
+		if (!own || data <= own)
+			continue;
+		excess += data - own;
+		if (data > summary->info.page_size)
+			continue;
+		count++;
+		asked += own;
+		written += data;
+	}
+	/* With a sync for each file, the commits cost more than the padding. */
+	if (count < SMALL_FILES_MIN || summary->calls.syncs > count / 2 ||
+	    written - asked < excess / 2)
+		return false;
+	finding_evidence(finding,
+			 " Rounding up to whole blocks made %s of the %s in %s small files.",
+			 format_size(written).text, format_size(asked).text,
+			 format_count(count).text);
+	return true;
 }
 
 void find_write_amplification(const struct inquiry *inquiry)
@@ -134,8 +166,8 @@ void find_write_amplification(const struct inquiry *inquiry)
 	uint64_t written = amplification->disk_bytes[DIRECTION_WRITE];
 	struct finding *finding;
 
-	if (!summary_is_joined(summary) || !asked || written < AMPLIFIED_BYTES_MIN ||
-	    written < AMPLIFICATION * asked)
+	if (!summary_is_joined(summary) || (summary->info.options & IOTRACE_OPTION_NO_RESULTS) ||
+	    !asked || written < AMPLIFIED_BYTES_MIN || written < AMPLIFICATION * asked)
 		return;
 	finding = finding_add(inquiry, "The disks wrote %.1f times what programs did",
 			      share_of(written, asked));
@@ -145,7 +177,14 @@ void find_write_amplification(const struct inquiry *inquiry)
 		format_size(amplification->classes[CLASS_JOURNAL].bytes[DIRECTION_WRITE]).text,
 		format_size(amplification->classes[CLASS_METADATA].bytes[DIRECTION_WRITE]).text);
 	finding->process = worst(summary, GROUP_PROCESS, excess_written);
+	if (blame_small_files(summary, finding)) {
+		finding->next_step =
+			"Each file takes whole blocks, an inode and a directory entry. Keep small records together in fewer files, or use a file system that stores them inline.";
+		return;
+	}
 	finding->file = worst(summary, GROUP_FILE, excess_written);
 	finding->next_step =
-		"Write whole pages, and sync less often: each sync rewrites every page that was touched, and commits the journal.";
+		summary->calls.syncs >= FSYNC_CALLS_MIN ?
+			"Write whole pages, and sync less often: each sync rewrites every page that was touched, and commits the journal." :
+			"Write whole pages: each page that is touched is written in full. The journal and metadata grow with the files that are made, renamed and removed.";
 }

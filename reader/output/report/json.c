@@ -42,6 +42,8 @@ static void put_row(struct json_writer *json, const char *key, const struct tabl
 			continue;
 		if (!cell->known || column->unit == UNIT_TEXT)
 			json_string(json, column->key, cell->known ? cell->text : NULL);
+		else if (column->unit == UNIT_NESTED)
+			cell->nested.write(json, column->key, cell->nested.data);
 		else if (unit_is_real(column->unit))
 			json_real(json, column->key, cell->real);
 		else
@@ -50,7 +52,7 @@ static void put_row(struct json_writer *json, const char *key, const struct tabl
 	json_close(json, '}');
 }
 
-static void put_table(struct json_writer *json, const struct table *table, const void *owner)
+void table_put_json(struct json_writer *json, const struct table *table, const void *owner)
 {
 	enum table_shape shape = table->spec.shape;
 	bool single = shape == TABLE_ONE_ROW || shape == TABLE_DEVICE_ROW;
@@ -77,7 +79,7 @@ static void put_tables(struct json_writer *json, const struct report *report,
 {
 	for (size_t i = 0; i < report->table_count; i++)
 		if ((report->tables[i].spec.shape >= TABLE_DEVICE_ROW) == !!disk)
-			put_table(json, &report->tables[i], disk);
+			table_put_json(json, &report->tables[i], disk);
 }
 
 static void put_disks(struct json_writer *json, const struct report *report)

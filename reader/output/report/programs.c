@@ -5,10 +5,19 @@
 
 #include "output/report/report.h"
 #include "output/usage_columns.h"
+#include "util/message.h"
+
+/* The search is quadratic, and a longer table is for programs, which get the numbers anyway. */
+#define NAMESAKE_ROWS_MAX 1000
 
 static bool has_layer(const struct summary *summary, unsigned int layer)
 {
 	return summary->info.layers & layer;
+}
+
+static bool knows_bytes_moved(const struct summary *summary)
+{
+	return usage_known(&summary->info) & NEEDS_BYTES_MOVED;
 }
 
 static bool is_timed(const struct summary *summary)
@@ -17,40 +26,38 @@ static bool is_timed(const struct summary *summary)
 	       !(summary->info.options & (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS));
 }
 
-/* What people read in the place of a name. */
-static void add_label(struct table *table, const struct usage_table *usage, const struct usage *row)
+static bool has_namesake(struct usage *const *rows, size_t count, const struct usage *row)
 {
-	const struct group *group = &row->group;
-	char label[64] = "[unknown]";
-
-	if (row == &usage->others)
-		snprintf(label, sizeof(label), "[%s others]", format_count(usage->folded).text);
-	else if (group->name)
-		snprintf(label, sizeof(label), "[unnamed]");
-	else if (group->ino)
-		snprintf(label, sizeof(label), "[inode %llu of %u:%u]",
-			 (unsigned long long)group->ino, DEV_MAJOR(group->dev),
-			 DEV_MINOR(group->dev));
-	else if (group->key)
-		snprintf(label, sizeof(label), "[device %u:%u]", DEV_MAJOR(group->dev),
-			 DEV_MINOR(group->dev));
-	table_text(table, group->name && *group->name ? group->name : label);
+	for (size_t i = 0; count <= NAMESAKE_ROWS_MAX && i < count; i++)
+		if (rows[i] != row && rows[i]->group.name &&
+		    !strcmp(rows[i]->group.name, row->group.name))
+			return true;
+	return false;
 }
 
-/* A task's name is short and leads its row. Other names can be long, so they end it. */
-static void add_usage_columns(struct table *table, const struct grouping *grouping,
-			      const char *name_key)
+/* What people read in the place of a name. Namesakes get their numbers too. */
+static void make_label(struct buffer *label, const struct usage_table *usage,
+		       struct usage *const *rows, size_t count, const struct usage *row)
 {
-	unsigned int numbers = grouping->numbers;
+	const struct group *group = &row->group;
+	bool numbered = group->dev && (!group->name || has_namesake(rows, count, row));
 
-	table_column(table, numbers & HAS_PID ? "pid" : NULL, "PID", UNIT_ID);
-	table_column(table, numbers & HAS_TID ? "tid" : NULL, "TID", UNIT_ID);
-	table_column(table, numbers & HAS_INODE ? "inode" : NULL, NULL, UNIT_ID);
-	table_column(table, numbers & HAS_DEV ? "dev" : NULL, NULL, UNIT_TEXT);
-	table_column(table, name_key, NULL, UNIT_TEXT);
-	table_column(table, NULL, numbers & HAS_PID ? grouping->heading : NULL, UNIT_TEXT);
-	table_usage_columns(table);
-	table_column(table, NULL, numbers & HAS_PID ? NULL : grouping->heading, UNIT_TEXT);
+	label->length = 0;
+	if (row == &usage->others)
+		buffer_printf(label, "[%s others]", format_count(usage->folded).text);
+	else if (group->name)
+		buffer_printf(label, "%s%s", *group->name ? group->name : "[unnamed]",
+			      numbered ? " " : "");
+	else if (!numbered)
+		buffer_printf(label, "[unknown]");
+	if (numbered && group->ino)
+		buffer_printf(label, "[inode %llu of %u:%u]", (unsigned long long)group->ino,
+			      DEV_MAJOR(group->dev), DEV_MINOR(group->dev));
+	else if (numbered)
+		buffer_printf(label, "[device %u:%u]", DEV_MAJOR(group->dev),
+			      DEV_MINOR(group->dev));
+	if (row->earlier_names[0])
+		buffer_printf(label, " (earlier %s)", row->earlier_names[0]);
 }
 
 static bool has_only_empty_requests(const struct usage *row)
@@ -71,27 +78,22 @@ static void add_usage(struct report *report, unsigned int index, const char *key
 			     ~(summary->steps_only ? NEEDS_REQUESTS : 0);
 	struct usage_table *usage = &summary->usage.tables[index];
 	struct table *table = report_table(report, &spec);
+	struct buffer label = { 0 };
 	size_t count, named = 0;
 	struct usage **rows = usage_top(usage, report->order, report->row_limit, &count);
 
-	add_usage_columns(table, grouping, by ? "name" : grouping->name_key);
+	table_group_columns(table, grouping, by ? "name" : grouping->name_key);
 	table->failed = !rows;
 	for (size_t i = 0; rows && i < count; i++) {
-		const struct group *group = &rows[i]->group;
-
-		named += !!group->key;
+		named += !!rows[i]->group.key;
 		if (!by && has_only_empty_requests(rows[i]))
 			continue;
+		make_label(&label, usage, rows, count, rows[i]);
 		table_row(table, NULL, usage->rows.count || index == summary->grouping);
-		table_whole_if(table, group->key && (grouping->numbers & HAS_PID), group->pid);
-		table_whole_if(table, group->key && (grouping->numbers & HAS_TID), group->tid);
-		table_whole_if(table, group->key, group->ino);
-		table_device(table, group->dev);
-		table_text(table, rows[i] == &usage->others ? "[others]" : group->name);
-		add_label(table, usage, rows[i]);
-		table_usage(table, known, rows[i]);
-		add_label(table, usage, rows[i]);
+		table_group_row(table, usage, known, rows[i], label.data);
 	}
+	table->failed |= label.failed && out_of_memory();
+	buffer_free(&label);
 	table->left_out = usage->rows.count - named;
 	free(rows);
 }
@@ -118,6 +120,7 @@ static void add_operations(struct report *report)
 		{ "bytes", "BYTES", UNIT_BYTES },
 		{ "sequential_ratio", "SEQ", UNIT_RATIO },
 		{ .group = latency_columns },
+		{ "unconfirmed_bytes", NULL, UNIT_BYTES },
 		{ 0 },
 	};
 	static const struct table_spec spec = { "operations", "Operations", NULL, TABLE_MAP,
@@ -126,14 +129,17 @@ static void add_operations(struct report *report)
 	struct table *table = report_table(report, &spec);
 
 	for (int type = 0; type < OP_TYPES; type++) {
+		bool moves_data = type == OP_READ || type == OP_WRITE;
+
 		table_row(table, NULL, calls->types[type].count);
 		table_text(table, operation_type_name(type));
 		table_whole(table, calls->types[type].count);
 		table_whole_if(table, is_timed(report->summary), calls->types[type].errors);
-		table_whole_if(table, type == OP_READ || type == OP_WRITE,
+		table_whole_if(table, moves_data && knows_bytes_moved(report->summary),
 			       calls->types[type].bytes);
 		table_ratio(table, calls->types[type].sequential, calls->types[type].following);
 		table_latencies(table, &calls->types[type].latency);
+		table_whole_if(table, moves_data, calls->types[type].unconfirmed_bytes);
 	}
 }
 
@@ -147,7 +153,9 @@ static void add_sizes(struct report *report)
 		{ "write_requests", "DISK WRITES", UNIT_COUNT },
 		{ 0 },
 	};
-	static const struct table_spec spec = { "sizes", "Sizes", NULL, TABLE_LIST, columns };
+	static const struct table_spec spec = { "sizes", "Sizes",
+						"Calls count by the size that they asked for.",
+						TABLE_LIST, columns };
 	const struct summary *summary = report->summary;
 	const struct service *service = &summary->disks.all.service;
 	struct table *table = report_table(report, &spec);
@@ -277,7 +285,7 @@ static void add_amplification(struct report *report)
 	struct table *table = report_table(report, &spec);
 
 	if (!summary_is_joined(summary) || !has_layer(summary, IOTRACE_LAYER_VFS) ||
-	    !has_layer(summary, IOTRACE_LAYER_BLOCK))
+	    !has_layer(summary, IOTRACE_LAYER_BLOCK) || !knows_bytes_moved(summary))
 		return;
 	for (int direction = 0; direction < DIRECTIONS; direction++) {
 		uint64_t asked = amplification->program_bytes[direction];

@@ -139,7 +139,11 @@ void report_describe_trace(const struct report *report, struct buffer *text)
 	if (info->options & IOTRACE_OPTION_CLASSIC)
 		buffer_printf(
 			text,
-			" Classic probes time nothing, and their hits and misses count kernel calls, not pages.");
+			" Classic probes time nothing, their bytes are those that calls asked for, and their hits and misses count kernel calls, not pages.");
+	else if (info->options & IOTRACE_OPTION_NO_RESULTS)
+		buffer_printf(
+			text,
+			" It has no results, so what calls moved and how long they took are unknown.");
 }
 
 const char *report_when_nothing_found(const struct report *report)

@@ -102,6 +102,11 @@ void table_device(struct table *table, uint32_t dev)
 	table_text(table, dev ? text : NULL);
 }
 
+void table_nested(struct table *table, nested_writer *write, const void *data)
+{
+	table_cell(table, (struct cell){ true, .nested = { write, data } });
+}
+
 void table_free(struct table *table)
 {
 	for (size_t row = 0; row < table->row_count; row++) {

@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "util/json.h"
 #include "util/units.h"
 
 #define TABLE_COLUMNS_MAX 48
@@ -14,6 +15,7 @@
 /* JSON gives each as a bare number: bytes, nanoseconds, or a fraction of 1. */
 enum unit {
 	UNIT_TEXT,
+	UNIT_NESTED, /* only in JSON */
 	UNIT_ID,
 	UNIT_COUNT,
 	UNIT_PERCENT,
@@ -50,12 +52,18 @@ struct table_spec {
 	const struct column *columns; /* up to a zeroed one; or NULL, for table_column() */
 };
 
+typedef void nested_writer(struct json_writer *json, const char *key, const void *data);
+
 struct cell {
 	bool known;
 	union {
 		char *text; /* raw */
 		uint64_t whole;
 		double real;
+		struct {
+			nested_writer *write;
+			const void *data;
+		} nested;
 	};
 };
 
@@ -86,6 +94,8 @@ void table_whole_if(struct table *table, bool known, uint64_t value);
 void table_real(struct table *table, double value);
 void table_ratio(struct table *table, double part, double whole);
 void table_device(struct table *table, uint32_t dev);
+/* @data must outlive the table. */
+void table_nested(struct table *table, nested_writer *write, const void *data);
 void table_free(struct table *table);
 
 /* People are spared a table with no rows, and a column with nothing known. */
@@ -93,6 +103,13 @@ bool table_is_shown(const struct table *table);
 bool column_is_shown(const struct table *table, size_t column);
 /* Of a cell that is not text. */
 struct quantity cell_format(const struct cell *cell, enum unit unit);
+
+/* These return 0, or a negative errno that they have reported. */
+int table_print_text(const struct table *table, FILE *out);
+/* Folds @text, which may hold raw names, with the later lines indented as far as @lead is long. */
+int print_paragraph(FILE *out, const char *lead, const char *text);
+/* The rows that belong to @owner, under the table's key. */
+void table_put_json(struct json_writer *json, const struct table *table, const void *owner);
 
 static inline bool unit_is_real(enum unit unit)
 {

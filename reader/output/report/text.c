@@ -20,8 +20,7 @@ static char *escaped_copy(const char *text)
 	return escaped;
 }
 
-/* Folds @text at its spaces, with the later lines indented as far as @lead is long. */
-static int print_paragraph(FILE *out, const char *lead, const char *text)
+int print_paragraph(FILE *out, const char *lead, const char *text)
 {
 	char *escaped = escaped_copy(text), *rest = escaped;
 	size_t room = WIDTH - strlen(lead);
@@ -109,7 +108,7 @@ static bool fill_grid(struct libscols_table *grid, const struct table *table)
 	return true;
 }
 
-static int print_table(FILE *out, const struct table *table)
+int table_print_text(const struct table *table, FILE *out)
 {
 	struct libscols_table *grid = scols_new_table();
 	bool printed;
@@ -150,6 +149,6 @@ int report_print_text(const struct report *report, FILE *out)
 	}
 	for (size_t i = 0; !error && i < report->table_count; i++)
 		if (table_is_shown(&report->tables[i]))
-			error = print_table(out, &report->tables[i]);
+			error = table_print_text(&report->tables[i], out);
 	return error;
 }

@@ -134,14 +134,14 @@ struct iotrace_record *iotrace_make_room(struct iotrace_cpu *cpu, enum iotrace_c
 	return cpu->next;
 }
 
-bool iotrace_send_text(struct iotrace_cpu *cpu, enum iotrace_counter counter, const char *text,
-		       size_t length)
+bool iotrace_send_flagged_text(struct iotrace_cpu *cpu, enum iotrace_counter counter,
+			       const char *text, size_t length, u16 flags)
 {
 	while (length) {
 		size_t piece = min_t(size_t, length, IOTRACE_TEXT_SIZE);
 		struct iotrace_record *record;
 
-		record = iotrace_reserve(cpu, counter, IOTRACE_TEXT, piece, 0, 0);
+		record = iotrace_reserve(cpu, counter, IOTRACE_TEXT, piece, flags, 0);
 		if (!record)
 			return false;
 		iotrace_clear_payload(record);

@@ -122,7 +122,13 @@ static __always_inline struct iotrace_record *iotrace_held(struct iotrace_cpu *c
 }
 
 /* Sends the name for the TASK or FILE that follows. On failure, @counter has lost one. */
-bool iotrace_send_text(struct iotrace_cpu *cpu, enum iotrace_counter counter, const char *text,
-		       size_t length);
+bool iotrace_send_flagged_text(struct iotrace_cpu *cpu, enum iotrace_counter counter,
+			       const char *text, size_t length, u16 flags);
+
+static inline bool iotrace_send_text(struct iotrace_cpu *cpu, enum iotrace_counter counter,
+				     const char *text, size_t length)
+{
+	return iotrace_send_flagged_text(cpu, counter, text, length, 0);
+}
 
 #endif

@@ -34,6 +34,7 @@
 #include <linux/blk_types.h>
 #include <linux/fs.h>
 #include <linux/ftrace.h>
+#include <linux/mount.h>
 #include <linux/ptrace.h>
 
 #include "kernel_features.h"
@@ -82,8 +83,11 @@ static __always_inline bool file_is_backing(const struct file *file, const struc
 #endif
 }
 
-/* Those parameters of do_dentry_open() that inode_being_opened() reads. */
-#ifdef FMODE_BACKING
+/*
+ * Those parameters of do_dentry_open() that inode_being_opened() reads. Until file_user_path() came
+ * in 6.7, the path of a file beneath overlayfs was the overlay's, and so had another inode.
+ */
+#ifdef HAVE_FILE_USER_PATH
 #define OPEN_PARAMETERS struct file *
 #else
 #define OPEN_PARAMETERS struct file *, struct inode *
@@ -92,12 +96,20 @@ static __always_inline bool file_is_backing(const struct file *file, const struc
 /* The inode that do_dentry_open() is about to open, given its first two arguments. */
 static inline struct inode *inode_being_opened(const struct file *file, void *second)
 {
-#ifdef FMODE_BACKING
+#ifdef HAVE_FILE_USER_PATH
 	return d_inode(file->f_path.dentry);
 #else
 	return second;
 #endif
 }
+
+/* The start of the kernel's private struct mount. paths.c checks it before trusting it. */
+struct mount_link {
+	struct hlist_node hash;
+	struct mount_link *parent;
+	struct dentry *mountpoint;
+	struct vfsmount mount;
+};
 
 /* The hook for a fault that maps pages, and where its address and page count are. */
 #ifdef HAVE_SET_PTE_RANGE

@@ -181,7 +181,7 @@ static __always_inline void expect_direct(const struct inode *inode, loff_t offs
 		task->direct.offset = offset;
 		task->direct.ino = inode->i_ino;
 		task->direct.dev = inode->i_sb->s_dev;
-		task->direct.generation = inode->i_generation;
+		task->direct.generation = iotrace_generation(inode);
 	}
 	iotrace_leave(interrupts);
 }

@@ -43,6 +43,13 @@ static bool stores_data(const struct super_block *sb)
 	       sb->s_magic == RAMFS_MAGIC || sb->s_magic == OVERLAYFS_SUPER_MAGIC;
 }
 
+bool iotrace_wants_file_system(const struct super_block *sb)
+{
+	if (iotrace_filter.by_device && !iotrace_set_has(&iotrace_filter.file_devices, sb->s_dev))
+		return false;
+	return stores_data(sb) || (iotrace_filter.options & IOTRACE_OPTION_ALL_FILES);
+}
+
 bool iotrace_wants_file(const struct path *path, const struct inode *inode)
 {
 	if (!iotrace_wants_device_of(inode))

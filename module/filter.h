@@ -60,6 +60,7 @@ static __always_inline bool iotrace_wants_device_of(const struct inode *inode)
 bool iotrace_wants_current(const char *comm);
 /* Whether @inode is of a kind that is ever recorded. Cheap, unlike the next. */
 bool iotrace_wants_type_of(const struct inode *inode);
+bool iotrace_wants_file_system(const struct super_block *sb);
 bool iotrace_wants_file(const struct path *path, const struct inode *inode);
 
 #endif

@@ -374,6 +374,15 @@ void iotrace_hooks_detach(void)
 	attachment_count = 0;
 }
 
+bool iotrace_hooks_work(const struct iotrace_hook *table)
+{
+	for (; table->name; table++)
+		for_each_attachment(a, attachments)
+			if (a->hook == table && a->error)
+				return false;
+	return true;
+}
+
 static unsigned int layers_served(const struct iotrace_hook *hook)
 {
 	unsigned int books = HOOK_BOOKS | (iotrace_is_classic() ? HOOK_CLASSIC_BOOKS : 0);

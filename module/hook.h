@@ -130,6 +130,7 @@ extern const struct iotrace_hook iotrace_task_hooks[], iotrace_call_hooks[];
 extern const struct iotrace_hook iotrace_classic_hooks[], iotrace_vfs_hooks[];
 extern const struct iotrace_hook iotrace_fsync_hooks[], iotrace_async_hooks[];
 extern const struct iotrace_hook iotrace_pagecache_hooks[], iotrace_block_hooks[];
+extern const struct iotrace_hook iotrace_name_hooks[];
 extern const struct iotrace_hook iotrace_extent_hooks[];
 
 /*
@@ -143,6 +144,8 @@ void iotrace_hooks_detach(void);
 bool iotrace_hooks_are_stuck(void);
 /* Says which hooks the watched thread has entered since the last call; then watches @thread, if any. */
 void iotrace_hooks_witness(const struct task_struct *thread, u8 entered[IOTRACE_HOOKS_MAX]);
+/* Whether none of the hooks of @table has failed. */
+bool iotrace_hooks_work(const struct iotrace_hook *table);
 /* False once @index is past the run's last hook. */
 bool iotrace_hook_state(unsigned int index, struct iotrace_hook_state *state);
 /* A kprobe does not fire inside another's handler. Adds up how often that happened. */

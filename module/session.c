@@ -9,6 +9,7 @@
 #include "filter.h"
 #include "hook.h"
 #include "id.h"
+#include "names.h"
 #include "tasks.h"
 
 u64 iotrace_id_keys[3] __read_mostly;
@@ -43,8 +44,9 @@ struct pid *iotrace_session_owner(const char **comm)
 static const struct iotrace_hook *const tasks[] = { iotrace_task_hooks, NULL };
 static const struct iotrace_hook *const returns[] = { iotrace_call_hooks, NULL };
 static const struct iotrace_hook *const events[] = {
-	iotrace_classic_hooks, iotrace_pagecache_hooks, iotrace_vfs_hooks,   iotrace_async_hooks,
-	iotrace_extent_hooks,  iotrace_block_hooks,	iotrace_fsync_hooks, NULL,
+	iotrace_classic_hooks, iotrace_pagecache_hooks, iotrace_vfs_hooks,
+	iotrace_async_hooks,   iotrace_extent_hooks,	iotrace_block_hooks,
+	iotrace_fsync_hooks,   iotrace_name_hooks,	NULL,
 };
 
 struct iotrace_prototype *iotrace_session_prototype(unsigned int index)
@@ -111,6 +113,7 @@ int iotrace_session_start(u32 buffer_size, enum iotrace_attach how, u64 *time,
 		tear_down();
 		return error;
 	}
+	iotrace_names_prepare();
 	*time = iotrace_channel_start();
 	state = SESSION_RUNNING;
 	return 0;

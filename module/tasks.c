@@ -100,17 +100,25 @@ void iotrace_task_refresh(struct iotrace_task *task)
 	rcu_read_unlock();
 }
 
-static bool send_cgroup(struct iotrace_cpu *cpu, enum iotrace_counter counter)
+/* The cgroup; and then the name of the process, if that is not the thread's. */
+static bool send_texts(struct iotrace_cpu *cpu, enum iotrace_counter counter)
 {
-	char *path = cpu->names->scratch;
+	const int room = IOTRACE_TEXT_MAX - IOTRACE_COMM_SIZE;
+	char *path = cpu->names->scratch, own[IOTRACE_COMM_SIZE], *leader;
 	int length;
 
 	rcu_read_lock();
-	length = cgroup_path(task_dfl_cgroup(current), path, IOTRACE_TEXT_MAX);
+	length = cgroup_path(task_dfl_cgroup(current), path, room);
 	rcu_read_unlock();
 	/* A cut path would name some other cgroup. */
-	if (length < 0 || length >= IOTRACE_TEXT_MAX)
+	if (length < 0 || length >= room)
 		length = 0;
+	path[length] = '\0';
+	leader = path + length + 1;
+	read_comm(own, current);
+	read_comm(leader, pid_alive(current) ? current->group_leader : current);
+	if (strcmp(leader, own))
+		length += 1 + strlen(leader);
 	return iotrace_send_text(cpu, counter, path, length);
 }
 
@@ -118,10 +126,11 @@ bool iotrace_task_announce(struct iotrace_cpu *cpu, struct iotrace_task *task,
 			   enum iotrace_counter counter)
 {
 	const struct task_struct *parent = iotrace_parent();
-	u16 flags = task->role | (task->ever_announced ? 0 : IOTRACE_TASK_NEW);
+	u16 flags = task->role | IOTRACE_TASK_LEADER_KNOWN |
+		    (task->ever_announced ? 0 : IOTRACE_TASK_NEW);
 	struct iotrace_record *record;
 
-	if (!send_cgroup(cpu, counter))
+	if (!send_texts(cpu, counter))
 		return false;
 	record = iotrace_reserve(cpu, counter, IOTRACE_TASK, 0, flags, task->slot);
 	if (!record)

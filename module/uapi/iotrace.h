@@ -37,12 +37,13 @@
 enum iotrace_type {
 	/*
 	 * Names, sent once. Later records give a slot: task slots are shared by all CPUs, and each
-	 * CPU has its own file slots.
+	 * CPU has its own file slots. A zero in the text begins a second one.
 	 */
 	IOTRACE_TEXT = 1, /* .kind bytes of the name in this CPU's next TASK or FILE */
-	IOTRACE_TASK = 2, /* its text is the cgroup */
+	IOTRACE_TASK = 2, /* its texts are the cgroup, and its leader's name if that differs */
 	IOTRACE_EXIT = 3,
-	IOTRACE_FILE = 4, /* its text is the path */
+	IOTRACE_FILE = 4, /* its texts are the path, and the recorder's if that differs */
+	IOTRACE_GONE = 7, /* .extent: a deleted inode, which had no generation, is freed */
 
 	/* A CPU lost records between its GAP and its next LOST. */
 	IOTRACE_GAP = 5,
@@ -138,17 +139,22 @@ enum iotrace_op {
 	IOTRACE_OPS
 };
 
+/* .flags of TEXT. The reader replaces such a text with a path of its own, or with nothing. */
+#define IOTRACE_TEXT_IN_FILE_SYSTEM 0x01 /* the path from the root of the file system */
+
 /* .flags of TASK */
 #define IOTRACE_TASK_NEW 0x01 /* else the slot's task changed its name, parent or cgroup */
 #define IOTRACE_TASK_SELECTED 0x02 /* passes the process filters */
 #define IOTRACE_TASK_RECORDER 0x04
 #define IOTRACE_TASK_KTHREAD 0x08
+#define IOTRACE_TASK_LEADER_KNOWN 0x80 /* with no second text, its leader has the same name */
 
 /* .flags of FILE */
 #define IOTRACE_FILE_DELETED 0x01
 #define IOTRACE_FILE_PARTIAL 0x02 /* only the end of the path could be had */
 #define IOTRACE_FILE_ON_DISK 0x04 /* its dirty pages go to a block device */
 #define IOTRACE_FILE_CACHED 0x08 /* its writes go through the page cache, unless direct */
+#define IOTRACE_FILE_NO_INODE 0x10 /* only a path: nothing is there, or it was not looked up */
 
 /* .flags of calls and of RESULT */
 #define IOTRACE_CALL_INNER 0x001 /* part of the task's current call: overlayfs does this */

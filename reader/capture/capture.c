@@ -6,6 +6,7 @@
 
 #include "capture/drain.h"
 #include "capture/host.h"
+#include "capture/mounts.h"
 #include "capture/prototypes.h"
 #include "capture/rehearsal.h"
 #include "capture/sysfs.h"
@@ -90,7 +91,8 @@ int capture_start(struct capture *capture)
 	int error;
 
 	capture->merge = merge_new(cpu_limit, BACKLOG_BYTES);
-	if (!capture->merge)
+	capture->mounts = mounts_new();
+	if (!capture->merge || !capture->mounts)
 		return out_of_memory();
 	error = control_start(capture->control, options, &capture->devices, &capture->hooks,
 			      &start);
@@ -148,7 +150,7 @@ static int pass_record(void *context, unsigned int cpu, const struct iotrace_rec
 	} else if (unlikely(record->type == IOTRACE_FILE)) {
 		error = describe_device(capture, record->file.dev, cpu, record->time);
 	}
-	return error ?: capture->sink->record(capture->sink->context, cpu, record);
+	return error ?: mounts_pass(capture->mounts, cpu, record, capture->sink);
 }
 
 /* ftrace keeps its promise to our own callbacks, but kprobes can be switched off under us. */
@@ -197,9 +199,11 @@ void capture_close(struct capture *capture)
 {
 	drain_free(capture->drain);
 	merge_free(capture->merge);
+	mounts_free(capture->mounts);
 	control_close(capture->control);
 	map_free(&capture->described_devices, NULL);
 	capture->drain = NULL;
 	capture->merge = NULL;
+	capture->mounts = NULL;
 	capture->control = NULL;
 }

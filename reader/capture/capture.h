@@ -18,6 +18,7 @@ struct capture {
 	struct control *control;
 	struct merge *merge;
 	struct drain *drain;
+	struct mounts *mounts;
 	const struct record_sink *sink;
 	struct map described_devices;
 	uint64_t last_devices; /* the disk and partition of the last block record */

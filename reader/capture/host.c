@@ -47,7 +47,8 @@ static bool parse_mount(char *line, struct mount *mount)
 	char *after_options = strstr(line, " - "), *fields[5], *type, *source;
 	unsigned int high, low;
 
-	if (!after_options || sscanf(line, "%" SCNu64 " %*u %u:%u", &mount->id, &high, &low) != 3)
+	if (!after_options || sscanf(line, "%" SCNu64 " %" SCNu64 " %u:%u", &mount->id,
+				     &mount->parent_id, &high, &low) != 4)
 		return false;
 	after_options += strlen(" - ");
 	type = strsep(&after_options, " ");
@@ -57,6 +58,7 @@ static bool parse_mount(char *line, struct mount *mount)
 	if (!after_options || !fields[4])
 		return false;
 	mount->dev = DEV_MAKE(high, low);
+	mount->root = unescape(fields[3]);
 	mount->path = unescape(fields[4]);
 	mount->type = type;
 	mount->source = unescape(source);

@@ -10,8 +10,9 @@
 #define BOOT_ID_SIZE 40
 
 struct mount {
-	uint64_t id;
+	uint64_t id, parent_id;
 	uint32_t dev; /* the superblock's, which stat() does not always give */
+	const char *root; /* the directory of its file system that it shows */
 	const char *path, *type, *source;
 	const char *options; /* the file system's own */
 };

@@ -39,6 +39,8 @@ struct file {
 	uint64_t ino; /* as stat gives it, which differs from the key's for a device node */
 	uint32_t mode; /* 0 if unknown */
 	const char *path; /* NULL if unknown; without a leading / if only its end is known */
+	/* Its path in the caller's mount namespace, if that is another; only in an operation's file. */
+	const char *namespace_path;
 	struct field name_and_ino; /* "shop.db 1837"; only in an operation's file */
 };
 

@@ -8,6 +8,24 @@
 
 _Static_assert(sizeof(struct iotrace_record) == 64, "a record is one cache line");
 
+int sink_text(const struct record_sink *sink, unsigned int cpu, uint64_t time, const char *text,
+	      size_t length)
+{
+	int error = 0;
+
+	for (size_t sent = 0; !error && sent < length; sent += IOTRACE_TEXT_SIZE) {
+		struct iotrace_record record = {
+			.time = time,
+			.type = IOTRACE_TEXT,
+			.kind = MIN(length - sent, IOTRACE_TEXT_SIZE),
+		};
+
+		memcpy(record.text, text + sent, record.kind);
+		error = sink->record(sink->context, cpu, &record);
+	}
+	return error;
+}
+
 const char *block_op_name(unsigned int op)
 {
 	static const char *const names[IOTRACE_OPS] = {

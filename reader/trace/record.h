@@ -12,6 +12,8 @@
 
 #define TRACE_CPUS_MAX 8192
 #define SECTOR_SIZE 512
+/* A name has at most two texts, with a zero between them. */
+#define TEXTS_MAX (2 * IOTRACE_TEXT_MAX + 1)
 
 #define DEV_MAJOR(dev) ((unsigned int)(dev) >> 20)
 #define DEV_MINOR(dev) ((unsigned int)(dev)&0xfffff)
@@ -27,6 +29,10 @@ struct record_sink {
 	/* Times never fall, and @cpu is below TRACE_CPUS_MAX. */
 	int (*record)(void *context, unsigned int cpu, const struct iotrace_record *record);
 };
+
+/* Gives @sink the TEXT records for the name that follows. */
+int sink_text(const struct record_sink *sink, unsigned int cpu, uint64_t time, const char *text,
+	      size_t length);
 
 /* "REQ_OP_READ" */
 const char *block_op_name(unsigned int op);

@@ -20,7 +20,27 @@ struct file_key extent_key(const struct iotrace_record *record)
 				  record->extent.generation };
 }
 
-struct inode *inode_find(struct names *names, const struct file_key *key)
+/* Where a file system has no generations, the count of deletions stands in for one. */
+static struct file_key present_key(const struct names *names, const struct file_key *key)
+{
+	struct file_key present = *key;
+
+	if (unlikely(!key->generation && names->deletions.count))
+		present.generation = (uintptr_t)map_get(&names->deletions, hash_of(key));
+	return present;
+}
+
+void files_on_gone(struct names *names, struct cpu_state *cpu, const struct iotrace_record *record)
+{
+	const struct file_key key = { record->extent.ino, record->extent.dev };
+	uintptr_t count = present_key(names, &key).generation;
+
+	/* A server that never uses a number twice would fill the table for nothing. */
+	if (key.ino && (count || names->deletions.count < names->join->limit))
+		join_put(names->join, &names->deletions, hash_of(&key), (void *)(count + 1));
+}
+
+static struct inode *find_exactly(struct names *names, const struct file_key *key)
 {
 	struct inode *inode = map_get(&names->inodes, hash_of(key));
 
@@ -29,9 +49,17 @@ struct inode *inode_find(struct names *names, const struct file_key *key)
 	return inode;
 }
 
-struct inode *inode_find_or_add(struct names *names, const struct file_key *key)
+struct inode *inode_find(struct names *names, const struct file_key *key)
 {
-	struct inode *inode = inode_find(names, key);
+	const struct file_key present = present_key(names, key);
+
+	return find_exactly(names, &present);
+}
+
+struct inode *inode_find_or_add(struct names *names, const struct file_key *recorded_key)
+{
+	const struct file_key present = present_key(names, recorded_key), *key = &present;
+	struct inode *inode = find_exactly(names, key);
 	const struct known_device *device;
 
 	if (inode)
@@ -109,26 +137,37 @@ static bool matches_glob(const char *glob, const char *path, const char *name)
 	return true;
 }
 
-static bool is_path_selected(const struct selection *selection, const char *path, const char *name)
+static const char *last_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash[1] ? slash + 1 : path;
+}
+
+static bool is_path_selected(const struct selection *selection, const char *path)
 {
 	bool selected = !selection->path_count;
 
-	for (unsigned int i = 0; !selected && i < selection->path_count; i++)
-		selected = matches_glob(selection->paths[i], path, name);
+	for (unsigned int i = 0; path && !selected && i < selection->path_count; i++)
+		selected = matches_glob(selection->paths[i], path, last_name(path));
 	return selected;
 }
 
+/* @seen is NULL unless the caller reached the file by another path than the recorder's. */
 static struct known_file *new_file(struct names *names, struct inode *inode, const char *path,
-				   const struct iotrace_record *record)
+				   const char *seen, const struct iotrace_record *record)
 {
-	const char *slash = strrchr(path, '/'), *name = slash && slash[1] ? slash + 1 : path;
-	size_t strings = strlen(path) + 1 + ESCAPED_SIZE(strlen(name)) + NUMBER_SIZE;
+	const struct selection *selection = names->join->selection;
+	const char *name = last_name(seen ?: path);
+	size_t strings = strlen(path) + 1 + (seen ? strlen(seen) + 1 : 0) +
+			 ESCAPED_SIZE(strlen(name)) + NUMBER_SIZE;
 	struct known_file *known = join_allocate(names->join, sizeof(*known) + strings);
-	char *field, *end;
+	char *field, *end, *seen_copy;
 
 	if (!known)
 		return NULL;
-	field = stpcpy(known->strings, path) + 1;
+	seen_copy = stpcpy(known->strings, path) + 1;
+	field = seen ? stpcpy(seen_copy, seen) + 1 : seen_copy;
 	end = field + escape_name(field, name);
 	end += snprintf(end, NUMBER_SIZE, " %" PRIu64, (uint64_t)record->file.ino);
 	known->file = (struct file){
@@ -136,9 +175,10 @@ static struct known_file *new_file(struct names *names, struct inode *inode, con
 		.ino = record->file.ino,
 		.mode = record->file.mode,
 		.path = known->strings,
+		.namespace_path = seen ? seen_copy : NULL,
 		.name_and_ino = { field, end - field },
 	};
-	known->selected = is_path_selected(names->join->selection, path, name);
+	known->selected = is_path_selected(selection, path) || is_path_selected(selection, seen);
 	inode->path_selected |= known->selected;
 	known->selected &= inode->device_selected;
 	known->references = 1;
@@ -161,7 +201,7 @@ static void rename_inode(struct inode *inode, const struct file *file, unsigned 
 void files_on_file(struct names *names, struct cpu_state *cpu, const struct iotrace_record *record)
 {
 	struct file_key key = { record->file.ino, record->file.dev, record->file.generation };
-	const char *path = names_take_text(names, cpu);
+	const char *path = names_take_text(names, cpu), *seen = NULL;
 	struct known_file *file;
 	struct inode *inode;
 
@@ -172,9 +212,13 @@ void files_on_file(struct names *names, struct cpu_state *cpu, const struct iotr
 	inode = inode_find_or_add(names, &key);
 	if (!inode)
 		return;
-	if (record->flags & IOTRACE_FILE_PARTIAL)
+	if (*second_text(path)) {
+		seen = record->flags & IOTRACE_FILE_PARTIAL ? NULL : path;
+		path = second_text(path);
+	} else if (record->flags & IOTRACE_FILE_PARTIAL) {
 		path = complete_path(inode, path);
-	file = new_file(names, inode, path, record);
+	}
+	file = new_file(names, inode, path, seen, record);
 	if (file)
 		rename_inode(inode, &file->file, record->flags);
 	inode_put(names, inode);
@@ -212,4 +256,5 @@ void files_free(struct names *names)
 		for (size_t slot = 0; join->cpus[number] && slot < IOTRACE_FILE_SLOTS; slot++)
 			file_put(names, join->cpus[number]->files[slot]);
 	map_free(&names->inodes, free_inodes);
+	map_free(&names->deletions, NULL);
 }

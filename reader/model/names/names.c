@@ -5,18 +5,20 @@
 
 void names_on_text(struct names *names, struct cpu_state *cpu, const struct iotrace_record *record)
 {
-	if (cpu->text.length < IOTRACE_TEXT_MAX)
+	if (cpu->text.length < TEXTS_MAX)
 		buffer_add(&cpu->text, record->text, MIN(record->kind, IOTRACE_TEXT_SIZE));
 }
 
 const char *names_take_text(struct names *names, struct cpu_state *cpu)
 {
-	const char *text = cpu->text.length ? cpu->text.data : "";
-
-	if (cpu->text.failed && !names->join->error)
-		names->join->error = out_of_memory();
+	/* With this zero and the buffer's own, there is always a second text. */
+	buffer_add(&cpu->text, "", 1);
 	cpu->text.length = 0;
-	return text;
+	if (!cpu->text.failed)
+		return cpu->text.data;
+	if (!names->join->error)
+		names->join->error = out_of_memory();
+	return "\0";
 }
 
 void names_free(struct names *names)
@@ -24,4 +26,5 @@ void names_free(struct names *names)
 	files_free(names);
 	map_free(&names->devices, free);
 	map_free(&names->selected_pids, NULL);
+	map_free(&names->process_names, free);
 }

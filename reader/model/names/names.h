@@ -14,6 +14,8 @@
 struct names {
 	struct join *join;
 	struct map selected_pids, inodes, devices;
+	struct map deletions; /* how often each inode number with no generation has been freed */
+	struct map process_names; /* by pid, where the records do not give them */
 	struct known_device *latest_device;
 	bool device_matched[IOTRACE_FILTER_MAX];
 };
@@ -115,10 +117,17 @@ static inline struct known_file *file_in_slot(const struct cpu_state *cpu, uint3
 
 /* The task that a TASK record describes, with a reference; NULL if memory ran out. */
 struct known_task *task_new(struct names *names, const struct iotrace_record *record,
-			    const char *cgroup);
+			    const char *texts);
 
 /* What @cpu has sent ahead of its current record. It is valid until that CPU's next TEXT. */
 const char *names_take_text(struct names *names, struct cpu_state *cpu);
+
+/* The text after the one that names_take_text() gave; "" if there is none. */
+static inline const char *second_text(const char *first)
+{
+	return strchr(first, '\0') + 1;
+}
+
 void files_free(struct names *names);
 void names_free(struct names *names);
 

@@ -7,6 +7,11 @@
 #include "model/names/names.h"
 #include "util/escape.h"
 
+struct process_name {
+	char comm[IOTRACE_COMM_SIZE + 1];
+	bool is_leaders;
+};
+
 /* A process is followed if it is named, or its parent was followed when it was first seen. */
 static bool is_followed(struct names *names, const struct task *task, bool is_new)
 {
@@ -56,9 +61,34 @@ static bool is_selected(struct names *names, const struct task *task, unsigned i
 	       (!names->join->info.process_filter || (flags & IOTRACE_TASK_SELECTED));
 }
 
-struct known_task *task_new(struct names *names, const struct iotrace_record *record,
-			    const char *cgroup)
+/*
+ * Older traces, and blktrace's, name only threads. All those of a process then go by one name: the
+ * first that was seen, until the leader changes its own.
+ */
+static const char *guess_process_name(struct names *names, const struct task *task, bool is_new)
 {
+	struct process_name *known = map_get(&names->process_names, task->pid);
+	bool is_leader = task->pid == task->tid;
+
+	if (known && (!is_leader || (is_new && !known->is_leaders)))
+		return known->comm;
+	if (names->process_names.count >= names->join->limit)
+		map_free(&names->process_names, free);
+	free(map_remove(&names->process_names, task->pid));
+	known = join_allocate(names->join, sizeof(*known));
+	if (known && join_put(names->join, &names->process_names, task->pid, known)) {
+		strcpy(known->comm, task->comm);
+		known->is_leaders = is_leader;
+	} else {
+		free(known);
+	}
+	return task->comm;
+}
+
+struct known_task *task_new(struct names *names, const struct iotrace_record *record,
+			    const char *texts)
+{
+	const char *cgroup = texts, *leader = second_text(texts);
 	size_t strings = strlen(cgroup) + 1 + NUMBER_SIZE + ESCAPED_SIZE(IOTRACE_COMM_SIZE);
 	struct known_task *known = join_allocate(names->join, sizeof(*known) + strings);
 	struct task *task;
@@ -73,7 +103,9 @@ struct known_task *task_new(struct names *names, const struct iotrace_record *re
 	task->kernel_thread = record->flags & IOTRACE_TASK_KTHREAD;
 	memcpy(task->comm, record->name.comm, IOTRACE_COMM_SIZE);
 	memcpy(task->parent_comm, record->name.parent_comm, IOTRACE_COMM_SIZE);
-	memcpy(task->process_comm, task->comm, IOTRACE_COMM_SIZE);
+	if (!(record->flags & IOTRACE_TASK_LEADER_KNOWN))
+		leader = guess_process_name(names, task, record->flags & IOTRACE_TASK_NEW);
+	memccpy(task->process_comm, *leader ? leader : task->comm, '\0', IOTRACE_COMM_SIZE);
 	task->cgroup = known->strings;
 	field = stpcpy(known->strings, cgroup) + 1;
 	end = field + snprintf(field, NUMBER_SIZE, "%" PRIu32 " ", task->pid);

@@ -143,6 +143,7 @@ static void vfs_columns(struct export_row *row, const struct row_source *source)
 	boolean(row, "unfinished", call->unfinished);
 	boolean(row, "incomplete", call->incomplete);
 	run_columns(row);
+	name(row, "namespace_path", call->file ? call->file->namespace_path : NULL);
 }
 
 static void cache_columns(struct export_row *row, const struct row_source *source)

@@ -72,40 +72,46 @@ static size_t replace_path(const struct anonymizer *anonymizer, const char *path
 	}
 }
 
+/* Returns the length. A task's second text is its leader's name, and a file's is a path. */
+static size_t replace_text(const struct anonymizer *anonymizer, const struct buffer *text,
+			   const struct iotrace_record *owner, char *out)
+{
+	size_t first = strnlen(text->data, text->length), length;
+	const char *second = text->data + first + 1;
+
+	length = MIN(replace_path(anonymizer, text->data, out), IOTRACE_TEXT_MAX - 1);
+	if (first == text->length)
+		return length;
+	out[length++] = '\0';
+	if (owner->type != IOTRACE_TASK)
+		return length +
+		       MIN(replace_path(anonymizer, second, out + length), IOTRACE_TEXT_MAX - 1);
+	pseudonym(&anonymizer->key, second, strlen(second), out + length);
+	return length + strlen(out + length);
+}
+
 static int send_text(struct anonymizer *anonymizer, unsigned int cpu,
 		     const struct iotrace_record *owner)
 {
 	struct buffer *text = &anonymizer->texts[cpu];
-	/* Room for the slashes of a forged path too, which is cut below. */
-	char path[2 * IOTRACE_TEXT_MAX + PSEUDONYM_LENGTH];
+	/* Room for the slashes of a forged path too, which is then cut. */
+	char replaced[2 * TEXTS_MAX + PSEUDONYM_LENGTH];
 	const char *out = text->data;
 	size_t length = text->length;
-	int error = 0;
 
 	if (length && type_of(owner)->text != TEXT_PUBLIC) {
-		length = replace_path(anonymizer, text->data, path);
-		out = path;
+		length = replace_text(anonymizer, text, owner, replaced);
+		out = replaced;
 	}
-	length = MIN(length, IOTRACE_TEXT_MAX - 1);
 	text->length = 0;
-	for (size_t sent = 0; !error && sent < length; sent += IOTRACE_TEXT_SIZE) {
-		struct iotrace_record record = {
-			.time = owner->time,
-			.type = IOTRACE_TEXT,
-			.kind = MIN(length - sent, IOTRACE_TEXT_SIZE),
-		};
-
-		memcpy(record.text, out + sent, record.kind);
-		error = anonymizer->next.record(anonymizer->next.context, cpu, &record);
-	}
-	return error;
+	return sink_text(&anonymizer->next, cpu, owner->time, out, length);
 }
 
 static int hold_text(struct buffer *text, const struct iotrace_record *record)
 {
 	size_t length = MIN(record->kind, IOTRACE_TEXT_SIZE);
 
-	buffer_add(text, record->text, MIN(length, IOTRACE_TEXT_MAX - text->length));
+	buffer_add(text, record->text, MIN(length, TEXTS_MAX - text->length));
 	return text->failed ? out_of_memory() : 0;
 }
 

@@ -15,7 +15,7 @@ DKMSDIR ?= /usr/src/iotrace-$(IOTRACE_VERSION)
 MANUALS := $(patsubst docs/man/%.scd,%,$(wildcard docs/man/*.scd))
 BUILT_MANUALS := $(if $(shell command -v scdoc),$(MANUALS:%=$(BUILD)/man/%))
 COMPLETIONS := $(notdir $(basename $(wildcard packaging/completion/*.bash)))
-DKMS_SOURCES = Kbuild cps/Kbuild cps/cps-tracer.h $(filter-out %.mod.c,$(shell \
+DKMS_SOURCES = packaging/dkms.mk Kbuild cps/Kbuild cps/cps-tracer.h $(filter-out %.mod.c,$(shell \
 	find module cps/runtime cps/kbuild -name '*.[ch]' -o -name '*.mk' -o -name '*.sh'))
 
 $(BUILD)/man/%: docs/man/%.scd

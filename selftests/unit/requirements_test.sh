@@ -36,6 +36,22 @@ names_version_and_architecture()
 	assert_match 'supports x86-64 and arm64' "$TMP/stderr"
 }
 
+# DKMS adds the kernel's tools to the end of MAKE[0], as here. The kernel is a Makefile that tells.
+dkms_passes_the_compiler_on()
+{
+	# shellcheck disable=SC2034 # for dkms.conf
+	local kernel_source_dir=$TMP MAKE
+
+	# shellcheck disable=SC2016 # for make
+	printf 'CC = gcc\nmodules:\n\t@echo built $(M) with $(CC)\n' >"$TMP/Makefile"
+	# shellcheck source=/dev/null
+	. packaging/dkms.conf.in
+	assert_status 0 env -u MAKEFLAGS bash -c "${MAKE[0]} CC=clang"
+	assert_match "^built $(pwd -P) with clang$" "$TMP/stdout"
+	assert_match "^built $(pwd -P)/cps with clang$" "$TMP/stdout"
+}
+
+tap_test "DKMS builds both modules with the kernel's compiler" dkms_passes_the_compiler_on
 tap_test "a missing kernel option is named" names_each_option
 tap_test "an old kernel and an unknown architecture are named" names_version_and_architecture
 tap_done

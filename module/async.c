@@ -2,7 +2,9 @@
 /* Where AIO and io_uring requests begin and end. The VFS hooks record what lies between. */
 #include "async.h"
 
+#include <linux/aio_abi.h>
 #include <linux/io_uring_types.h>
+#include <linux/sched/task_stack.h>
 #include <trace/events/io_uring.h>
 
 #include "hook.h"
@@ -77,7 +79,7 @@ static void on_uring_issue(const struct hooked_call *hooked)
 }
 
 /* Runs in a thread of the process that asked, or once that is gone in a kernel worker. */
-static void on_uring_complete(void *unused, URING_COMPLETE_PARAMETERS)
+static void end_uring_request(const struct io_kiocb *request, int result)
 {
 	unsigned long interrupts;
 	struct iotrace_task *task;
@@ -86,16 +88,27 @@ static void on_uring_complete(void *unused, URING_COMPLETE_PARAMETERS)
 	if (!request || work_of(request) == URING_NONE)
 		return;
 	cpu = iotrace_enter(&interrupts);
-	task = iotrace_task_current(cpu, IOTRACE_COUNT_RESULTS);
-	if (!task)
-		goto out;
-	if (task->uring_request == request)
+	task = iotrace_task_slot(cpu);
+	if (task && task->uring_request == request)
 		task->uring_work = URING_NONE;
 	/* Threads of one process may differ in name, so only a pid filter can rule it out. */
-	if (!iotrace_filter.pids.count || task->followed || (task->role & IOTRACE_TASK_KTHREAD))
-		iotrace_record_completion(cpu, request, uring_complete_result(), 0);
-out:
+	if (!iotrace_filter.pids.count || (task && task->followed) || (current->flags & PF_KTHREAD))
+		iotrace_record_completion(cpu, request, result, 0);
 	iotrace_leave(interrupts);
+}
+
+static void on_uring_complete(void *unused, URING_COMPLETE_PARAMETERS)
+{
+	end_uring_request(request, uring_complete_result());
+}
+
+/* A completion that finds the ring full is put aside, and never passes the tracepoint. */
+static void on_uring_overflow(const struct hooked_call *hooked)
+{
+	const struct io_kiocb *request = overflowing_request(hooked->argument);
+
+	if (request)
+		end_uring_request(request, request->cqe.res);
 }
 #endif
 
@@ -109,6 +122,13 @@ static void on_aio_complete_rw(const struct hooked_call *hooked)
 	cpu->completed_aio = hook_pointer(hooked, 0);
 	iotrace_record_completion(cpu, cpu->completed_aio, hooked->argument[1], 0);
 	iotrace_leave(interrupts);
+}
+
+/* aio_fsync() makes the same tests, and what it refuses never completes. */
+static bool is_valid_aio_fsync(const struct file *file, const struct iocb *iocb)
+{
+	return file->f_op->fsync && !iocb->aio_buf && !iocb->aio_offset && !iocb->aio_nbytes &&
+	       !iocb->aio_rw_flags;
 }
 
 /* The request begins with its file. A kernel worker will do the work. */
@@ -126,8 +146,9 @@ static void on_aio_fsync(const struct hooked_call *hooked)
 	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
 	struct iotrace_task *task = iotrace_task_selected(cpu, IOTRACE_COUNT_VFS);
 
-	if (task)
-		iotrace_record_rare_call(cpu, task, &call);
+	if (task && iotrace_record_rare_call(cpu, task, &call) &&
+	    !is_valid_aio_fsync(*request, hook_pointer(hooked, 1)))
+		iotrace_record_completion(cpu, request, -EINVAL, 0);
 	iotrace_leave(interrupts);
 }
 
@@ -162,13 +183,16 @@ const struct iotrace_hook iotrace_async_hooks[] = {
 	PRIVATE_HOOK(io_issue_sqe, (struct io_kiocb *), on_uring_issue, IOTRACE_LAYER_VFS,
 		     HOOK_FULL),
 	TRACEPOINT_HOOK(io_uring_complete, on_uring_complete, IOTRACE_LAYER_VFS, HELPER),
+	PRIVATE_HOOK(URING_OVERFLOW_FUNCTION, (URING_OVERFLOW_PARAMETERS), on_uring_overflow,
+		     IOTRACE_LAYER_VFS, HELPER),
 #endif
 #ifdef CONFIG_AIO
 	PRIVATE_HOOK(aio_complete_rw, (struct kiocb *, long), on_aio_complete_rw, IOTRACE_LAYER_VFS,
 		     HELPER),
 	PRIVATE_HOOK(aio_complete, (struct aio_kiocb *), on_aio_complete, IOTRACE_LAYER_VFS,
 		     HELPER | HOOK_OPTIONAL),
-	PRIVATE_HOOK(aio_fsync, (struct fsync_iocb *), on_aio_fsync, IOTRACE_LAYER_VFS, HOOK_FULL),
+	PRIVATE_HOOK(aio_fsync, (struct fsync_iocb *, struct iocb *), on_aio_fsync,
+		     IOTRACE_LAYER_VFS, HOOK_FULL),
 	BARE_HOOK("aio_fsync_work", on_aio_fsync_work, IOTRACE_LAYER_VFS, HELPER),
 #endif
 	{}

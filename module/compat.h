@@ -135,6 +135,20 @@ struct mount_link {
 #define uring_complete_result() (result)
 #endif
 
+/* The hook for a completion that overflows its ring. One that is on the stack has no request. */
+#ifdef HAVE_URING_BIG_CQE
+#define URING_OVERFLOW_FUNCTION io_alloc_ocqe
+#define URING_OVERFLOW_PARAMETERS struct io_ring_ctx *, struct io_cqe *
+#define overflowing_request(arguments)                \
+	(object_is_on_stack((void *)(arguments)[1]) ? \
+		 NULL :                               \
+		 container_of((struct io_cqe *)(arguments)[1], struct io_kiocb, cqe))
+#else
+#define URING_OVERFLOW_FUNCTION io_req_cqe_overflow
+#define URING_OVERFLOW_PARAMETERS struct io_kiocb *
+#define overflowing_request(arguments) ((struct io_kiocb *)(arguments)[0])
+#endif
+
 /* Newer than some kernels' headers, and fixed by the ABI. */
 #define URING_OP_READ_MULTISHOT 49
 #define URING_OP_READV_FIXED 60

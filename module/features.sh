@@ -32,5 +32,6 @@ SET_PTE_RANGE linux/mm.h (void)set_pte_range
 RMAP_PMD linux/rmap.h (void)folio_add_file_rmap_pmd
 SIMPLE_DIRECT_READ linux/iomap.h (void)__iomap_dio_read_simple
 URING_TRACES_CQE trace/events/io_uring.h trace_io_uring_complete(NULL, NULL, NULL)
+URING_BIG_CQE linux/io_uring_types.h (void)sizeof(struct io_big_cqe)
 WIDE_CLONE_FLAGS trace/events/task.h check_trace_callback_type_task_newtask((void (*)(void *, struct task_struct *, u64))8)
 EOF

@@ -85,6 +85,8 @@ static const struct proof {
 	{ "ia32_sys_fdatasync", SIGN_NONE, ANY_VIA, OPTIONAL },
 	{ "namespace_unlock", SIGN_NONE, ANY_VIA, OPTIONAL },
 	{ "security_inode_free", SIGN_NONE, ANY_VIA, OPTIONAL },
+	{ "io_req_cqe_overflow", SIGN_NONE, ANY_VIA, OPTIONAL },
+	{ "io_alloc_ocqe", SIGN_NONE, ANY_VIA, OPTIONAL },
 	{ "aio_fsync_work", SIGN_NONE, ANY_VIA, OPTIONAL },
 	{ "readahead_expand", SIGN_NONE, ANY_VIA, OPTIONAL },
 	{ "filemap_read_folio", SIGN_NONE, ANY_VIA, OPTIONAL },

@@ -83,7 +83,7 @@ static void on_syscall_exit(void *unused, struct pt_regs *regs, long result)
 {
 	const struct iotrace_task *task = this_cpu_read(iotrace_cpus.task);
 
-	if (READ_ONCE(task->owner) != current || task->calling)
+	if (READ_ONCE(task->owner) == current ? task->calling : !iotrace_is_current_stranger(task))
 		end_call(result);
 }
 

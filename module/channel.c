@@ -13,6 +13,7 @@
 #include <linux/relay.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <linux/vmalloc.h>
 
 #include "names.h"
 
@@ -31,6 +32,7 @@ struct iotrace_ring {
 	u64 last_loss_time;
 	u64 gap_losses[IOTRACE_COUNTERS];
 	u64 lost_events;
+	u16 gap_causes, loss_causes; /* IOTRACE_LOST_*, of the open gap and of all */
 
 	/* The reader's. */
 	u32 tail ____cacheline_aligned;
@@ -81,6 +83,8 @@ static void close_gap(struct iotrace_cpu *cpu)
 	struct iotrace_record *record = begin_marker(cpu, IOTRACE_LOST);
 	struct iotrace_ring *ring = cpu->ring;
 
+	record->flags = ring->gap_causes;
+	ring->gap_causes = 0;
 	record->lost.last_time = ring->last_loss_time;
 	memcpy(record->lost.count, ring->gap_losses, sizeof(ring->gap_losses));
 	memset(ring->gap_losses, 0, sizeof(ring->gap_losses));
@@ -95,14 +99,17 @@ static void close_gap_if_drained(struct iotrace_cpu *cpu)
 		close_gap(cpu);
 }
 
-static void count_losses(struct iotrace_ring *ring, enum iotrace_counter counter, u64 count)
+static void count_losses(struct iotrace_ring *ring, enum iotrace_counter counter, u64 count,
+			 u16 cause)
 {
+	ring->gap_causes |= cause;
+	WRITE_ONCE(ring->loss_causes, ring->loss_causes | cause);
 	ring->gap_losses[counter] += count;
 	if (counter < IOTRACE_COUNT_RESULTS)
 		WRITE_ONCE(ring->lost_events, ring->lost_events + count);
 }
 
-void iotrace_lose(struct iotrace_cpu *cpu, enum iotrace_counter counter)
+void iotrace_lose_for(struct iotrace_cpu *cpu, enum iotrace_counter counter, u16 cause)
 {
 	struct iotrace_ring *ring = cpu->ring;
 
@@ -114,7 +121,7 @@ void iotrace_lose(struct iotrace_cpu *cpu, enum iotrace_counter counter)
 		cpu->limit = NULL;
 	}
 	ring->last_loss_time = iotrace_clock_now(&cpu->clock);
-	count_losses(ring, counter, 1);
+	count_losses(ring, counter, 1, cause);
 }
 
 struct iotrace_record *iotrace_make_room(struct iotrace_cpu *cpu, enum iotrace_counter counter)
@@ -200,6 +207,47 @@ static const struct file_operations channel_operations = {
 	.read = channel_read,
 };
 
+static struct page *page_on_node(int node)
+{
+	return alloc_pages_node(
+		node, GFP_KERNEL | __GFP_ZERO | __GFP_THISNODE | __GFP_NORETRY | __GFP_NOWARN, 0);
+}
+
+/*
+ * relay takes a buffer's pages from the node that we run on, and a hook would then write every record
+ * across the interconnect. Exchanges them for pages of its CPU's node, if that can spare them all.
+ */
+static void move_to_own_node(struct rchan_buf *buffer)
+{
+	int node = cpu_to_node(buffer->cpu);
+	unsigned int count = 0;
+	struct page **pages;
+	void *start = NULL;
+
+	if (page_to_nid(buffer->page_array[0]) == node)
+		return;
+	pages = kvcalloc(buffer->page_count, sizeof(*pages), GFP_KERNEL);
+	if (!pages)
+		return;
+	for (; count < buffer->page_count; count++) {
+		pages[count] = page_on_node(node);
+		if (!pages[count])
+			break;
+	}
+	if (count == buffer->page_count)
+		start = vmap(pages, count, VM_MAP, PAGE_KERNEL);
+	if (start) {
+		vunmap(buffer->start);
+		buffer->start = start;
+	}
+	while (count--) {
+		if (start)
+			swap(pages[count], buffer->page_array[count]);
+		__free_page(pages[count]);
+	}
+	kvfree(pages);
+}
+
 /* For each online CPU at the start, and for any other just before it first runs. */
 static struct dentry *create_ring(const char *name, struct dentry *parent, umode_t mode,
 				  struct rchan_buf *buffer, int *is_global)
@@ -219,6 +267,7 @@ static struct dentry *create_ring(const char *name, struct dentry *parent, umode
 	ring = kzalloc_node(sizeof(*ring), GFP_KERNEL, cpu_to_node(buffer->cpu));
 	if (!ring)
 		return NULL;
+	move_to_own_node(buffer);
 	ring->cpu = cpu;
 	ring->start = buffer->start;
 	ring->size = buffer->chan->subbuf_size / sizeof(struct iotrace_record);
@@ -325,6 +374,7 @@ static void add_progress(const struct iotrace_cpu *cpu, struct iotrace_progress 
 {
 	progress->lost += READ_ONCE(cpu->ring->lost_events);
 	progress->own_calls += READ_ONCE(cpu->own_calls);
+	progress->loss_causes |= READ_ONCE(cpu->ring->loss_causes);
 	progress->channels++;
 }
 
@@ -363,7 +413,7 @@ static void add_missed(struct iotrace_cpu *cpu, const u64 missed[IOTRACE_COUNTER
 	for (int counter = 0; counter < IOTRACE_COUNTERS; counter++) {
 		if (!missed[counter])
 			continue;
-		count_losses(cpu->ring, counter, missed[counter]);
+		count_losses(cpu->ring, counter, missed[counter], IOTRACE_LOST_NESTED);
 		cpu->ring->last_loss_time = ktime_get_mono_fast_ns();
 		cpu->ring->in_gap = true;
 	}
@@ -388,7 +438,7 @@ void iotrace_channel_stop(const u64 missed[IOTRACE_COUNTERS], struct iotrace_pro
 		if (!progress->channels)
 			add_missed(cpu, missed);
 		if (cpu->ring->in_gap) {
-			/* Its anchor is for another CPU's counter. */
+			/* We run on another CPU, so must not extrapolate from this one's counter. */
 			cpu->clock.span = 0;
 			close_gap(cpu);
 		}

@@ -34,7 +34,7 @@ DECLARE_PER_CPU_ALIGNED(struct iotrace_cpu, iotrace_cpus);
 
 struct iotrace_progress {
 	u64 time, lost, own_calls;
-	u32 channels;
+	u32 channels, loss_causes;
 };
 
 int iotrace_channel_create(struct dentry *directory, u32 size);
@@ -47,7 +47,13 @@ void iotrace_channel_stop(const u64 missed[IOTRACE_COUNTERS], struct iotrace_pro
 void iotrace_channel_destroy(void);
 
 struct iotrace_record *iotrace_make_room(struct iotrace_cpu *cpu, enum iotrace_counter counter);
-void iotrace_lose(struct iotrace_cpu *cpu, enum iotrace_counter counter);
+/* @cause is an IOTRACE_LOST_*. */
+void iotrace_lose_for(struct iotrace_cpu *cpu, enum iotrace_counter counter, u16 cause);
+
+static inline void iotrace_lose(struct iotrace_cpu *cpu, enum iotrace_counter counter)
+{
+	iotrace_lose_for(cpu, counter, IOTRACE_LOST_RING_FULL);
+}
 
 static __always_inline struct iotrace_cpu *iotrace_enter(unsigned long *interrupts)
 {

@@ -172,7 +172,8 @@ static __always_inline void expect_direct(const struct inode *inode, loff_t offs
 					  const struct bio *bio, sector_t end_sector)
 {
 	unsigned long interrupts;
-	struct iotrace_task *task = iotrace_task_slot(iotrace_enter(&interrupts));
+	struct iotrace_task *task = iotrace_task_current(iotrace_enter(&interrupts),
+							 IOTRACE_COUNT_LINKS);
 
 	if (task) {
 		task->direct.bio = bio;

@@ -97,10 +97,10 @@ static void on_fsync(const struct hooked_call *hooked)
 	if (!(current->flags & PF_KTHREAD))
 		return;
 	cpu = iotrace_enter(&interrupts);
-	task = iotrace_task_current(cpu, IOTRACE_COUNT_VFS);
+	task = iotrace_task_selected(cpu, IOTRACE_COUNT_VFS);
 	if (task && task->in_aio_fsync)
 		task->in_aio_fsync = false;
-	else if (task && (task->role & IOTRACE_TASK_SELECTED))
+	else if (task)
 		iotrace_record_rare_call(cpu, task, &call);
 	iotrace_leave(interrupts);
 }

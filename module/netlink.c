@@ -161,7 +161,8 @@ static int report_progress(struct genl_info *info, struct sk_buff *reply,
 	advance(&progress);
 	if (put_u64(reply, IOTRACE_A_TIME, progress.time) ||
 	    put_u64(reply, IOTRACE_A_LOST, progress.lost) ||
-	    put_u64(reply, IOTRACE_A_OWN_CALLS, progress.own_calls))
+	    put_u64(reply, IOTRACE_A_OWN_CALLS, progress.own_calls) ||
+	    nla_put_u32(reply, IOTRACE_A_LOSS_CAUSES, progress.loss_causes))
 		return -EMSGSIZE;
 	return nla_put_u32(reply, IOTRACE_A_CHANNELS, progress.channels);
 }

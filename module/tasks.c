@@ -26,6 +26,8 @@ static struct task_struct **owners __read_mostly;
 static struct iotrace_task *slots __read_mostly;
 static unsigned int hash_bits __read_mostly;
 
+static DEFINE_PER_CPU(struct iotrace_task, strangers);
+
 /* Slot 0 means none. */
 static unsigned int first_slot_for(const struct task_struct *thread)
 {
@@ -78,6 +80,53 @@ static void read_comm(char comm[IOTRACE_COMM_SIZE], const struct task_struct *th
 		thread = thread->group_leader;
 	memset(comm, 0, IOTRACE_COMM_SIZE);
 	memcpy(comm, thread->comm, strnlen(thread->comm, IOTRACE_COMM_SIZE - 1));
+}
+
+/* For a thread with no slot. Those that the pid filter follows are given theirs at birth. */
+static bool filters_reject_current(void)
+{
+	char comm[IOTRACE_COMM_SIZE];
+	bool wanted;
+
+	if (!iotrace_filters_processes() || current->tgid == iotrace_filter.recorder)
+		return false;
+	if (iotrace_filter.pids.count)
+		return true;
+	read_comm(comm, current);
+	rcu_read_lock();
+	wanted = iotrace_wants_current(comm);
+	rcu_read_unlock();
+	return !wanted;
+}
+
+struct iotrace_task *iotrace_task_find_wanted(struct iotrace_cpu *cpu)
+{
+	struct iotrace_task *task, *stranger;
+
+	if (iotrace_is_current_stranger(cpu->task))
+		return NULL;
+	task = find(current);
+	if (task) {
+		cpu->task = task;
+		return task;
+	}
+	/* Taken before the filters look, so that a change in between makes a mismatch. */
+	stranger = this_cpu_ptr(&strangers);
+	memcpy(&stranger->comm, current->comm, sizeof(stranger->comm));
+	stranger->cgroups = rcu_access_pointer(current->cgroups);
+	stranger->tid = current->pid;
+	stranger->switches = current->nvcsw + current->nivcsw;
+	cpu->task = stranger;
+	if (filters_reject_current())
+		return NULL;
+	cpu->task = &slots[0];
+	return iotrace_task_find_current(cpu);
+}
+
+void iotrace_task_lose_wanted(struct iotrace_cpu *cpu, enum iotrace_counter counter)
+{
+	if (cpu->task != this_cpu_ptr(&strangers))
+		iotrace_lose_for(cpu, counter, IOTRACE_LOST_NO_SLOT);
 }
 
 void iotrace_task_refresh(struct iotrace_task *task)
@@ -167,7 +216,7 @@ static void on_new_task(void *unused, struct task_struct *child, CLONE_FLAGS_TYP
 	struct iotrace_task *parent = find(current);
 
 	if (parent && READ_ONCE(parent->followed) && !follow(child))
-		iotrace_lose(cpu, IOTRACE_COUNT_LINKS);
+		iotrace_lose_for(cpu, IOTRACE_COUNT_LINKS, IOTRACE_LOST_NO_SLOT);
 	iotrace_leave(interrupts);
 }
 

@@ -70,6 +70,10 @@ int iotrace_tasks_follow(void);
 void iotrace_tasks_destroy(void);
 
 struct iotrace_task *iotrace_task_find_current(struct iotrace_cpu *cpu);
+/* The same, but a thread that the process filters reject gets no slot, and becomes a stranger. */
+struct iotrace_task *iotrace_task_find_wanted(struct iotrace_cpu *cpu);
+/* Counts the loss of an event for want of a slot, unless its thread is a stranger. */
+void iotrace_task_lose_wanted(struct iotrace_cpu *cpu, enum iotrace_counter counter);
 void iotrace_task_refresh(struct iotrace_task *task);
 bool iotrace_task_announce(struct iotrace_cpu *cpu, struct iotrace_task *task,
 			   enum iotrace_counter counter);
@@ -89,13 +93,26 @@ static __always_inline bool iotrace_task_is_unchanged(const struct iotrace_task 
 	       task->cgroups == rcu_access_pointer(current->cgroups);
 }
 
+/*
+ * A stranger is a rejected thread with no slot. Each CPU remembers its last in a struct iotrace_task
+ * with no owner, to spare it the search. That holds only until the thread is switched out, as on
+ * another CPU it may take a slot.
+ */
+static __always_inline bool iotrace_is_current_stranger(const struct iotrace_task *task)
+{
+	return !task->slot && task->switches == current->nvcsw + current->nivcsw &&
+	       iotrace_task_is_unchanged(task);
+}
+
 /* True only if the process filters are sure to reject the current thread. Interrupts may be on. */
 static __always_inline bool iotrace_current_is_rejected(void)
 {
 	const struct iotrace_task *task = this_cpu_read(iotrace_cpus.task);
 
-	return !(task->role & (IOTRACE_TASK_SELECTED | IOTRACE_TASK_RECORDER)) &&
-	       READ_ONCE(task->owner) == current && iotrace_task_is_unchanged(task);
+	if (likely(task->role & (IOTRACE_TASK_SELECTED | IOTRACE_TASK_RECORDER)))
+		return false;
+	return READ_ONCE(task->owner) == current ? iotrace_task_is_unchanged(task) :
+						   iotrace_is_current_stranger(task);
 }
 
 /* True only if the current thread is traced, and no hook has left word for its next transfer. */
@@ -107,15 +124,15 @@ static __always_inline bool iotrace_current_expects_nothing(void)
 	       !task->uring_work && !task->copy_directions;
 }
 
-/* The current thread's slot; NULL if the table is full. Its role may be out of date. */
+/* The current thread's slot; NULL for a stranger, or if the table is full. Its role may be out of date. */
 static __always_inline struct iotrace_task *iotrace_task_slot(struct iotrace_cpu *cpu)
 {
 	struct iotrace_task *task = cpu->task;
 
-	return likely(READ_ONCE(task->owner) == current) ? task : iotrace_task_find_current(cpu);
+	return likely(READ_ONCE(task->owner) == current) ? task : iotrace_task_find_wanted(cpu);
 }
 
-/* The current thread; or NULL, having added one to @counter's losses. */
+/* The current thread, whatever the filters; or NULL, having added one to @counter's losses. */
 static __always_inline struct iotrace_task *iotrace_task_current(struct iotrace_cpu *cpu,
 								 enum iotrace_counter counter)
 {
@@ -124,7 +141,7 @@ static __always_inline struct iotrace_task *iotrace_task_current(struct iotrace_
 	if (unlikely(READ_ONCE(task->owner) != current)) {
 		task = iotrace_task_find_current(cpu);
 		if (!task) {
-			iotrace_lose(cpu, counter);
+			iotrace_lose_for(cpu, counter, IOTRACE_LOST_NO_SLOT);
 			return NULL;
 		}
 	}
@@ -137,10 +154,14 @@ static __always_inline struct iotrace_task *iotrace_task_current(struct iotrace_
 static __always_inline struct iotrace_task *iotrace_task_selected(struct iotrace_cpu *cpu,
 								  enum iotrace_counter counter)
 {
-	struct iotrace_task *task = iotrace_task_current(cpu, counter);
+	struct iotrace_task *task = iotrace_task_slot(cpu);
 
-	if (unlikely(!task))
+	if (unlikely(!task)) {
+		iotrace_task_lose_wanted(cpu, counter);
 		return NULL;
+	}
+	if (unlikely(!iotrace_task_is_unchanged(task)))
+		iotrace_task_refresh(task);
 	if (likely(task->role & IOTRACE_TASK_SELECTED))
 		return task;
 	if (counter == IOTRACE_COUNT_VFS && (task->role & IOTRACE_TASK_RECORDER))

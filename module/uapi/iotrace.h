@@ -142,6 +142,12 @@ enum iotrace_op {
 /* .flags of TEXT. The reader replaces such a text with a path of its own, or with nothing. */
 #define IOTRACE_TEXT_IN_FILE_SYSTEM 0x01 /* the path from the root of the file system */
 
+/* .flags of LOST: why. Format 1 does not say. */
+#define IOTRACE_LOST_RING_FULL 0x01
+#define IOTRACE_LOST_NO_SLOT 0x02 /* in the table of threads */
+#define IOTRACE_LOST_NESTED 0x04 /* a kprobe does not fire inside another's handler */
+#define IOTRACE_LOST_CAUSES 0x07
+
 /* .flags of TASK */
 #define IOTRACE_TASK_NEW 0x01 /* else the slot's task changed its name, parent or cgroup */
 #define IOTRACE_TASK_SELECTED 0x02 /* passes the process filters */
@@ -297,7 +303,7 @@ enum iotrace_command {
 	IOTRACE_CMD_UNSPEC,
 	IOTRACE_CMD_STATUS, /* -> PROTOCOL, VERSION, and OWNER_* while the session is open */
 	IOTRACE_CMD_START, /* PROTOCOL, LAYERS, BUFFER_SIZE, ... -> TIME, HOOK... */
-	IOTRACE_CMD_SYNC, /* -> TIME (the watermark), CHANNELS, LOST, OWN_CALLS */
+	IOTRACE_CMD_SYNC, /* -> TIME (the watermark), CHANNELS, LOST, OWN_CALLS, ... */
 	IOTRACE_CMD_STOP, /* -> as SYNC, with the time of the stop */
 	IOTRACE_CMD_IDENTIFY, /* FD -> RECORD: an OWN_FILE for that descriptor's data */
 	IOTRACE_CMD_PROTOTYPE, /* INDEX, perhaps VERDICT -> PROTOTYPE, unless INDEX is past the last */
@@ -332,6 +338,7 @@ enum iotrace_attribute {
 	IOTRACE_A_PROTOTYPE, /* struct iotrace_prototype */
 	IOTRACE_A_WATCH, /* u32: whether to note, from now on, which hooks this thread enters */
 	IOTRACE_A_WITNESSED, /* u8[], in the order of HOOK: 1 if entered since the last WITNESS */
+	IOTRACE_A_LOSS_CAUSES, /* u32: IOTRACE_LOST_* so far */
 	IOTRACE_A_COUNT
 };
 

@@ -43,6 +43,7 @@ static void receive(void *context, const struct netlink_attribute *attribute)
 		[IOTRACE_A_OWNER_COMM] = { reply->owner_comm, IOTRACE_COMM_SIZE },
 		[IOTRACE_A_TIME] = { &reply->progress.time, sizeof(uint64_t) },
 		[IOTRACE_A_CHANNELS] = { &reply->progress.channels, sizeof(uint32_t) },
+		[IOTRACE_A_LOSS_CAUSES] = { &reply->progress.loss_causes, sizeof(uint32_t) },
 		[IOTRACE_A_LOST] = { &reply->progress.lost, sizeof(uint64_t) },
 		[IOTRACE_A_OWN_CALLS] = { &reply->progress.own_calls, sizeof(uint64_t) },
 		[IOTRACE_A_RECORD] = { &reply->record, sizeof(reply->record) },

@@ -10,7 +10,7 @@ struct control;
 
 struct progress {
 	uint64_t time, lost, own_calls;
-	uint32_t channels;
+	uint32_t channels, loss_causes;
 };
 
 /* Finds the module, loading it if it is installed, and takes its one session. */

@@ -70,7 +70,8 @@ static void show_status(struct recording *recording, uint64_t now)
 	uint64_t seconds = (now - recording->started_ns) / NSEC_PER_SEC;
 
 	if (lost && !recording->warned_of_loss) {
-		warning("events are being lost; use a larger -b, fewer layers, or a filter");
+		warning("events are being lost. %s",
+			loss_remedy(recording->capture.progress.loss_causes));
 		recording->warned_of_loss = true;
 	}
 	/* The line would be mixed into the events. */

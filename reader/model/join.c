@@ -119,6 +119,7 @@ void join_on_lost(struct join *join, struct cpu_state *cpu, const struct iotrace
 	} else {
 		join->totals.gaps++;
 	}
+	join->totals.loss_causes |= record->flags & IOTRACE_LOST_CAUSES;
 	cpu->gap_start_ns = 0;
 	gap.last_ns = MAX(record->lost.last_time, gap.first_ns);
 	for (int counter = 0; counter < IOTRACE_COUNTERS; counter++) {

@@ -183,6 +183,9 @@ struct model_totals {
 	uint64_t events[IOTRACE_COUNTERS];
 	uint64_t lost[IOTRACE_COUNTERS];
 	uint64_t gaps;
+	unsigned int loss_causes; /* IOTRACE_LOST_* */
+	/* Calls that are known to be over, and whose result neither came nor was counted as lost. */
+	uint64_t missing_results;
 	uint64_t end_ns; /* the stop, or else the last record */
 	/*
 	 * The join remembers a limited number of ranges that are dirty or read ahead, and of bios in

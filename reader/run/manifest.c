@@ -145,6 +145,12 @@ static void put_losses(struct json_writer *json, const struct manifest *manifest
 	put_counts(json, "lost", totals->lost);
 	json_unsigned(json, "lost_results", totals->lost[IOTRACE_COUNT_RESULTS]);
 	json_unsigned(json, "lost_links", totals->lost[IOTRACE_COUNT_LINKS]);
+	json_open(json, "lost_because", '{');
+	json_bool(json, "buffer_full", totals->loss_causes & IOTRACE_LOST_RING_FULL);
+	json_bool(json, "thread_table_full", totals->loss_causes & IOTRACE_LOST_NO_SLOT);
+	json_bool(json, "kprobe_nested", totals->loss_causes & IOTRACE_LOST_NESTED);
+	json_close(json, '}');
+	json_unsigned(json, "missing_results", totals->missing_results);
 	json_unsigned(json, "forgotten", totals->forgotten);
 	json_unsigned(json, "gap_count", totals->gaps);
 	json_open(json, "gaps", '[');

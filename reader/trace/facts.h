@@ -39,6 +39,9 @@ const char *hook_failure(const struct iotrace_hook_state *hook);
 /* The names of system calls' hooks begin with the architecture. */
 bool hook_name_ends_with(const char *name, const char *end);
 
+/* Sentences that say what to do about losses with these IOTRACE_LOST_* @causes, or with none known. */
+const char *loss_remedy(unsigned int causes);
+
 /* From a disk's stat file. Requests and sectors add up reads, writes and discards. */
 struct disk_counters {
 	uint32_t dev;

@@ -44,6 +44,7 @@ const char *severity_name(enum severity severity);
 	RULE(lost_events, SEVERITY_WARNING, FOR_TRACE)         \
 	RULE(incomplete_trace, SEVERITY_WARNING, FOR_TRACE)    \
 	RULE(failed_hooks, SEVERITY_WARNING, FOR_TRACE)        \
+	RULE(missing_results, SEVERITY_WARNING, FOR_TRACE)     \
 	RULE(forgotten, SEVERITY_WARNING, FOR_TRACE)           \
 	RULE(unfollowed_bios, SEVERITY_WARNING, FOR_TRACE)     \
 	RULE(fsync_bound, SEVERITY_WARNING, FOR_TRACE)         \

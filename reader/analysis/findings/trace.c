@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whatever makes the report itself less than the whole truth. */
 #include "analysis/findings/findings.h"
+#include "trace/facts.h"
 #include "util/units.h"
 
 void find_lost_events(const struct inquiry *inquiry)
@@ -25,8 +26,27 @@ void find_lost_events(const struct inquiry *inquiry)
 				 summary_seconds(summary, summary->gaps[0].first_ns),
 				 summary_seconds(summary, summary->gaps[0].last_ns));
 	finding_evidence(finding, ".");
+	if (totals->loss_causes & ~IOTRACE_LOST_RING_FULL)
+		finding->next_step = loss_remedy(totals->loss_causes);
+	else
+		finding->next_step =
+			"Record again with a larger buffer (-b) or fewer events (-d, -p, -l), or keep clear of the gaps with --from and --to.";
+}
+
+void find_missing_results(const struct inquiry *inquiry)
+{
+	uint64_t missing = inquiry->summary->totals.missing_results;
+	struct finding *finding;
+
+	if (!missing)
+		return;
+	finding = finding_add(inquiry,
+			      "Some calls ended unseen, so the bytes and times below are too low");
+	finding_evidence(finding,
+			 "%s of the calls had no result, though no record was lost while they ran.",
+			 format_count(missing).text);
 	finding->next_step =
-		"Record again with a larger buffer (-b) or fewer events (-d, -p, -l), or keep clear of the gaps with --from and --to.";
+		"Run 'iotrace-reader check' on that machine: its kernel may end calls where no hook is.";
 }
 
 void find_incomplete_trace(const struct inquiry *inquiry)
@@ -57,7 +77,7 @@ void find_failed_hooks(const struct inquiry *inquiry)
 	if (!summary->info.failed_hooks)
 		return;
 	finding = finding_add(inquiry, "Some kinds of I/O could not be recorded");
-	finding_evidence(finding, "%s of the hooks failed to attach.",
+	finding_evidence(finding, "%s of the hooks failed to attach, or were bypassed.",
 			 format_count(summary->info.failed_hooks).text);
 	finding->next_step =
 		"manifest.json names them. Run 'iotrace-reader check' on that machine.";

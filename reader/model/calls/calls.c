@@ -63,7 +63,7 @@ static bool resume_async(struct calls *calls, struct thread *thread, const struc
 	if (!earlier)
 		return false;
 	if (!is_retry(calls, earlier, file, record, type)) {
-		operation_end(calls, earlier);
+		operation_end_unanswered(calls, earlier);
 		return false;
 	}
 	operation_detach(earlier);

@@ -90,6 +90,16 @@ void operation_end(struct calls *calls, struct open_operation *operation)
 		end_one(calls, pair);
 }
 
+void operation_end_unanswered(struct calls *calls, struct open_operation *operation)
+{
+	/* An msync is a call for each mapping that it covers, and only the last has the result. */
+	if (operation->awaits && calls->join->has_results &&
+	    operation->view.via != IOTRACE_VIA_MSYNC &&
+	    !lost_since(calls->join, operation->view.start_ns))
+		calls->join->totals.missing_results++;
+	operation_end(calls, operation);
+}
+
 void operations_leave(struct calls *calls, struct thread *thread)
 {
 	if (unlikely(thread->demand.file))
@@ -101,7 +111,7 @@ void operations_leave(struct calls *calls, struct thread *thread)
 	if (thread->operation->token)
 		operation_detach(thread->operation);
 	else
-		operation_end(calls, thread->operation);
+		operation_end_unanswered(calls, thread->operation);
 }
 
 void operations_finish(struct calls *calls)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/block/waiters.h"
 
+#include "model/calls/users.h"
+
 static void notify_waiter(struct blocks *blocks, struct open_operation *operation,
 			  const struct request *request, enum wait_link link)
 {
@@ -11,21 +13,19 @@ static void notify_waiter(struct blocks *blocks, struct open_operation *operatio
 	NOTIFY_IF(blocks->join, request->part_count, wait, &operation->view, request, link);
 }
 
+struct overlap {
+	struct blocks *blocks;
+	const struct request *request;
+};
+
 /* A read waits for its pages, and an fsync for its file's, whoever submitted them. */
-static void notify_users_of_file(struct blocks *blocks, const struct request *request,
-				 const struct piece *piece)
+static void notify_user(struct open_operation *operation, void *context)
 {
-	struct span pages = pages_of(blocks->join, piece->file_offset, piece->bytes);
+	const struct overlap *overlap = context;
 
-	list_for_each(node, &piece->inode->operations) {
-		struct open_operation *operation = container_of(node, struct open_operation,
-								on_inode);
-
-		if (request->op == IOTRACE_OP_READ ?
-			    !span_is_empty(span_common(operation->asked, pages)) :
-			    operation->view.type == OP_FSYNC)
-			notify_waiter(blocks, operation, request, WAIT_OVERLAPPED);
-	}
+	if (overlap->request->op == IOTRACE_OP_READ ? !span_is_empty(operation->asked) :
+						      operation->view.type == OP_FSYNC)
+		notify_waiter(overlap->blocks, operation, overlap->request, WAIT_OVERLAPPED);
 }
 
 /* Nothing says which commit or flush a call is waiting for, so take all those of its device. */
@@ -57,7 +57,9 @@ void waiters_notify(struct blocks *blocks, const struct request *request,
 		bool for_commit = piece->submitter && piece->submitter->journal;
 
 		if (piece->inode && piece->has_file_offset)
-			notify_users_of_file(blocks, request, piece);
+			users_visit(blocks->calls, piece->inode,
+				    pages_of(blocks->join, piece->file_offset, piece->bytes),
+				    notify_user, &(struct overlap){ blocks, request });
 		if (piece->class == CLASS_JOURNAL || piece->class == CLASS_FLUSH || for_commit)
 			notify_syncers(blocks, request, piece);
 	}

@@ -4,7 +4,9 @@
 
 #include "model/calls/cache.h"
 #include "model/calls/dirty.h"
+#include "model/calls/memory.h"
 #include "model/calls/operations.h"
+#include "model/calls/users.h"
 
 static void end_with_result(struct calls *calls, struct cpu_state *cpu,
 			    struct open_operation *operation, const struct iotrace_record *record)
@@ -31,8 +33,10 @@ static void list_for_others(struct calls *calls, struct open_operation *operatio
 
 	if (view->type == OP_OPEN || (!S_ISREG(view->file->mode) && !operation->data->on_disk))
 		return;
-	if (view->type == OP_FSYNC || operation->appends || !operation_is_direct(operation))
-		list_append(&operation->data->operations, &operation->on_inode);
+	if (view->type == OP_FSYNC)
+		users_add(calls, operation, ALL_PAGES);
+	else if (operation->appends || !operation_is_direct(operation))
+		users_add(calls, operation, pages_of(calls->join, view->offset, view->size));
 	if (syncs)
 		list_append(&calls->syncing, &operation->syncing);
 }

@@ -3,6 +3,7 @@
 
 #include "model/calls/cache.h"
 #include "model/calls/memory.h"
+#include "model/calls/users.h"
 
 static bool is_tracked(const struct calls *calls, const struct open_operation *write)
 {
@@ -47,16 +48,16 @@ static void unassign_pages(struct calls *calls, const struct open_operation *wri
 /* The offset of an append is the file's size as it began, which another may be about to change. */
 static void doubt_racing_appends(struct calls *calls, struct open_operation *write)
 {
-	list_for_each(node, &write->data->operations) {
-		struct open_operation *other = container_of(node, struct open_operation, on_inode);
+	struct open_operation *other = write->data->latest_append;
 
-		if (other == write || !other->appends)
-			continue;
-		if (other->view.has_offset)
-			unassign_pages(calls, other, asked_pages(calls, other));
-		other->view.has_offset = false;
-		write->view.has_offset = false;
-	}
+	if (write->data->append_count == !!write->on_inode.next)
+		return;
+	write->view.has_offset = false;
+	/* Any before the latest lost their offsets when that began. */
+	if (!other || other == write || !other->view.has_offset)
+		return;
+	unassign_pages(calls, other, asked_pages(calls, other));
+	other->view.has_offset = false;
 }
 
 /* At the beginning, since writeback may not wait for the end. */
@@ -83,15 +84,18 @@ void dirty_end_write(struct calls *calls, struct open_operation *write)
 			       (struct span){ written.end, asked_pages(calls, write).end });
 }
 
-/* Writes that are under way keep their pages, whoever dirtied the folio around them. */
-static void reassign_to_writes(struct calls *calls, struct inode *inode, struct span folio)
-{
-	list_for_each(node, &inode->operations) {
-		struct open_operation *write = container_of(node, struct open_operation, on_inode);
+struct dirtied {
+	struct calls *calls;
+	struct span folio;
+};
 
-		if (write->view.type == OP_WRITE && is_tracked(calls, write) && !is_copy(write))
-			assign_pages(calls, write, span_common(folio, asked_pages(calls, write)));
-	}
+/* A write that is under way keeps its pages, whoever dirtied the folio around them. */
+static void reassign_to_write(struct open_operation *write, void *context)
+{
+	const struct dirtied *dirtied = context;
+
+	if (write->view.type == OP_WRITE && is_tracked(dirtied->calls, write) && !is_copy(write))
+		assign_pages(dirtied->calls, write, span_common(dirtied->folio, write->uses));
 }
 
 static void on_folio(struct calls *calls, struct thread *thread, struct inode *inode,
@@ -116,7 +120,7 @@ static void on_folio(struct calls *calls, struct thread *thread, struct inode *i
 		cause.op_id = operation->view.id;
 	}
 	remember_pages(calls, inode, &inode->dirty, folio, &cause);
-	reassign_to_writes(calls, inode, folio);
+	users_visit(calls, inode, folio, reassign_to_write, &(struct dirtied){ calls, folio });
 }
 
 void dirty_on_folio(struct calls *calls, struct cpu_state *cpu, const struct iotrace_record *record)

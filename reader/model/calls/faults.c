@@ -2,6 +2,7 @@
 /* Page faults on mapped files. */
 #include "model/calls/cache.h"
 #include "model/calls/operations.h"
+#include "model/calls/users.h"
 
 /* The thread's fault that a FAULT or MAP record belongs to, begun if need be. */
 static struct open_operation *fault_of(struct calls *calls, const struct page_use *use,
@@ -46,8 +47,7 @@ void faults_on_fault(struct calls *calls, struct cpu_state *cpu,
 		return;
 	fault->asked = use.pages;
 	fault->awaits = true;
-	if (!fault->on_inode.next)
-		list_append(&fault->data->operations, &fault->on_inode);
+	users_add(calls, fault, use.pages);
 }
 
 /* The fault stays open, since it may map more. */
@@ -73,5 +73,5 @@ void faults_on_map(struct calls *calls, struct cpu_state *cpu, const struct iotr
 		view->latency_ns = calls->join->now - view->start_ns;
 	}
 	fault->awaits = false;
-	list_remove(&fault->on_inode);
+	users_remove(calls, fault);
 }

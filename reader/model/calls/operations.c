@@ -3,6 +3,7 @@
 
 #include "model/calls/cache.h"
 #include "model/calls/dirty.h"
+#include "model/calls/users.h"
 
 struct open_operation *operation_begin(struct calls *calls, struct thread *thread,
 				       struct known_file *file,
@@ -61,7 +62,7 @@ static void end_one(struct calls *calls, struct open_operation *operation)
 	if (operation->indexed)
 		map_remove(&calls->operations_by_id, view->id);
 	list_remove(&operation->by_age);
-	list_remove(&operation->on_inode);
+	users_remove(calls, operation);
 	list_remove(&operation->syncing);
 	inode_put(calls->names, operation->data);
 	file_put(calls->names, operation->file);

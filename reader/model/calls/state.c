@@ -21,15 +21,3 @@ uint64_t operation_index(struct calls *calls, struct open_operation *operation)
 					      operation->view.id, operation);
 	return operation->view.id;
 }
-
-void operation_set_data(struct calls *calls, struct open_operation *operation, struct inode *data)
-{
-	if (operation->data == data)
-		return;
-	if (operation->on_inode.next) {
-		list_remove(&operation->on_inode);
-		list_append(&data->operations, &operation->on_inode);
-	}
-	inode_put(calls->names, operation->data);
-	operation->data = inode_get(data);
-}

@@ -14,6 +14,7 @@ struct calls {
 	struct list operations; /* open ones, oldest first */
 	struct list syncing; /* those that wait for journals and flushes */
 	struct map operations_by_token, operations_by_id;
+	struct map users; /* see users.c */
 	size_t range_count;
 	struct list inodes_with_ranges; /* oldest first */
 	struct pool operation_pool;
@@ -53,7 +54,8 @@ struct open_operation {
 	struct span asked; /* the pages that it needs, as against readahead */
 	uint64_t direct_offset; /* where its next direct bio should begin */
 	uint64_t last_waited_for; /* a request's id, so that each wait is told once */
-	struct list by_age, on_inode, syncing;
+	struct span uses; /* the pages under which it is on its inode */
+	struct list by_age, on_inode, same_key, syncing;
 };
 
 static inline struct thread *thread_of(const struct calls *calls,

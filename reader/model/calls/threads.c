@@ -72,5 +72,6 @@ void calls_free(struct calls *calls)
 	free(calls->threads);
 	map_free(&calls->operations_by_token, NULL);
 	map_free(&calls->operations_by_id, NULL);
+	map_free(&calls->users, NULL);
 	pool_free(&calls->operation_pool);
 }

@@ -70,7 +70,7 @@ struct inode *inode_find_or_add(struct names *names, const struct file_key *reco
 	inode->file = (struct file){ .key = *key, .ino = key->ino };
 	inode->references = 1;
 	inode->same_hash = map_get(&names->inodes, hash_of(key));
-	list_init(&inode->operations);
+	list_init(&inode->users);
 	device = names->join->selection->device_count ? device_of(names, key->dev) : NULL;
 	inode->path_selected = !names->join->selection->path_count;
 	inode->device_selected = !device || (device->passes & PASSES_SELECTION);

@@ -36,7 +36,11 @@ struct inode {
 	bool device_selected;
 	bool path_selected; /* One of the names that it has had passes the filter. */
 	bool forgot_fetches;
-	struct list operations; /* open buffered ones, and fsyncs */
+	/* Its open buffered operations and fsyncs: see calls/users.h. */
+	struct list users;
+	size_t user_count, append_count;
+	uint64_t user_levels;
+	struct open_operation *latest_append;
 	struct range_set dirty, fetched;
 	struct list with_ranges; /* holds a reference */
 };

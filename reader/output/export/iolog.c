@@ -21,6 +21,10 @@
 #define OPEN_MAX 512
 /* The most that Linux moves in one call. */
 #define TRANSFER_MAX 0x7ffff000
+/* fio takes a time of 0 for none, and would not wait for the action after it. */
+#define FIRST_TIME_US 1
+/* What direct I/O needs on any common disk. */
+#define DIRECT_ALIGNMENT 4096
 
 enum {
 	REPLAY,
@@ -48,7 +52,7 @@ struct iolog {
 	char *scratch;
 	struct log logs[LOGS];
 	struct map files;
-	uint64_t first_ns, actions, fill_bytes;
+	uint64_t first_ns, actions, unaligned, fill_bytes;
 };
 
 static FILE *begin_line(struct iolog *iolog, int which, const struct iolog_file *file)
@@ -117,8 +121,10 @@ int iolog_add(struct iolog *iolog, uint64_t time_ns, struct iolog_file *file,
 
 	if (!iolog->actions++)
 		iolog->first_ns = time_ns;
-	log->time_us = MAX(log->time_us, (time_ns - MIN(time_ns, iolog->first_ns)) / NSEC_PER_USEC);
+	log->time_us = MAX(log->time_us, FIRST_TIME_US + (time_ns - MIN(time_ns, iolog->first_ns)) /
+								 NSEC_PER_USEC);
 	bytes = MIN(bytes, TRANSFER_MAX);
+	iolog->unaligned += !!((offset | bytes) % DIRECT_ALIGNMENT);
 	file->size = MAX(file->size, offset + bytes);
 	if (action == IOLOG_READ)
 		error = fill(iolog, file, offset, bytes);
@@ -176,11 +182,17 @@ static void say_how_to_replay(const struct iolog *iolog)
 	}
 	notice("Wrote %s actions over %s, on files in %s. To replay them:",
 	       format_count(iolog->actions).text,
-	       format_duration(iolog->logs[REPLAY].time_us * NSEC_PER_USEC).text, iolog->scratch);
+	       format_duration((iolog->logs[REPLAY].time_us - FIRST_TIME_US) * NSEC_PER_USEC).text,
+	       iolog->scratch);
 	if (iolog->fill_bytes)
 		notice("  fio --name=fill --read_iolog=%s.fill  # once: writes the %s to be read",
 		       iolog->path, format_size(iolog->fill_bytes).text);
 	notice("  fio --name=replay --read_iolog=%s", iolog->path);
+	if (iolog->unaligned)
+		notice("Leave out --direct=1: %s of the actions are not in whole blocks of 4 KiB.",
+		       format_count(iolog->unaligned).text);
+	else
+		notice("Add --direct=1 to keep the page cache out of it.");
 }
 
 int iolog_commit(struct iolog *iolog)

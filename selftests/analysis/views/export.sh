@@ -67,7 +67,7 @@ fio_replays_two_seconds_with_the_same_bytes()
 	assert_equal 'add open read' "$(awk 'NR > 1 && NR < 5 { print $3 }' "$log" | xargs)"
 	assert_equal "$(realpath "$log.scratch")/replay-1-paced" "$(awk 'NR > 1 { print $2 }' "$log" | uniq)"
 	span_us=$(sql paced "SELECT (max(time_ns + 0) - min(time_ns + 0)) / 1000 FROM vfs WHERE result + 0 > 0")
-	assert_equal "$span_us" "$(tail -n 1 "$log" | cut -d ' ' -f 1)"
+	assert_equal $((span_us + 1)) "$(tail -n 1 "$log" | cut -d ' ' -f 1)"
 	[ "$span_us" -ge 1900000 ] || fail "19 pauses of 0.1 s took $span_us us"
 
 	assert_equal "$(cut -d ' ' -f 1 "$RUNS/paced.truth")" "$(replay "$log.fill" .write.io_bytes)"

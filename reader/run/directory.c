@@ -69,16 +69,18 @@ int directory_open(const char *path)
 	return fd >= 0 ? fd : fail(-fd, "cannot write to %s: %m; %s", path, write_remedy(-fd));
 }
 
-int directory_create_run(int parent, const char *parent_name, struct trace_info *info)
+int directory_create_run(int parent, const char *parent_name, struct trace_info *info,
+			 const char *previous_stamp)
 {
 	time_t second = info->wall_start_ns / NSEC_PER_SEC;
 	char name[sizeof(RUN_DIRECTORY_PREFIX) + TRACE_STAMP_SIZE];
+	struct tm date = { 0 };
 	int fd = -1;
 
+	if (previous_stamp && strptime(previous_stamp, "%Y%m%d_%H%M%S", &date))
+		second = MAX(second, timegm(&date) + 1);
 	errno = EEXIST;
 	for (int i = 0; i < NAME_ATTEMPTS && fd < 0 && errno == EEXIST; i++, second++) {
-		struct tm date = { 0 };
-
 		gmtime_r(&second, &date);
 		strftime(info->stamp, sizeof(info->stamp), "%Y%m%d_%H%M%S", &date);
 		snprintf(name, sizeof(name), RUN_DIRECTORY_PREFIX "%s", info->stamp);

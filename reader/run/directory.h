@@ -19,9 +19,11 @@ int directory_open(const char *path);
 
 /*
  * Makes a run directory in @parent, called @parent_name, and gives a descriptor. @info's stamp is
- * set to its start, or to the first later second that no other run has.
+ * set to its start, or to the first later second that no other run has. It is later than
+ * @previous_stamp, unless that is NULL, so that the names of one recording sort in order.
  */
-int directory_create_run(int parent, const char *parent_name, struct trace_info *info);
+int directory_create_run(int parent, const char *parent_name, struct trace_info *info,
+			 const char *previous_stamp);
 /* Deletes the run of that stamp, as far as it holds only what a run does. */
 void directory_remove_run(int parent, const char *parent_name, const struct trace_info *info);
 

@@ -10,6 +10,7 @@
 #include "run/directory.h"
 #include "util/files.h"
 #include "util/message.h"
+#include "util/units.h"
 
 #define LOG_FLUSH_NS (100 * NSEC_PER_MSEC)
 /* The most that a crash can cost, with the merge's delay. Shorter segments compress worse. */
@@ -44,6 +45,29 @@ static int add_to_run(void *run, unsigned int cpu, const struct iotrace_record *
 	return run_add(run, cpu, record);
 }
 
+/*
+ * A run begins with every name that is in use. Unless it then holds at least as much that is new,
+ * the recorder would do little but repeat them, and never catch up.
+ */
+static int set_split_size(struct recorder *recorder)
+{
+	uint64_t asked = recorder->options->split_bytes;
+	struct run *run = &recorder->run;
+	int error;
+
+	recorder->split_bytes = asked;
+	if (!asked || !recorder->run_count || 2 * run_size(run) <= asked)
+		return 0;
+	error = archive_flush(run->archive, true);
+	recorder->split_bytes = MAX(asked, 2 * run_size(run));
+	if (recorder->split_bytes > asked && !recorder->warned_of_size) {
+		warning("each run must begin with %s of names, so runs will be larger than --split asks; give it %s or more",
+			format_size(run_size(run)).text, format_size(recorder->split_bytes).text);
+		recorder->warned_of_size = true;
+	}
+	return error;
+}
+
 static int open_run(struct recorder *recorder)
 {
 	const struct record_sink sink = { .context = &recorder->run, .record = add_to_run };
@@ -60,9 +84,11 @@ static int open_run(struct recorder *recorder)
 	recorder->split_ns = NO_SPLIT;
 	if (error)
 		return error;
+	memcpy(recorder->info.stamp, recorder->run.info.stamp, sizeof(recorder->info.stamp));
 	memcpy(recorder->last_path, recorder->run.path, sizeof(recorder->last_path));
-	return send_own_files(recorder) ?:
-		       glossary_replay(&recorder->glossary, recorder->info.start_ns, &sink);
+	error = send_own_files(recorder) ?:
+			glossary_replay(&recorder->glossary, recorder->info.start_ns, &sink);
+	return error ?: set_split_size(recorder);
 }
 
 int recorder_open(struct recorder *recorder, struct capture *capture,
@@ -222,7 +248,7 @@ static int check_size(struct recorder *recorder, uint64_t time)
 					     UINT_MAX;
 	recorder->full = status > 0;
 	if (!status)
-		status = reaches(recorder, 0, options->split_bytes);
+		status = reaches(recorder, 0, recorder->split_bytes);
 	return status > 0 && !recorder->full ? split(recorder, time) : MIN(status, 0);
 }
 

@@ -34,6 +34,8 @@ struct recorder {
 	bool full; /* the size limit is reached, and records are turned away */
 	struct glossary glossary;
 	uint64_t split_ns; /* records from this time on begin a new run */
+	uint64_t split_bytes; /* the size at which this run ends */
+	bool warned_of_size;
 	unsigned int until_size_check;
 	uint64_t next_log_flush, next_archive_flush, next_sync;
 

@@ -90,7 +90,9 @@ static int create_files(struct run *run)
 	char name[64];
 	int error;
 
-	run->directory = directory_create_run(run->setup.parent, parent, &run->info);
+	run->directory = directory_create_run(run->setup.parent, parent, &run->info,
+					      run->manifest.previous_run_id ? run->info.stamp :
+									      NULL);
 	if (run->directory < 0)
 		return run->directory;
 	snprintf(run->path, sizeof(run->path), "%s%s" RUN_DIRECTORY_PREFIX "%s", parent,

@@ -144,6 +144,35 @@ GUEST_TEST_PAIR(split_leaves_no_gap, 1s, 200K)
 			    "done"));
 }
 
+static void touch_many_files(long count)
+{
+	for (long i = 0; i < count; i++) {
+		char name[80] = "/tmp/many.";
+
+		/* Random, so that they compress little. */
+		for (int digit = 0; digit < 64; digit++)
+			name[strlen(name)] = 'a' + random() % 26;
+		close(open_file(name, O_WRONLY | O_CREAT));
+	}
+}
+
+/* The names in use come to several times the size of a run, and each run has to repeat them. */
+GUEST_TEST(split_outruns_its_names_and_keeps_its_order)
+{
+	recording_start("--no-logs -l vfs --comm worker -b 8M --split 64K");
+	/* The lock tells a follower that the recorder lives. */
+	EXPECT_EQ(1, status_of("flock -sn " OUTPUT "/*/raw_trace_* true"));
+	join(spawn("worker", touch_many_files, 4500));
+	ASSERT_EQ(0, recording_stop());
+	EXPECT_LT(1, count_paths(OUTPUT "/*"));
+	EXPECT_GT(12, count_paths(OUTPUT "/*"));
+	EXPECT_EQ(1, count_lines(READER_ERRORS, "runs will be larger than --split asks"));
+	/* In the order of their names, each run follows the one before. */
+	EXPECT_EQ(0, status_of("cat " OUTPUT "/*/manifest.json | perl -ne '"
+			       "$seen = $last, $last = $1 if /\"run_id\": (.*)/; "
+			       "exit 1 if /previous_run_id\": (\".*)/ && $1 ne $seen'"));
+}
+
 static long output_bytes(void)
 {
 	run("find " OUTPUT " -type f -exec cat {} + | wc -c >/mnt/size");

@@ -120,8 +120,10 @@ failed.
 # READING A TRACE
 
 _TRACE_ is a run directory, a directory of runs (the newest is taken), an
-archive, or blktrace data: a prefix, its per-CPU files, or a dump from
-*blkparse -d*. These options select a part of it:
+archive, or blktrace data: a prefix, its per-CPU files, a dump from
+*blkparse -d* or *blktrace -o -*, or blkparse's default text. That data may be
+gzipped, or in a directory or a tar file, and is then unpacked into *$TMPDIR*
+or else _/var/tmp_. *-* reads any one file from standard input. These options select a part of it:
 
 *-d*, *--device* _DEVICE_; *-p*, *--pid* _PID_; *--comm* _NAME_
 	Only this device, process or task name.

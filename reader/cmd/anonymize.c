@@ -87,7 +87,7 @@ static int make_copy(struct copy *copy, const struct command_line *line)
 	sink = anonymizer_sink(anonymizer);
 	/* Its counts are those of the whole trace. */
 	if (selection_is_everything(&copy->input.selection))
-		copy->input.manifest = &copy->original_manifest;
+		copy->input.source.manifest = &copy->original_manifest;
 	status = input_narrowed(&copy->input, line->operands, line->operand_count, &sink);
 	anonymizer_destroy(anonymizer);
 	return is_done(status) ? finish(copy, status) : status;

@@ -4,9 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "capture/live.h"
 #include "capture/storage.h"
 #include "model/model.h"
 #include "model/narrow.h"
+#include "run/stored.h"
 #include "trace/conveyor.h"
 #include "util/units.h"
 
@@ -35,6 +37,7 @@ bool warn_unless_whole(const struct model_totals *totals, const struct trace_inf
 }
 
 struct replay {
+	const struct input *input;
 	struct selection selection;
 	char device_numbers[IOTRACE_FILTER_MAX + 1][24];
 	const struct observer *observers;
@@ -88,6 +91,8 @@ static int begin_model(void *context, const struct trace_info *info)
 	int error;
 
 	replay->info = *info;
+	if (replay->input->prepare)
+		replay->input->prepare(replay->input->prepare_context, info);
 	error = resolve_devices(replay) ?:
 			model_new(&replay->model, info, &replay->selection, replay->observers,
 				  replay->observer_count);
@@ -124,15 +129,61 @@ static bool has_selected_devices(const struct model *model)
 	return !unknown;
 }
 
+static int status_of(int result)
+{
+	return result < 0 ? STATUS_ERROR : result ? STATUS_NOT_WHOLE : STATUS_OK;
+}
+
+static int read_stored(const struct input *input, char *const *paths, unsigned int path_count,
+		       const struct record_sink *sink)
+{
+	const struct stored_source stored = stored_source(paths, path_count);
+
+	if (!path_count)
+		error_line(
+			"no trace was named; give a run directory, an archive, or blktrace data");
+	else if (path_count > 1 && !stored_combines(paths[0]))
+		error_line("unexpected '%s'; give one trace, unless it is blktrace's files",
+			   paths[1]);
+	else
+		return status_of(stored.source.read(&stored.source, &input->source, sink));
+	return STATUS_USAGE;
+}
+
 /* A follower's idle callback looks at what the observers hold, so there they share its thread. */
 static int read_ahead(const struct input *input, char *const *paths, unsigned int path_count,
 		      const struct record_sink *sink)
 {
-	struct conveyor *conveyor = input->idle ? NULL : conveyor_start(sink);
+	struct conveyor *conveyor = input->source.idle ? NULL : conveyor_start(sink);
 	const struct record_sink first = conveyor ? conveyor_sink(conveyor) : *sink;
-	int status = input_records(input, paths, path_count, &first);
+	int status = read_stored(input, paths, path_count, &first);
 
 	return conveyor && conveyor_finish(conveyor) ? STATUS_ERROR : status;
+}
+
+/* Takes from @wanted the filters that the module can apply. */
+static int read_live(const struct input *input, struct selection *wanted,
+		     const struct record_sink *sink)
+{
+	struct capture_options options = {
+		.layers = IOTRACE_LAYERS_ALL,
+		.pid_count = wanted->pid_count,
+		.comms.count = wanted->comm_count,
+		.cgroups.count = wanted->cgroup_count,
+		.devices.count = wanted->device_count,
+	};
+	struct live_source live;
+
+	memcpy(options.pids, wanted->pids, sizeof(options.pids));
+	memcpy(options.comms.words, wanted->comms, sizeof(options.comms.words));
+	memcpy(options.devices.words, wanted->devices, sizeof(options.devices.words));
+	memcpy(options.cgroups.words, wanted->cgroups, sizeof(options.cgroups.words));
+	wanted->pid_count = 0;
+	wanted->comm_count = 0;
+	wanted->cgroup_count = 0;
+	wanted->device_count = 0;
+	live = live_source(&options);
+	return status_of(live.source.read(&live.source, &input->source, sink));
 }
 
 /* Leaves the model for the caller to finish and free. */
@@ -148,8 +199,12 @@ static int run_model(const struct input *input, char *const *paths, unsigned int
 		error_line("--from is later than --to; swap them");
 		return STATUS_USAGE;
 	}
+	replay->input = input;
 	replay->selection = input->selection;
-	status = read_ahead(input, paths, path_count, &sink);
+	if (!path_count && input->may_record)
+		status = read_live(input, &replay->selection, &sink);
+	else
+		status = read_ahead(input, paths, path_count, &sink);
 	return is_done(status) && !has_selected_devices(replay->model) ? STATUS_ERROR : status;
 }
 
@@ -162,7 +217,7 @@ int input_replay(const struct input *input, char *const *paths, unsigned int pat
 	if (is_done(status) && model_finish(replay.model))
 		status = STATUS_ERROR;
 	if (is_done(status) &&
-	    !warn_unless_whole(model_totals(replay.model), &replay.info, input->quiet))
+	    !warn_unless_whole(model_totals(replay.model), &replay.info, input->source.quiet))
 		status = STATUS_NOT_WHOLE;
 	model_free(replay.model);
 	return status;
@@ -175,7 +230,7 @@ int input_narrowed(const struct input *input, char *const *paths, unsigned int p
 	int status;
 
 	if (selection_is_everything(&input->selection))
-		return input_records(input, paths, path_count, sink);
+		return read_stored(input, paths, path_count, sink);
 	status = run_model(input, paths, path_count, &replay);
 	model_free(replay.model);
 	return status;

@@ -6,20 +6,16 @@
 #include "cmd/command.h"
 #include "model/observer.h"
 #include "model/selection.h"
-#include "util/buffer.h"
+#include "trace/source.h"
 
 /* Starts zeroed. */
 struct input {
 	struct selection selection;
-	/* Say nothing of losses, cuts or progress: for a second pass, or a full-screen view. */
-	bool quiet;
-	/*
-	 * If set, a run that is still growing is followed. This is called whenever its end is
-	 * reached, and should wait a little: it returns 0 to look again, or 1 to finish.
-	 */
-	int (*idle)(void *context);
-	void *idle_context;
-	struct buffer *manifest; /* if set, gets the archive's manifest.json, unless it is cut */
+	struct source_options source;
+	/* If set, it is called before the join begins, and may fit the observers to the trace. */
+	void (*prepare)(void *context, const struct trace_info *info);
+	void *prepare_context;
+	bool may_record; /* with no trace named, watch the running kernel */
 };
 
 /* An option group whose settings are a struct input. */
@@ -41,10 +37,7 @@ bool warn_unless_whole(const struct model_totals *totals, const struct trace_inf
 int parse_pids(const char *text, uint32_t *pids, unsigned int *count);
 int add_filter_word(const char *word, const char **words, unsigned int *count);
 
-/* The same trace as bare records, all of them. */
-int input_records(const struct input *input, char *const *paths, unsigned int path_count,
-		  const struct record_sink *sink);
-/* Those of a recording with the selection as its filters. */
+/* The same trace as the bare records of a recording that had the selection as its filters. */
 int input_narrowed(const struct input *input, char *const *paths, unsigned int path_count,
 		   const struct record_sink *sink);
 

@@ -4,8 +4,7 @@
 
 #include "cmd/input.h"
 #include "output/plot/plot.h"
-
-#define PER_CPU_MARK ".blktrace."
+#include "trace/blktrace/files.h"
 
 struct settings {
 	struct plot_settings plot;
@@ -13,7 +12,7 @@ struct settings {
 };
 
 /* The operands that make one trace. */
-struct source {
+struct trace_operands {
 	char **paths;
 	unsigned int count;
 	char *name;
@@ -55,12 +54,10 @@ static const struct option_spec options[] = {
 /* The length of @path without the ending of a per-CPU blktrace file, or trailing slashes. */
 static size_t name_length(const char *path)
 {
-	size_t whole = strlen(path), length = whole, mark = strlen(PER_CPU_MARK);
+	size_t whole = strlen(path), length;
 
-	while (length && path[length - 1] >= '0' && path[length - 1] <= '9')
-		length--;
-	if (length < whole && length > mark && !strncmp(path + length - mark, PER_CPU_MARK, mark))
-		return length - mark;
+	if (blktrace_cpu_in_name(path, &length) >= 0)
+		return length;
 	while (whole > 1 && path[whole - 1] == '/')
 		whole--;
 	return whole;
@@ -85,7 +82,7 @@ static unsigned int gather(char **paths, unsigned int count)
 }
 
 static int find_sources(struct plot_settings *plot, const struct command_line *line,
-			struct source *sources)
+			struct trace_operands *sources)
 {
 	for (unsigned int next = 0; next < line->operand_count; plot->trace_count++) {
 		if (plot->trace_count == PLOT_TRACES_MAX)
@@ -118,8 +115,8 @@ static int check(struct settings *settings, const struct command_line *line)
 	return 0;
 }
 
-static int read_trace(struct settings *settings, const struct input *input, struct source *source,
-		      unsigned int trace)
+static int read_trace(struct settings *settings, const struct input *input,
+		      struct trace_operands *source, unsigned int trace)
 {
 	struct plot_settings *plot = &settings->plot;
 	struct observer observer;
@@ -144,7 +141,7 @@ static int read_trace(struct settings *settings, const struct input *input, stru
 
 int cmd_plot(int argc, char **argv)
 {
-	struct source sources[PLOT_TRACES_MAX] = { 0 };
+	struct trace_operands sources[PLOT_TRACES_MAX] = { 0 };
 	struct settings settings = { .plot.split = TIMELINE_BY_DIRECTION };
 	struct input input = { 0 };
 	const struct option_group groups[] = { { options, &settings },

@@ -3,7 +3,6 @@
 
 #include "cmd/input.h"
 #include "output/report/report.h"
-#include "trace/blktrace/blktrace.h"
 #include "util/outfile.h"
 
 /* The build leaves the page out when dygraphs is missing. */
@@ -101,7 +100,15 @@ static int print_report(const struct settings *settings, const struct analyses *
 	return error;
 }
 
-static int run(const struct settings *settings, const struct input *input,
+/* An archive that was made from blktrace data may have been filtered, so it needs the whole join. */
+static void fit_summary(void *context, const struct trace_info *info)
+{
+	struct observer *observer = context;
+
+	*observer = summary_observer(observer->context, info->imported && !info->format);
+}
+
+static int run(const struct settings *settings, struct input *input,
 	       const struct command_line *line, struct analyses *analyses)
 {
 	static const struct slowest_query query = { .limit = SLOWEST_SHOWN };
@@ -112,8 +119,9 @@ static int run(const struct settings *settings, const struct input *input,
 	analyses->summary = summary_create(&input->selection, settings->grouping);
 	if (!analyses->summary)
 		return STATUS_ERROR;
-	observers[count++] = summary_observer(analyses->summary,
-					      blktrace_recognize(line->operands[0]));
+	observers[count].context = analyses->summary;
+	input->prepare = fit_summary;
+	input->prepare_context = &observers[count++];
 	if (settings->html) {
 		analyses->timeline = timeline_create(TIMELINE_BY_DIRECTION, CHART_BINS);
 		analyses->slowest = slowest_create(&query);

@@ -3,7 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cmd/live.h"
+#include "cmd/input.h"
 #include "output/top/screen.h"
 #include "output/top/top.h"
 
@@ -182,14 +182,10 @@ static int watch(struct top *top, struct input *input, const struct command_line
 	bool done;
 	int status;
 
-	input->idle = on_idle;
-	input->idle_context = top;
-	input->quiet = !top->batch;
-	if (top->live)
-		status = live_observe(input, observers, ARRAY_SIZE(observers));
-	else
-		status = input_replay(input, line->operands, line->operand_count, observers,
-				      ARRAY_SIZE(observers));
+	input->source = (struct source_options){ !top->batch, on_idle, top };
+	input->may_record = true;
+	status = input_replay(input, line->operands, line->operand_count, observers,
+			      ARRAY_SIZE(observers));
 	if (top->cancelled)
 		status = top->activity.total.lost ? STATUS_NOT_WHOLE : STATUS_OK;
 	done = !top->failed && is_done(status);

@@ -236,6 +236,28 @@ naming_every_file_counts_each_event_once()
 	holds ".trace.events == $(blkparse -q -f 'event\n' -i sda -i sdb | grep -c '^event')"
 }
 
+# Text has no wall clock, and only the names of files tell those of several devices.
+nameless_tables()
+{
+	report "$@"
+	jq 'del(.trace.wall_start_ns, .findings[].title, (.devices[] | .name, .load.beneath))' \
+		"$TMP/stdout"
+}
+
+text_and_pipes_read_as_the_files_do()
+{
+	for capture in 'mixed sda -i sdb' 'split sda' 'stacked sdb -i dm-0'; do
+		cd "$DIR/${capture%% *}"
+		mkdir alone
+		cp sd?.blktrace.* alone
+		cp dm-0.blktrace.* alone 2>/dev/null || :
+		nameless_tables alone >files.json
+		# shellcheck disable=SC2086 # a list of words
+		blkparse -i ${capture#* } | nameless_tables - | diff files.json -
+		cat alone/* | nameless_tables - | diff files.json -
+	done
+}
+
 a_missing_file_is_named()
 {
 	mkdir "$DIR/missing"
@@ -254,7 +276,8 @@ for kernel in $KERNELS; do
 		bytes_equal_fios_and_the_kernels \
 		splits_count_as_their_pieces a_stacked_bio_counts_once imports_join_as_ours_do \
 		btt_on_our_export_agrees our_export_reads_as_blktraces iowatcher_draws_our_export \
-		naming_every_file_counts_each_event_once a_missing_file_is_named; do
+		naming_every_file_counts_each_event_once text_and_pipes_read_as_the_files_do \
+		a_missing_file_is_named; do
 		tap_test "$kernel: ${test//_/ }" $test
 	done
 done

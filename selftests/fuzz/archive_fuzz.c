@@ -43,12 +43,14 @@ static int take(void *context, unsigned int cpu, const struct iotrace_record *re
 
 static void replay(const void *data, size_t size)
 {
-	const struct archive_source source = { memfd_create("archive", 0), "archive" };
+	const struct archive_file source = { memfd_create("archive", 0), "archive" };
 	struct check check = { 0 };
 
+	archive_is_foreign(data, MIN(size, 1024));
 	if (pwrite(source.fd, data, size, 0) != size)
 		abort();
-	if (archive_replay(&source, &(struct record_sink){ &check, begin, take }) >= 0 &&
+	if (archive_replay(&source, &(struct source_options){ 0 },
+			   &(struct record_sink){ &check, begin, take }) >= 0 &&
 	    !check.begun)
 		abort();
 	close(source.fd);

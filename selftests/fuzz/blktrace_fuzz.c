@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Any bytes, as a dump and as a per-CPU file, through the importer and the block analysis. */
+/* Any bytes, as a file of any form and as a per-CPU file, through the importer and the analysis. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,7 +66,7 @@ static void replay(char *path)
 
 	if (!check)
 		abort();
-	result = blktrace_replay(&path, 1, &sink, NULL);
+	result = blktrace_replay(&path, 1, &(struct source_options){ .quiet = true }, &sink);
 	if (check->ended != !result || disks_finish(&check->disks))
 		abort();
 	model_free(check->model);

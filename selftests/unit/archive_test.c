@@ -65,14 +65,15 @@ static int take(void *context, unsigned int cpu, const struct iotrace_record *re
 /* Many of these fail on purpose, so their messages are set aside. */
 static int replay(struct sample *sample)
 {
-	const struct archive_source source = { .fd = sample->fd, .path = "sample", .quiet = true };
+	const struct archive_file file = { sample->fd, "sample" };
 	FILE *real = stderr;
 	int status;
 
 	sample->count = 0;
 	lseek(sample->fd, 0, SEEK_SET);
 	stderr = fopen("/dev/null", "w");
-	status = archive_replay(&source, &(struct record_sink){ sample, NULL, take });
+	status = archive_replay(&file, &(struct source_options){ .quiet = true },
+				&(struct record_sink){ sample, NULL, take });
 	fclose(stderr);
 	stderr = real;
 	return status;

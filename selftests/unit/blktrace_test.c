@@ -139,7 +139,7 @@ static int replay(struct _test_data_import *self)
 	fflush(self->file);
 	self->count = 0;
 	dup2(fileno(messages), STDERR_FILENO);
-	result = blktrace_replay((char *[]){ self->path }, 1, &sink, NULL);
+	result = blktrace_replay((char *[]){ self->path }, 1, &(struct source_options){ 0 }, &sink);
 	dup2(saved, STDERR_FILENO);
 	close(saved);
 	rewind(messages);
@@ -399,8 +399,8 @@ TEST_F(import, a_newer_version_is_refused)
 	put(self, Q, 0, 8);
 	EXPECT_EQ(-EPROTONOSUPPORT, replay(self));
 	EXPECT_NE(NULL, strstr(self->messages, "version 8"));
-	EXPECT_TRUE(blktrace_recognize(self->path));
-	EXPECT_FALSE(blktrace_recognize("Makefile"));
+	EXPECT_TRUE(blktrace_names_set(self->path));
+	EXPECT_FALSE(blktrace_names_set("Makefile"));
 }
 
 TEST(bios_that_never_end_are_forgotten)

@@ -143,7 +143,12 @@ static int export_step(void *context, const struct block_step *step)
 
 static int check_older_file(void *context, const char *path, int cpu)
 {
-	return outfile_check_target(path);
+	if (outfile_check_target(path))
+		return -EINVAL;
+	if (!strcmp(strrchr(path, '.'), ".gz"))
+		return fail(EEXIST, "%s would be read as part of the new set; choose another -o",
+			    path);
+	return 0;
 }
 
 /* blkparse would take what an older set has beyond our CPUs for part of this one. */

@@ -6,8 +6,7 @@
 #ifndef TRACE_ARCHIVE_ARCHIVE_H
 #define TRACE_ARCHIVE_ARCHIVE_H
 
-#include "trace/record.h"
-#include "util/buffer.h"
+#include "trace/source.h"
 
 #define ARCHIVE_INFO_NAME "trace.info"
 #define ARCHIVE_MANIFEST_NAME "manifest.json"
@@ -17,7 +16,7 @@
 
 struct archive_writer;
 
-/* @path, which is for messages, and @fd stay the caller's. */
+/* @path, which is for messages, and @fd stay the caller's. @fd is locked, to tell followers. */
 int archive_create(struct archive_writer **writer, int fd, const char *path,
 		   const struct trace_info *info);
 int archive_add(struct archive_writer *writer, unsigned int cpu,
@@ -29,18 +28,17 @@ uint64_t archive_size(const struct archive_writer *writer);
 int archive_finish(struct archive_writer *writer, const struct buffer *manifest);
 void archive_free(struct archive_writer *writer);
 
-struct archive_source {
+struct archive_file {
 	int fd;
 	const char *path;
-	bool quiet;
-	/* At the end of the file, says whether to look again. It may be NULL. */
-	bool (*wait)(void *context);
-	void *context;
-	void (*progress)(uint64_t done, uint64_t total); /* in bytes; NULL for none */
-	struct buffer *manifest; /* gets the archive's own, unless NULL */
+	const void *head; /* what has been read from it already: at most 64 KiB */
+	size_t head_length;
 };
 
-/* Returns 0; 1 if the archive is cut or damaged, having given what it could; or an error. */
-int archive_replay(const struct archive_source *source, const struct record_sink *sink);
+/* Whether a file that begins so is surely something else, and not just a damaged archive. */
+bool archive_is_foreign(const void *head, size_t length);
+/* Returns as a source's .read does. */
+int archive_replay(const struct archive_file *file, const struct source_options *options,
+		   const struct record_sink *sink);
 
 #endif

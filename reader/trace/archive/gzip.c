@@ -2,7 +2,9 @@
 #include "trace/archive/gzip.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -42,6 +44,37 @@ int gzip_member(struct buffer *out, const struct iovec *pieces, unsigned int cou
 	return status == Z_STREAM_END ? 0 : -ENOMEM;
 }
 
+static ssize_t read_stream(void *file, char *data, size_t size)
+{
+	int length = gzread(file, data, MIN(size, INT_MAX)), status;
+
+	gzerror(file, &status);
+	return length > 0 || status == Z_OK ? length : -1;
+}
+
+static int close_stream(void *file)
+{
+	return gzclose(file);
+}
+
+FILE *gzip_stream(int fd)
+{
+	int copy = lseek(fd, 0, SEEK_SET) ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	gzFile file = copy < 0 ? NULL : gzdopen(copy, "r");
+	FILE *stream;
+
+	if (!file) {
+		if (copy >= 0)
+			close(copy);
+		return NULL;
+	}
+	stream = fopencookie(file, "r",
+			     (cookie_io_functions_t){ read_stream, .close = close_stream });
+	if (!stream)
+		gzclose(file);
+	return stream;
+}
+
 struct gzip_reader *gzip_open(int fd, bool (*wait)(void *context), void *context)
 {
 	struct gzip_reader *reader = calloc(1, sizeof(*reader));
@@ -54,6 +87,13 @@ struct gzip_reader *gzip_open(int fd, bool (*wait)(void *context), void *context
 	reader->wait = wait;
 	reader->context = context;
 	return reader;
+}
+
+void gzip_preload(struct gzip_reader *reader, const void *data, size_t length)
+{
+	reader->stream.next_in = memcpy(reader->input, data, length);
+	reader->stream.avail_in = length;
+	reader->bytes_read = length;
 }
 
 void gzip_close(struct gzip_reader *reader)

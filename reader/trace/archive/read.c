@@ -5,17 +5,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "trace/archive/codec.h"
 #include "trace/archive/gzip.h"
 #include "trace/archive/tar.h"
 #include "util/message.h"
-#include "util/outfile.h"
 #include "util/units.h"
 
+/* A recorder that has events writes every second. */
+#define SILENT_SECONDS_MAX 3
+
 struct replay {
-	const struct archive_source *source;
+	const struct archive_file *file;
+	const struct source_options *options;
+	bool stopped_following;
 	const struct record_sink *sink;
 	struct gzip_reader *gzip;
 	struct trace_info info;
@@ -113,23 +119,22 @@ static int replay_segment(struct replay *replay)
 
 static int replay_entries(struct replay *replay)
 {
-	const struct archive_source *source = replay->source;
+	const struct source_options *options = replay->options;
 	struct stat file;
-	uint64_t size = fstat(source->fd, &file) ? 0 : file.st_size;
+	uint64_t size = fstat(replay->file->fd, &file) ? 0 : file.st_size;
 	bool has_manifest = false;
 	int status = 0;
 
 	while (!status && !replay->sink_error && !(status = read_entry(replay))) {
 		if (!strcmp(replay->name, ARCHIVE_MANIFEST_NAME)) {
 			has_manifest = true;
-			if (source->manifest)
-				buffer_add(source->manifest, replay->entry.data,
+			if (options->manifest)
+				buffer_add(options->manifest, replay->entry.data,
 					   replay->entry.length);
 		} else if (is_segment(replay->name, replay->entry.length)) {
 			status = replay_segment(replay);
 		}
-		if (source->progress)
-			source->progress(gzip_position(replay->gzip), size);
+		source_progress(options, gzip_position(replay->gzip), size);
 	}
 	/* The manifest comes last. */
 	return status > 0 ? (has_manifest ? 0 : -ENODATA) : status;
@@ -137,7 +142,7 @@ static int replay_entries(struct replay *replay)
 
 static int begin(struct replay *replay)
 {
-	const char *path = replay->source->path;
+	const char *path = replay->file->path;
 	int status = read_entry(replay);
 
 	if (status == -ENODATA)
@@ -161,17 +166,20 @@ static int explain_stop(const struct replay *replay, int error)
 	uint64_t covered = replay->time - MIN(replay->time, replay->info.start_ns);
 
 	if (error != -ENODATA && error != -EBADMSG)
-		return fail(-error, "cannot read %s: %m", replay->source->path);
-	if (replay->source->quiet)
+		return fail(-error, "cannot read %s: %m", replay->file->path);
+	/* A run that is still growing is not cut. */
+	if (replay->stopped_following)
+		return 0;
+	if (replay->options->quiet)
 		return 1;
 	if (replay->excess)
 		warning("%s is damaged at byte %" PRIu64
 			", where it has %s: it holds the first %s of the trace",
-			replay->source->path, replay->entry_position, replay->excess,
+			replay->file->path, replay->entry_position, replay->excess,
 			format_duration(covered).text);
 	else
 		warning("%s is %s at byte %" PRIu64 ": it holds the first %s of the trace%s",
-			replay->source->path, error == -ENODATA ? "cut" : "damaged",
+			replay->file->path, error == -ENODATA ? "cut" : "damaged",
 			replay->entry_position, format_duration(covered).text,
 			error == -ENODATA ?
 				" (the recording was interrupted, or is still running)" :
@@ -179,17 +187,63 @@ static int explain_stop(const struct replay *replay, int error)
 	return 1;
 }
 
-int archive_replay(const struct archive_source *source, const struct record_sink *sink)
+/* Its recorder holds a lock. A copy on its way, or a recorder on another machine, holds none. */
+static bool is_growing(int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
+		return false;
+	if (flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK)
+		return true;
+	flock(fd, LOCK_UN);
+	return !fstat(fd, &status) && (status.st_size > lseek(fd, 0, SEEK_CUR) ||
+				       labs(time(NULL) - status.st_mtime) <= SILENT_SECONDS_MAX);
+}
+
+static bool wait_for_more(void *context)
+{
+	struct replay *replay = context;
+
+	if (!replay->options->idle || !is_growing(replay->file->fd))
+		return false;
+	replay->stopped_following = replay->options->idle(replay->options->context);
+	return !replay->stopped_following;
+}
+
+bool archive_is_foreign(const void *head, size_t length)
+{
+	char name[sizeof(ARCHIVE_INFO_NAME)];
+	struct gzip_reader *gzip;
+	bool foreign;
+
+	if (length < 2 || memcmp(head, GZIP_MAGIC, 2))
+		return length >= 2;
+	gzip = gzip_open(-1, NULL, NULL);
+	if (!gzip)
+		return false;
+	gzip_preload(gzip, head, length);
+	foreign = !gzip_read(gzip, name, sizeof(name)) &&
+		  memcmp(name, ARCHIVE_INFO_NAME, sizeof(name));
+	gzip_close(gzip);
+	return foreign;
+}
+
+int archive_replay(const struct archive_file *file, const struct source_options *options,
+		   const struct record_sink *sink)
 {
 	struct replay *replay = calloc(1, sizeof(*replay));
 	int status;
 
 	if (!replay)
 		return out_of_memory();
-	replay->source = source;
+	replay->file = file;
+	replay->options = options;
 	replay->sink = sink;
-	replay->gzip = gzip_open(source->fd, source->wait, source->context);
-	status = replay->gzip ? outfile_protect(source->path) ?: begin(replay) : out_of_memory();
+	replay->gzip = gzip_open(file->fd, wait_for_more, replay);
+	if (replay->gzip && file->head_length)
+		gzip_preload(replay->gzip, file->head, file->head_length);
+	status = replay->gzip ? begin(replay) : out_of_memory();
 	if (!status) {
 		status = replay_entries(replay);
 		if (replay->sink_error)

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "trace/archive/codec.h"
@@ -136,6 +137,8 @@ int archive_create(struct archive_writer **result, int fd, const char *path,
 
 	if (!writer)
 		return out_of_memory();
+	/* Where there are no locks, a follower goes by the time of the last write. */
+	flock(fd, LOCK_EX | LOCK_NB);
 	writer->fd = fd;
 	writer->path = path;
 	writer->mtime = info->wall_start_ns / NSEC_PER_SEC;

@@ -6,6 +6,8 @@
 
 #include "trace/blktrace/files.h"
 #include "trace/blktrace/import.h"
+#include "trace/blktrace/unmix.h"
+#include "trace/blktrace/unpack.h"
 #include "util/message.h"
 
 /* Small enough to be read while still in the processor's cache. */
@@ -46,7 +48,7 @@ static void sift_down(struct heap *heap, size_t at)
 
 static int survey(struct blktrace_import *import, const struct blktrace_stream *stream)
 {
-	struct blktrace_stream ahead = { stream->path, stream->cpu, stream->capacity, true };
+	struct blktrace_stream ahead = blktrace_stream_preview(stream);
 	int result = 0;
 
 	for (int i = 0; !result && i < SURVEYED_EVENTS; i++) {
@@ -83,20 +85,31 @@ static uint64_t bytes_read(const struct blktrace_files *files)
 	uint64_t bytes = 0;
 
 	for (size_t i = 0; i < files->count; i++)
-		bytes += files->streams[i].buffer_offset + files->streams[i].position;
+		bytes += blktrace_stream_offset(&files->streams[i]);
+	return bytes;
+}
+
+static uint64_t bytes_in_all(const struct blktrace_files *files)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < files->count; i++)
+		for (size_t j = 0; j < files->streams[i].extent_count; j++)
+			bytes += files->streams[i].extents[j].length;
 	return bytes;
 }
 
 static __flatten int merge(struct heap *heap, struct blktrace_import *import,
-			   const struct blktrace_files *files,
-			   void (*progress)(uint64_t done, uint64_t total))
+			   const struct blktrace_files *files, const struct source_options *options)
 {
+	uint64_t total = bytes_in_all(files);
+
 	for (uint64_t turn = 1; heap->count; turn++) {
 		struct blktrace_stream *stream = heap->streams[0];
 		int result;
 
-		if (unlikely(!(turn % PROGRESS_EVENTS)) && progress)
-			progress(bytes_read(files), files->bytes);
+		if (unlikely(!(turn % PROGRESS_EVENTS)))
+			source_progress(options, bytes_read(files), total);
 		if (!blktrace_is_note(&stream->event.header))
 			stream->last_turn = turn;
 		result = blktrace_import_event(import, stream) ?: blktrace_stream_next(stream);
@@ -111,12 +124,12 @@ static __flatten int merge(struct heap *heap, struct blktrace_import *import,
 	return 0;
 }
 
-static int replay_files(struct blktrace_files *files, const struct record_sink *sink,
-			void (*progress)(uint64_t done, uint64_t total))
+static int replay_files(struct blktrace_files *files, const struct source_options *options,
+			const struct record_sink *sink)
 {
 	struct heap heap = { .streams = calloc(files->count + 1, sizeof(*heap.streams)) };
 	struct blktrace_import *import;
-	bool whole = !files->missing_cpu;
+	bool whole = !files->incomplete;
 	int error;
 
 	if (!heap.streams)
@@ -124,7 +137,7 @@ static int replay_files(struct blktrace_files *files, const struct record_sink *
 	import = blktrace_import_create(sink);
 	error = import ? fill_heap(&heap, files, import) : -ENOMEM;
 	if (!error)
-		error = merge(&heap, import, files, progress);
+		error = merge(&heap, import, files, options);
 	for (size_t i = 0; i < files->count; i++)
 		whole &= !files->streams[i].damages;
 	if (!error)
@@ -134,16 +147,30 @@ static int replay_files(struct blktrace_files *files, const struct record_sink *
 	return error ?: !whole;
 }
 
-int blktrace_replay(char *const *paths, unsigned int count, const struct record_sink *sink,
-		    void (*progress)(uint64_t done, uint64_t total))
+static int replay_and_free(struct blktrace_files *files, int error,
+			   const struct source_options *options, const struct record_sink *sink)
+{
+	int result = error ?: blktrace_unmix(files) ?: replay_files(files, options, sink);
+
+	blktrace_files_free(files);
+	return result;
+}
+
+int blktrace_replay(char *const *paths, unsigned int count, const struct source_options *options,
+		    const struct record_sink *sink)
 {
 	struct blktrace_files files = { 0 };
-	int result = 0;
+	int error = 0;
 
-	for (unsigned int i = 0; !result && i < count; i++)
-		result = blktrace_files_add(&files, paths[i]);
-	if (!result)
-		result = replay_files(&files, sink, progress);
-	blktrace_files_free(&files);
-	return result;
+	for (unsigned int i = 0; !error && i < count; i++)
+		error = blktrace_files_add(&files, paths[i]);
+	return replay_and_free(&files, error, options, sink);
+}
+
+int blktrace_replay_descriptor(int fd, const char *name, const struct source_options *options,
+			       const struct record_sink *sink)
+{
+	struct blktrace_files files = { 0 };
+
+	return replay_and_free(&files, blktrace_unpack(&files, fd, name, -1), options, sink);
 }

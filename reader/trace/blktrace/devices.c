@@ -75,11 +75,15 @@ static void guess_name(const struct blktrace_stream *stream, char *name, size_t 
 	static const char *const drivers[] = { "sd",   "vd",	"xvd",	  "hd",	  "nvme",
 					       "dm-",  "md",	"loop",	  "nbd",  "rbd",
 					       "zram", "nullb", "mmcblk", "pmem", "dasd" };
-	const char *slash = strrchr(stream->path, '/'), *base = slash ? slash + 1 : stream->path;
+	const struct blkparse_facts *text = stream->text;
+	const char *base = text && *text->device_name ? text->device_name : basename(stream->path);
 	size_t length = strspn(base, "abcdefghijklmnopqrstuvwxyz0123456789-");
 
-	if (stream->cpu < 0 || length >= size ||
-	    strncmp(base + length, BLKTRACE_INFIX, strlen(BLKTRACE_INFIX)))
+	if (length >= size)
+		return;
+	if (text ? text->devices.count != 1 || (base[length] && base[length] != '.') :
+		   stream->cpu < 0 ||
+			    strncmp(base + length, BLKTRACE_INFIX, strlen(BLKTRACE_INFIX)))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
 		if (!strncmp(base, drivers[i], strlen(drivers[i])))

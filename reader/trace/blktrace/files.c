@@ -2,40 +2,49 @@
 #include "trace/blktrace/files.h"
 
 #include <dirent.h>
-#include <limits.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "trace/archive/gzip.h"
 #include "trace/blktrace/blktrace.h"
+#include "trace/blktrace/unpack.h"
 #include "util/buffer.h"
 #include "util/message.h"
 #include "util/outfile.h"
-#include "util/units.h"
+
+#define GZIP_SUFFIX ".gz"
 
 struct file_identity {
 	dev_t dev;
 	ino_t ino;
 };
 
-/* The CPU in a per-CPU file's name, or -1. */
-static int parse_name(const char *name, size_t *prefix_length)
+int blktrace_cpu_in_name(const char *name, size_t *prefix_length)
 {
-	const char *dot = strrchr(name, '.'), *number = dot ? dot + 1 : name;
-	size_t infix = strlen(BLKTRACE_INFIX);
-	uint64_t cpu;
+	const char *infix = NULL, *number;
+	unsigned long cpu;
+	char *end;
 
-	if (number - name < infix || strncmp(number - infix, BLKTRACE_INFIX, infix) ||
-	    parse_count(number, &cpu) || cpu >= TRACE_CPUS_MAX || (number[0] == '0' && number[1]))
+	for (const char *at = name; (at = strstr(at, BLKTRACE_INFIX)); at++)
+		infix = at;
+	if (!infix)
 		return -1;
-	*prefix_length = number - infix - name;
+	number = infix + strlen(BLKTRACE_INFIX);
+	cpu = strtoul(number, &end, 10);
+	if (*number < '0' || *number > '9' || (*number == '0' && end > number + 1) ||
+	    cpu >= TRACE_CPUS_MAX || (*end && strcmp(end, GZIP_SUFFIX)))
+		return -1;
+	if (prefix_length)
+		*prefix_length = infix - name;
 	return cpu;
 }
 
 static void list_cpus(const char *prefix, bool present[TRACE_CPUS_MAX])
 {
-	const char *slash = strrchr(prefix, '/'), *base = slash ? slash + 1 : prefix;
+	const char *base = basename(prefix);
 	char directory[PATH_MAX];
 	struct dirent *entry;
 	DIR *listing;
@@ -46,7 +55,7 @@ static void list_cpus(const char *prefix, bool present[TRACE_CPUS_MAX])
 		return;
 	while ((entry = readdir(listing))) {
 		size_t length;
-		int cpu = parse_name(entry->d_name, &length);
+		int cpu = blktrace_cpu_in_name(entry->d_name, &length);
 
 		if (cpu >= 0 && length == strlen(base) && !strncmp(entry->d_name, base, length))
 			present[cpu] = true;
@@ -59,6 +68,7 @@ int blktrace_visit_set(const char *prefix, int (*visit)(void *context, const cha
 {
 	bool present[TRACE_CPUS_MAX] = { false };
 	char path[PATH_MAX + 32];
+	struct stat status;
 	int result = 0;
 
 	list_cpus(prefix, present);
@@ -66,6 +76,9 @@ int blktrace_visit_set(const char *prefix, int (*visit)(void *context, const cha
 		if (!present[cpu])
 			continue;
 		snprintf(path, sizeof(path), "%s" BLKTRACE_INFIX "%d", prefix, cpu);
+		if (lstat(path, &status))
+			snprintf(path, sizeof(path), "%s" BLKTRACE_INFIX "%d" GZIP_SUFFIX, prefix,
+				 cpu);
 		result = visit(context, path, cpu);
 	}
 	return result;
@@ -75,7 +88,7 @@ int blktrace_visit_set(const char *prefix, int (*visit)(void *context, const cha
 static bool prefix_of(const char *path, char prefix[PATH_MAX])
 {
 	size_t length = strlen(path);
-	bool per_cpu = parse_name(path, &length) >= 0;
+	bool per_cpu = blktrace_cpu_in_name(path, &length) >= 0;
 
 	snprintf(prefix, PATH_MAX, "%.*s", (int)length, path);
 	return per_cpu;
@@ -86,97 +99,199 @@ static int stop_at_first(void *context, const char *path, int cpu)
 	return 1;
 }
 
-bool blktrace_recognize(const char *path)
+bool blktrace_names_set(const char *path)
 {
 	char prefix[PATH_MAX];
-	struct stat status;
 
-	if (!prefix_of(path, prefix) && !stat(path, &status))
-		return blktrace_has_magic(path);
-	return blktrace_visit_set(prefix, stop_at_first, NULL);
+	return (prefix_of(path, prefix) || access(path, F_OK)) &&
+	       blktrace_visit_set(prefix, stop_at_first, NULL);
+}
+
+struct blktrace_stream *blktrace_add_stream(struct blktrace_files *files, const char *path, int cpu)
+{
+	char *copy;
+
+	if (ARRAY_RESERVE(files->streams, files->capacity, files->count + 1))
+		return NULL;
+	copy = strdup(path);
+	if (!copy) {
+		out_of_memory();
+		return NULL;
+	}
+	files->streams[files->count] = (struct blktrace_stream){ .path = copy, .cpu = cpu };
+	return &files->streams[files->count++];
+}
+
+static int add_contents(struct blktrace_files *files, int fd, const char *path, int cpu, off_t size)
+{
+	struct blktrace_stream *stream;
+	char magic[4] = "";
+
+	if (pread(fd, magic, sizeof(magic), 0) < 0)
+		return fail(errno, "cannot read %s: %m", path);
+	if (!blktrace_is_magic(magic) && (cpu < 0 || !memcmp(magic, GZIP_MAGIC, 2)))
+		return blktrace_unpack(files, fd, path, cpu);
+	stream = blktrace_add_stream(files, path, cpu);
+	return stream ? blktrace_add_extent(stream, 0, size) : -ENOMEM;
 }
 
 /* Returns 1 if the file was there already. */
-static int add_file(struct blktrace_files *files, const char *path, int cpu)
+static int add_file(void *context, const char *path, int cpu)
 {
+	struct blktrace_files *files = context;
 	struct stat status;
-	char *copy;
+	int fd, error;
 
 	if (stat(path, &status))
 		return fail(errno, "cannot open %s: %m", path);
-	for (size_t i = 0; i < files->count; i++)
+	for (size_t i = 0; i < files->seen_count; i++)
 		if (files->seen[i].dev == status.st_dev && files->seen[i].ino == status.st_ino)
 			return 1;
-	if (outfile_protect(path))
-		return -EINVAL;
-	if (ARRAY_RESERVE(files->streams, files->capacity, files->count + 1) ||
-	    ARRAY_RESERVE(files->seen, files->seen_capacity, files->count + 1))
-		return -ENOMEM;
-	copy = strdup(path);
-	if (!copy)
-		return out_of_memory();
-	files->bytes += status.st_size;
-	files->seen[files->count] = (struct file_identity){ status.st_dev, status.st_ino };
-	files->streams[files->count++] = (struct blktrace_stream){ .path = copy, .cpu = cpu };
+	error = outfile_protect(path) ?:
+			ARRAY_RESERVE(files->seen, files->seen_capacity, files->seen_count + 1);
+	if (error)
+		return error;
+	files->seen[files->seen_count++] = (struct file_identity){ status.st_dev, status.st_ino };
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return fail(errno, "cannot open %s: %m", path);
+	error = add_contents(files, fd, path, cpu, status.st_size);
+	close(fd);
+	return error;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strverscmp(((const struct blktrace_stream *)a)->path,
+			  ((const struct blktrace_stream *)b)->path);
+}
+
+static bool same_set(const struct blktrace_stream *a, const struct blktrace_stream *b)
+{
+	char left[PATH_MAX], right[PATH_MAX];
+
+	return prefix_of(a->path, left) && prefix_of(b->path, right) && !strcmp(left, right);
+}
+
+static void warn_of_missing(const struct blktrace_stream *next, int first)
+{
+	char prefix[PATH_MAX], range[32] = "";
+
+	prefix_of(next->path, prefix);
+	if (next->cpu - 1 > first)
+		snprintf(range, sizeof(range), " to .%d", next->cpu - 1);
+	warning("%s" BLKTRACE_INFIX
+		"%d%s is missing, and its events with it, unless that CPU was offline; copy it beside the others",
+		prefix, first, range);
+}
+
+/* @owners has, for each device, a stream whose first event is of that device. */
+static int refuse_second_capture(struct map *owners, struct blktrace_stream *stream,
+				 const char *container)
+{
+	struct blktrace_stream ahead = blktrace_stream_preview(stream);
+	int result = blktrace_stream_next(&ahead);
+	uint32_t dev = ahead.event.header.device;
+	const struct blktrace_stream *owner = map_get(owners, dev);
+
+	free(ahead.buffer);
+	if (result <= 0)
+		return result;
+	if (!owner || (same_set(owner, stream) && owner->cpu != stream->cpu))
+		return map_put(owners, dev, stream);
+	return fail(EINVAL, "%s holds two captures of device %u:%u, in %s and %s; name one of them",
+		    container, DEV_MAJOR(dev), DEV_MINOR(dev), owner->path, stream->path);
+}
+
+int blktrace_check_sets(struct blktrace_files *files, size_t first, const char *container)
+{
+	struct map owners = { 0 };
+	int error = 0;
+
+	if (files->count > first)
+		qsort(files->streams + first, files->count - first, sizeof(*files->streams),
+		      by_name);
+	for (size_t i = first; !error && i < files->count; i++) {
+		struct blktrace_stream *stream = &files->streams[i];
+		int expected = i > first && same_set(stream - 1, stream) ? stream[-1].cpu + 1 : 0;
+
+		if (stream->cpu > expected)
+			warn_of_missing(stream, expected);
+		files->incomplete |= stream->cpu > expected;
+		error = container ? refuse_second_capture(&owners, stream, container) : 0;
+	}
+	map_free(&owners, NULL);
+	return error;
+}
+
+static int add_entry(struct blktrace_files *files, const char *path, struct blktrace_choice *choice)
+{
+	char prefix[PATH_MAX];
+	struct stat status;
+	int fd;
+
+	if (prefix_of(path, prefix))
+		return blktrace_visit_set(prefix, add_file, files);
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return 0;
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd >= 0) {
+		blktrace_consider(choice, fd, path);
+		close(fd);
+	}
 	return 0;
 }
 
-struct set_walk {
-	struct blktrace_files *files;
-	const char *prefix;
-	int next_cpu;
-};
-
-static void warn_of_missing(struct set_walk *walk, int last)
+static int add_directory(struct blktrace_files *files, DIR *listing, const char *name)
 {
-	char range[32] = "";
+	struct blktrace_choice choice = { 0 };
+	size_t first = files->count;
+	bool has_sets = false;
+	struct dirent *entry;
+	int result = 0;
 
-	if (last > walk->next_cpu)
-		snprintf(range, sizeof(range), " to .%d", last);
-	warning("%s" BLKTRACE_INFIX
-		"%d%s is missing, and its events with it, unless that CPU was offline; copy it beside the others",
-		walk->prefix, walk->next_cpu, range);
-	walk->files->missing_cpu = true;
-}
+	while (result >= 0 && (entry = readdir(listing))) {
+		char path[PATH_MAX];
 
-static int add_member(void *context, const char *path, int cpu)
-{
-	struct set_walk *walk = context;
-	int result = add_file(walk->files, path, cpu);
-
-	if (!result && cpu > walk->next_cpu)
-		warn_of_missing(walk, cpu - 1);
-	walk->next_cpu = cpu + 1;
-	return result;
+		if (entry->d_name[0] == '.')
+			continue;
+		snprintf(path, sizeof(path), "%s%s%s", name,
+			 strchr(name, '\0')[-1] == '/' ? "" : "/", entry->d_name);
+		has_sets |= blktrace_cpu_in_name(entry->d_name, NULL) >= 0;
+		result = add_entry(files, path, &choice);
+	}
+	result = MIN(result, 0) ?: blktrace_check_sets(files, first, name);
+	if (!result && !has_sets)
+		result = outfile_protect(choice.path);
+	return blktrace_choose(files, &choice, name, !result && !has_sets) ?: result;
 }
 
 int blktrace_files_add(struct blktrace_files *files, const char *path)
 {
+	size_t first = files->count;
 	char prefix[PATH_MAX];
-	struct set_walk walk = { .files = files, .prefix = prefix };
-	bool per_cpu = prefix_of(path, prefix);
-	struct stat status;
+	DIR *listing = opendir(path);
 	int result;
 
-	if (!per_cpu && blktrace_has_magic(path)) {
+	if (listing) {
+		result = add_directory(files, listing, path);
+		closedir(listing);
+		return result;
+	}
+	if (!blktrace_names_set(path) || (prefix_of(path, prefix) && access(path, F_OK))) {
 		result = add_file(files, path, -1);
 		return MIN(result, 0);
 	}
-	if (per_cpu && stat(path, &status))
-		return fail(errno, "cannot open %s: %m", path);
-	result = blktrace_visit_set(prefix, add_member, &walk);
-	if (!walk.next_cpu)
-		return fail(
-			EINVAL,
-			"%s is not blktrace data; name a prefix, its per-CPU files, or what 'blkparse -d' wrote",
-			path);
-	return MIN(result, 0);
+	result = blktrace_visit_set(prefix, add_file, files);
+	return MIN(result, 0) ?: blktrace_check_sets(files, first, NULL);
 }
 
 void blktrace_files_free(struct blktrace_files *files)
 {
 	for (size_t i = 0; i < files->count; i++)
 		blktrace_stream_free(&files->streams[i]);
+	if (files->spool)
+		fclose(files->spool);
 	free(files->streams);
 	free(files->seen);
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/buffer.h"
 #include "util/message.h"
 
 #define MAGIC (BLK_IO_TRACE_MAGIC | BLK_IO_TRACE_VERSION)
@@ -22,29 +23,36 @@
 /* Centuries, and a sector whose end still fits in 64 bits. */
 #define FIELD_MAX (1ULL << 62)
 #define WARNINGS_MAX 5
+#define PREVIEW_BUFFER_SIZE (32 << 10)
 
 static bool is_any_version(uint32_t magic)
 {
 	return (magic & ~0xffU) == BLK_IO_TRACE_MAGIC;
 }
 
-bool blktrace_has_magic(const char *path)
+bool blktrace_is_magic(const void *bytes)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	uint32_t magic;
-	bool found;
 
-	if (fd < 0)
-		return false;
-	found = pread(fd, &magic, sizeof(magic), 0) == sizeof(magic) &&
-		(is_any_version(magic) || is_any_version(bswap_32(magic)));
-	close(fd);
-	return found;
+	memcpy(&magic, bytes, sizeof(magic));
+	return is_any_version(magic) || is_any_version(bswap_32(magic));
 }
 
-static uint64_t offset_of(const struct blktrace_stream *stream)
+int blktrace_add_extent(struct blktrace_stream *stream, uint64_t offset, uint64_t length)
 {
-	return stream->buffer_offset + stream->position;
+	if (ARRAY_RESERVE(stream->extents, stream->extent_capacity, stream->extent_count + 1))
+		return -ENOMEM;
+	stream->extents[stream->extent_count++] = (struct blktrace_extent){ offset, length };
+	return 0;
+}
+
+struct blktrace_stream blktrace_stream_preview(const struct blktrace_stream *stream)
+{
+	struct blktrace_stream copy = *stream;
+
+	copy.capacity = PREVIEW_BUFFER_SIZE;
+	copy.quiet = true;
+	return copy;
 }
 
 static size_t bytes_left(const struct blktrace_stream *stream)
@@ -52,30 +60,47 @@ static size_t bytes_left(const struct blktrace_stream *stream)
 	return stream->length - stream->position;
 }
 
+/* Returns 0, or a negative errno. */
+static int read_extents(struct blktrace_stream *stream, int fd)
+{
+	while (stream->length < stream->capacity && stream->extent < stream->extent_count) {
+		const struct blktrace_extent *extent = &stream->extents[stream->extent];
+		ssize_t got = pread(fd, stream->buffer + stream->length,
+				    MIN(stream->capacity - stream->length,
+					extent->length - stream->extent_done),
+				    extent->offset + stream->extent_done);
+
+		if (got < 0)
+			return -errno;
+		stream->length += got;
+		stream->extent_done = got ? stream->extent_done + got : 0;
+		stream->extent += !got;
+	}
+	stream->at_end = stream->extent == stream->extent_count;
+	return 0;
+}
+
 /* Opens the file each time: disks times CPUs can be more than a process may keep open. */
 static int refill(struct blktrace_stream *stream)
 {
-	ssize_t got = 1;
 	int fd, error;
 
 	if (!stream->buffer)
 		stream->buffer = malloc(stream->capacity);
 	if (!stream->buffer)
 		return out_of_memory();
-	fd = open(stream->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	fd = stream->spool ? fileno(stream->spool) :
+			     open(stream->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
 		return fail(errno, "cannot open %s: %m", stream->path);
-	stream->buffer_offset = offset_of(stream);
+	memmove(stream->buffer, stream->buffer + stream->position, bytes_left(stream));
+	stream->buffer_offset += stream->position;
+	stream->length -= stream->position;
 	stream->position = 0;
-	for (stream->length = 0; got > 0 && stream->length < stream->capacity;) {
-		got = pread(fd, stream->buffer + stream->length, stream->capacity - stream->length,
-			    stream->buffer_offset + stream->length);
-		stream->length += MAX(got, 0);
-	}
-	error = errno;
-	close(fd);
-	stream->at_end = !got;
-	return got < 0 ? fail(error, "cannot read %s: %m", stream->path) : 0;
+	error = read_extents(stream, fd);
+	if (!stream->spool)
+		close(fd);
+	return error ? fail(-error, "cannot read %s: %m", stream->path) : 0;
 }
 
 static inline int look_ahead(struct blktrace_stream *stream)
@@ -118,7 +143,8 @@ static void damaged(struct blktrace_stream *stream, uint64_t offset, const char 
 	if (stream->quiet)
 		return;
 	if (++stream->damages <= WARNINGS_MAX)
-		warning("%s, byte %" PRIu64 ": %s", stream->path, offset, what);
+		warning("%s, %s %" PRIu64 ": %s", stream->path, stream->text ? "line" : "byte",
+			stream->text ? stream->event.header.sequence : offset, what);
 	else if (stream->damages == WARNINGS_MAX + 1)
 		warning("%s has more such damage, which is left out too", stream->path);
 }
@@ -143,7 +169,7 @@ static int check_version(const struct blktrace_stream *stream)
 /* Moves to the next sound header, or to the end. */
 static int recover(struct blktrace_stream *stream)
 {
-	uint64_t offset = offset_of(stream);
+	uint64_t offset = blktrace_stream_offset(stream);
 	struct blk_io_trace header;
 	int error = offset ? 0 : check_version(stream);
 
@@ -225,16 +251,18 @@ int blktrace_stream_next(struct blktrace_stream *stream)
 			continue;
 		}
 		/* blkparse counts a dump's times from 0, but not those of its notes. */
-		if (stream->cpu >= 0 || !blktrace_is_note(header)) {
+		if (!stream->any_order && (stream->cpu >= 0 || !blktrace_is_note(header))) {
 			if (unlikely(!is_in_order(stream, header))) {
-				damaged(stream, offset_of(stream),
-					"an event is out of order, and left out; if this came from 'blktrace -o -', sort it with 'blkparse -i - -d'");
+				damaged(stream, blktrace_stream_offset(stream),
+					"an event is out of order, and left out");
 				stream->position += HEADER_SIZE + header->pdu_len;
 				continue;
 			}
 			stream->time = MAX(stream->time, header->time);
 		}
 		read_payload(stream);
+		if (unlikely(stream->text) && !blktrace_is_note(header))
+			blkparse_amend(stream->text, &stream->event);
 		check_sequence(stream);
 		stream->position += HEADER_SIZE + header->pdu_len;
 		return 1;
@@ -244,6 +272,10 @@ int blktrace_stream_next(struct blktrace_stream *stream)
 
 void blktrace_stream_free(struct blktrace_stream *stream)
 {
+	if (stream->text)
+		map_free(&stream->text->devices, NULL);
+	free(stream->text);
+	free(stream->extents);
 	free(stream->buffer);
 	free(stream->path);
 }

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The trace that a command's arguments name, as a source: archives, or blktrace data. */
+#ifndef RUN_STORED_H
+#define RUN_STORED_H
+
+#include "trace/source.h"
+
+struct stored_source {
+	struct source source;
+	char *const *paths; /* "-" is standard input */
+	unsigned int path_count; /* at least 1 */
+};
+
+struct stored_source stored_source(char *const *paths, unsigned int path_count);
+/* Whether @path may be named together with others. Silent. */
+bool stored_combines(const char *path);
+
+#endif

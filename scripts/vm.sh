@@ -65,7 +65,7 @@ parse_options()
 		--timeout)	timeout=$2 ;;
 		--append)	append+=" $2" ;;
 		--disk)		add_scratch_disk "$2" ;;
-		--disk-image)	add_disk "$2" writeback ;;
+		--disk-image)	add_disk "$2" ;;
 		--writable)	writable+=("$(existing_directory "$1" "$2")") ;;
 		--visible)	visible+=("$(existing_directory "$1" "$2")") ;;
 		--log)		log=$2 ;;
@@ -83,11 +83,12 @@ parse_options()
 	[ -z "$icount" ] || [ "${cpus:-1}" = 1 ] || bad_usage "--icount allows one CPU only"
 }
 
-# add_disk FILE CACHE_MODE. QEMU reads a doubled comma as a plain one.
+# A guest's flush does not wait for the host's disk: the host's cache outlives any guest.
+# QEMU reads a doubled comma as a plain one.
 add_disk()
 {
 	[ -f "$1" ] || bad_usage "the disk image $1 does not exist"
-	devices+=(-drive "if=none,id=disk$disks,format=raw,discard=unmap,cache=$2,file=${1//,/,,}"
+	devices+=(-drive "if=none,id=disk$disks,format=raw,discard=unmap,cache=unsafe,file=${1//,/,,}"
 		  -device "virtio-blk-pci,drive=disk$disks")
 	disks=$((disks + 1))
 }
@@ -95,7 +96,7 @@ add_disk()
 add_scratch_disk()
 {
 	truncate -s "$1" "$work/disk$disks" || bad_usage "--disk $1 is not a size"
-	add_disk "$work/disk$disks" unsafe
+	add_disk "$work/disk$disks"
 }
 
 # add_share TAG DIR [OPTIONS]

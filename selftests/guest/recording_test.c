@@ -7,6 +7,8 @@
 
 #define DATA "/mnt/scratch/data"
 #define SLEEPERS 200
+#define DIRTY_EXPIRE "/proc/sys/vm/dirty_expire_centisecs"
+#define DIRTY_WRITEBACK "/proc/sys/vm/dirty_writeback_centisecs"
 
 static void read_times(long count)
 {
@@ -204,13 +206,20 @@ GUEST_TEST(pid_namespace)
 	EXPECT_SQL(0, "SELECT count(*) FROM vfs_log WHERE comm LIKE 'iotrace%%'");
 }
 
+/* The kernel's timers are set short, so that commits and writeback come round several times. */
 GUEST_TEST(idle_with_the_logs_on_the_traced_disk)
 {
+	char *expire = read_file(DIRTY_EXPIRE), *interval = read_file(DIRTY_WRITEBACK);
+
 	make_file_system("ext4", "/dev/vda", "/mnt/a");
-	run("mount -o remount,commit=5 /mnt/a");
+	run("mount -o remount,commit=1 /mnt/a");
 	recording_start("-o /mnt/a/out");
 	recording_output("/mnt/a/out");
-	sleep(30);
+	write_file(DIRTY_EXPIRE, "200");
+	write_file(DIRTY_WRITEBACK, "100");
+	sleep(6);
+	write_file(DIRTY_EXPIRE, expire);
+	write_file(DIRTY_WRITEBACK, interval);
 	sync();
 	ASSERT_EQ(0, recording_stop());
 	EXPECT_SQL(0, "SELECT count(*) FROM vfs_log WHERE comm LIKE 'iotrace%%'");
@@ -305,26 +314,21 @@ GUEST_TEST(beside_blktrace_and_a_second_reader)
 	EXPECT_EQ(100, count_lines("/mnt/parsed", "D 8"));
 }
 
-/* The best of three, since the machine that hosts this guest may stall it. */
-GUEST_TEST(one_read_is_logged_within_a_second)
+GUEST_TEST(each_lone_read_is_logged_within_a_second)
 {
-	uint64_t quickest = UINT64_MAX;
-
 	write_file(DATA, "x");
 	shared_fd = open_file(DATA, O_RDONLY);
 	recording_start("--comm worker");
 	for (long reads = 1; reads <= 3; reads++) {
-		uint64_t read_at;
+		uint64_t waited = 0;
 
 		usleep(300000);
 		join(spawn("worker", read_shared, 1));
-		read_at = now_ns();
 		while (reads_logged() < reads)
-			usleep(20000);
-		quickest = MIN(quickest, now_ns() - read_at);
+			waited += tick();
+		EXPECT_GT(NSEC_PER_SEC, waited);
 	}
 	EXPECT_EQ(0, recording_stop());
-	EXPECT_GT(NSEC_PER_SEC, quickest);
 }
 
 TEST_HARNESS_MAIN

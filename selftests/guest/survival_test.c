@@ -13,13 +13,12 @@ static long module_users(void)
 	return atol(read_file("/sys/module/iotrace/refcnt"));
 }
 
-/* The Nth asks for N bytes, so that a missing one shows. */
 static void read_for_ever(long unused)
 {
 	int fd = open_file(DATA, O_RDONLY);
 
-	for (long size = 1;; size++, usleep(20000))
-		must(pread(fd, io_buffer(), size, 0) == 1);
+	for (;; usleep(20000))
+		must(pread(fd, io_buffer(), 1, 0) == 1);
 }
 
 GUEST_TEST(a_closed_pipe_ends_the_recording)
@@ -45,28 +44,28 @@ GUEST_TEST(a_closed_standard_error_spoils_nothing)
 	EXPECT_EQ(1, in_manifest("complete"));
 }
 
-/* Up to three tries, since the machine that hosts this guest may stall it. */
+/* It is killed just before a segment is due. The Nth read asks for N bytes, at times[N]. */
 GUEST_TEST(kill_9_costs_at_most_two_seconds)
 {
-	uint64_t cost = UINT64_MAX;
+	uint64_t times[256] = { 0 }, cost;
+	long reads = 0, kept;
+	pid_t reader;
+	int fd;
 
 	write_file(DATA, "x");
-	for (int try = 0; try < 3 && cost > 2 * NSEC_PER_SEC; try++) {
-		pid_t reader = recording_start("-l vfs --comm worker --no-logs");
-		pid_t worker = spawn("worker", read_for_ever, 0);
-		uint64_t killed;
-
-		/* Just before a segment is due. */
-		usleep(3900000);
-		killed = now_ns();
-		must(!kill(reader, SIGKILL) && !kill(worker, SIGKILL));
-		ASSERT_EQ(128 + SIGKILL, recording_wait());
-		EXPECT_EQ(0, in_manifest("complete"));
-		EXPECT_SQL(0,
-			   "SELECT count(*) - coalesce(max(size), 0) FROM vfs WHERE op = 'READ'");
-		cost = killed - MIN(killed, sql("SELECT coalesce(max(time_ns), 0) FROM vfs"));
-		TH_LOG("it cost %.2f s", (double)cost / NSEC_PER_SEC);
+	fd = open_file(DATA, O_RDONLY);
+	reader = recording_start(text("-l vfs -p %d --no-logs", getpid()));
+	for (; times[reads] < 3900 * 1000000ULL; reads++) {
+		times[reads + 1] = times[reads] + tick();
+		must(pread(fd, io_buffer(), reads + 1, 0) == 1);
 	}
+	must(!kill(reader, SIGKILL));
+	ASSERT_EQ(128 + SIGKILL, recording_wait());
+	EXPECT_EQ(0, in_manifest("complete"));
+	kept = sql("SELECT count(*) FROM vfs WHERE op = 'READ' AND path = '" DATA "'");
+	ASSERT_LE(kept, reads);
+	EXPECT_SQL(kept, "SELECT max(size) FROM vfs WHERE op = 'READ' AND path = '" DATA "'");
+	cost = times[reads] - times[kept];
 	EXPECT_GE(2 * NSEC_PER_SEC, cost);
 }
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# In the guest: power_cut.sh cut|recover OUT MODULE READER
+# In the guest: power_cut_guest.sh cut|recover OUT MODULE READER
 set -eu
 out=$2 module=$3 reader=$4
 
@@ -22,14 +22,18 @@ until grep -qs ^Tracing /tmp/said; do
 	sleep 0.1
 done
 
-# Hundredths of a second since boot, taken after each opening of the file.
-times=()
-until [ ${#times[@]} -gt 0 ] && [ $((times[-1] - times[0])) -ge 390 ]; do
+# Hundredths of a second since the start, taken after each opening of the file. A round counts for
+# at most 20: any more is the host's stalling of the guest.
+times=(0)
+read -r now _ </proc/uptime
+until [ "${times[-1]}" -ge 390 ]; do
 	read -rt 0.05 <>/tmp/never || :
 	: </tmp/data
+	before=$now
 	read -r now _ </proc/uptime
-	times+=($((10#${now/./})))
+	took=$((10#${now/./} - 10#${before/./}))
+	times+=($((times[-1] + (took < 20 ? took : 20))))
 done
-echo "${times[*]}" >"$out/times"
+echo "${times[*]:1}" >"$out/times"
 # Resets the machine at once, with no sync.
 echo b >/proc/sysrq-trigger

@@ -35,14 +35,10 @@ cut_and_recover()
 	echo "of $(wc -w <"$TMP/out/times"), $due were due; archived $kept, logged $logged"
 }
 
-# Up to three tries, since this machine may stall the guest.
 costs_at_most_two_seconds()
 {
-	for _ in 1 2 3; do
-		cut_and_recover "$1"
-		[[ $due -eq 0 || $kept -lt $due || $logged -lt $due ]] || return 0
-	done
-	fail "more than two seconds were lost"
+	cut_and_recover "$1"
+	((due > 0 && kept >= due && logged >= due)) || fail "more than two seconds were lost"
 }
 
 for kernel in $KERNELS; do

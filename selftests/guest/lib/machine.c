@@ -90,6 +90,15 @@ uint64_t now_ns(void)
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
+uint64_t tick(void)
+{
+	uint64_t start = now_ns(), took;
+
+	usleep(20000);
+	took = now_ns() - start;
+	return MIN(took, NSEC_PER_SEC / 10);
+}
+
 void machine_prepare(void)
 {
 	must(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));

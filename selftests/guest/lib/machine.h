@@ -29,6 +29,11 @@ char *read_file(const char *path);
 void write_file(const char *path, const char *content);
 long count_lines(const char *path, const char *needle);
 uint64_t now_ns(void);
+/*
+ * Sleeps for 20 ms, and returns how long that took, but at most 100 ms: the rest is the host's
+ * stalling of the guest. A sum of these times a promise without the host deciding the verdict.
+ */
+uint64_t tick(void);
 
 /* The module loaded, a mount namespace of the test's own, and nothing left from the last test. */
 void machine_prepare(void);

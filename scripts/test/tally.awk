@@ -56,7 +56,7 @@ function finish(status)
 
 /^@@ end / {
 	finish($3)
-	show("# " program " took " $4 " s")
+	times[++programs] = sprintf("%5d s  %s", $4, program)
 	next
 }
 
@@ -104,7 +104,10 @@ running && /^Bail out!/ {
 END {
 	if (running)
 		finish("")
-	print ""
+	show("")
+	for (i = 1; i <= programs; i++)
+		print times[i] | "sort -rn"
+	close("sort -rn")
 	for (i = 1; i <= failed; i++)
 		print "FAILED " failures[i]
 	printf "%d passed, %d failed%s\n", passed, failed, skipped ? ", " skipped " skipped" : ""

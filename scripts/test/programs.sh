@@ -36,6 +36,15 @@ run_in_guest()
 		kernel_complaints | sed 's/^/@@ kernel /'
 }
 
+# Sets `ticks`, the hundredths of a second of CPU time that this shell's children have had.
+read_ticks()
+{
+	local fields
+
+	read -ra fields </proc/$$/stat
+	ticks=$((fields[15] + fields[16]))
+}
+
 [ $# -ge 1 ] || usage "LABEL PROGRAM..."
 label=$1
 shift
@@ -43,11 +52,14 @@ shift
 for program; do
 	echo "@@ begin $label ${program##*/}"
 	SECONDS=0
+	read_ticks
+	before=$ticks
 	if [ -n "${IOTRACE_KERNEL:-}" ]; then
 		run_in_guest "$program"
 	else
 		run_program "$program"
 		status=$?
 	fi
-	printf '\n@@ end %d %d\n' "$status" $SECONDS
+	read_ticks
+	printf '\n@@ end %d %d %d\n' "$status" $SECONDS $(((ticks - before) / 100))
 done

@@ -56,7 +56,7 @@ function finish(status)
 
 /^@@ end / {
 	finish($3)
-	times[++programs] = sprintf("%5d s  %s", $4, program)
+	times[++programs] = sprintf("%5d s, %4d s of CPU: %s", $4, $5, program)
 	next
 }
 

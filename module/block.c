@@ -3,10 +3,14 @@
  * The life of bios and requests, for every process: writeback and completions run in other tasks
  * than their cause, so only the reader can filter them.
  */
+#include <linux/blk-integrity.h>
 #include <linux/blk-mq.h>
 #include <linux/blkdev.h>
+#include <linux/major.h>
+#include <linux/pagemap.h>
 #include <trace/events/block.h>
 
+#include "devices.h"
 #include "extent.h"
 #include "filter.h"
 #include "hook.h"
@@ -54,7 +58,8 @@ struct step {
 
 static __always_inline enum iotrace_counter counter_of(u8 type)
 {
-	if (type == IOTRACE_HOLD || (type != IOTRACE_ISSUE && unlikely(iotrace_is_classic())))
+	if (type == IOTRACE_HOLD || type == IOTRACE_PREPARE || type == IOTRACE_EXECUTE ||
+	    (type != IOTRACE_ISSUE && unlikely(iotrace_is_classic())))
 		return IOTRACE_COUNT_LINKS;
 	return IOTRACE_COUNT_BLOCK;
 }
@@ -160,13 +165,63 @@ static __always_inline struct step request_step(u8 type, struct request *request
 	return step;
 }
 
-static __always_inline struct step new_bio_step(u8 type, const struct bio *bio)
+/* A bio that borrows a caller's registered buffer is marked as cloned too, but counts its vectors. */
+static bool is_clone(struct bio *bio)
+{
+	return bio_flagged(bio, BIO_CLONED) && !bio->bi_vcnt;
+}
+
+/* Clones share their source's array of vectors, so a place in it says whose data they carry. */
+static noinline u64 data_position(struct bio *bio)
+{
+	u32 bytes = bio->bi_iter.bi_bvec_done;
+
+	if (!bio_has_data(bio) || !bio->bi_io_vec)
+		return 0;
+	for (unsigned int i = 0; i < bio->bi_iter.bi_idx; i++)
+		bytes += bio->bi_io_vec[i].bv_len;
+	return (iotrace_id(bio->bi_io_vec) & ~0xffffffULL) | bytes >> SECTOR_SHIFT;
+}
+
+/* A stacked device submits from a thread of its own, or from within its ->submit_bio(). */
+static noinline u16 layer_flags(struct bio *bio)
+{
+	u16 flags = iotrace_current_serves_loop() ? IOTRACE_BLOCK_FOR_LOOP : 0;
+
+	if (is_clone(bio))
+		return flags | IOTRACE_BLOCK_CLONE;
+	return flags | (current->bio_list ? IOTRACE_BLOCK_ADDED : 0);
+}
+
+static __always_inline struct step new_bio_step(u8 type, const struct iotrace_task *task,
+						struct bio *bio, u16 flags)
 {
 	struct step step = bio_step(type, bio);
 
+	if (current->bio_list || (current->flags & PF_KTHREAD) ||
+	    unlikely(bio->bi_io_vec == task->prepared_vectors))
+		flags |= layer_flags(bio);
 	if (bio->bi_bdev->bd_disk->fops->submit_bio)
-		step.flags = IOTRACE_BLOCK_NO_QUEUE;
+		flags |= IOTRACE_BLOCK_NO_QUEUE;
+	if (type == IOTRACE_PREPARE || (flags & (IOTRACE_BLOCK_NO_QUEUE | IOTRACE_BLOCK_CLONE)))
+		step.link = data_position(bio);
+	step.flags = flags;
 	return step;
+}
+
+/*
+ * Walking a bio's pages is most of its cost, so do it once. Each split sends what remains of a queued
+ * bio through throttling again, and a bio that throttling lets pass is queued by the same task.
+ */
+static __always_inline bool was_described(u8 type, struct iotrace_task *task, struct bio *bio)
+{
+	if (type == IOTRACE_QUEUE)
+		return unlikely(bio_flagged(bio, BIO_BPS_THROTTLED)) && task->last_held == bio;
+	if (type == IOTRACE_PREPARE)
+		task->prepared_vectors = bio->bi_io_vec;
+	else
+		task->last_held = bio;
+	return bio_flagged(bio, BIO_TRACE_COMPLETION);
 }
 
 static __always_inline void record_new_bio(u8 type, struct bio *bio)
@@ -180,8 +235,12 @@ static __always_inline void record_new_bio(u8 type, struct bio *bio)
 	cpu = iotrace_enter(&interrupts);
 	task = running_task(cpu, type);
 	if (likely(task)) {
-		iotrace_send_extents(cpu, task, bio);
-		record_step(cpu, task, new_bio_step(type, bio));
+		bool described = was_described(type, task, bio);
+
+		if (!described)
+			iotrace_send_extents(cpu, task, bio);
+		record_step(cpu, task,
+			    new_bio_step(type, task, bio, described ? IOTRACE_BLOCK_DESCRIBED : 0));
 	}
 	iotrace_leave(interrupts);
 }
@@ -191,11 +250,94 @@ static void on_queue(void *unused, struct bio *bio)
 	record_new_bio(IOTRACE_QUEUE, bio);
 }
 
+void iotrace_record_prepared(struct bio *bio)
+{
+	record_new_bio(IOTRACE_PREPARE, bio);
+}
+
 #ifdef CONFIG_BLK_DEV_THROTTLING
 /* Reached only where a cgroup has limits. A bio that waits is queued later, by a worker. */
 static void on_throttle(const struct hooked_call *hooked)
 {
 	record_new_bio(IOTRACE_HOLD, hook_pointer(hooked, 0));
+}
+#endif
+
+#ifdef HAVE_RW_PAGE
+/* zram, brd and pmem take a page with no bio. It is recorded as one, whose id is the page's. */
+static void record_page_start(const struct hooked_call *hooked, enum req_op operation)
+{
+	struct block_device *device = hook_pointer(hooked, 0);
+	struct page *page = hook_pointer(hooked, 2);
+	const struct step step = {
+		.type = IOTRACE_QUEUE,
+		.flags = IOTRACE_BLOCK_NO_QUEUE,
+		.operation = operation,
+		.disk = bdev_whole(device)->bd_dev,
+		.dev = device->bd_dev,
+		.bytes = thp_size(page),
+		.id = iotrace_id(page),
+		.sector = hooked->argument[1] + get_start_sect(device),
+	};
+	unsigned long interrupts;
+	struct iotrace_task *task;
+	struct iotrace_cpu *cpu;
+
+	/* Otherwise the caller goes on to make a bio. */
+	if (!device->bd_disk->fops->rw_page || bdev_get_integrity(device) ||
+	    !iotrace_wants_disk(step.disk))
+		return;
+	cpu = iotrace_enter(&interrupts);
+	task = running_task(cpu, IOTRACE_QUEUE);
+	if (task) {
+		task->page_io.page = page;
+		task->page_io.sector = step.sector;
+		task->page_io.disk = step.disk;
+		task->page_io.dev = step.dev;
+		iotrace_send_folio_extent(cpu, page_folio(page), operation == REQ_OP_WRITE);
+		record_step(cpu, task, step);
+	}
+	iotrace_leave(interrupts);
+}
+
+static void on_read_page(const struct hooked_call *hooked)
+{
+	record_page_start(hooked, REQ_OP_READ);
+}
+
+static void on_write_page(const struct hooked_call *hooked)
+{
+	record_page_start(hooked, REQ_OP_WRITE);
+}
+
+/* Those drivers end the page before they return, so in the task that began it. */
+static void on_page_end(const struct hooked_call *hooked)
+{
+	struct page *page = hook_pointer(hooked, 0);
+	unsigned long interrupts;
+	struct iotrace_task *task;
+	struct iotrace_cpu *cpu;
+
+	if (!in_task())
+		return;
+	cpu = iotrace_enter(&interrupts);
+	task = iotrace_task_slot(cpu);
+	if (task && task->page_io.page == page) {
+		const struct step step = {
+			.type = IOTRACE_BIO_COMPLETE,
+			.operation = (u8)hooked->argument[1] ? REQ_OP_WRITE : REQ_OP_READ,
+			.disk = task->page_io.disk,
+			.dev = task->page_io.dev,
+			.bytes = thp_size(page),
+			.error = hooked->argument[2],
+			.id = iotrace_id(page),
+			.sector = task->page_io.sector,
+		};
+
+		task->page_io.page = NULL;
+		record_step(cpu, NULL, step);
+	}
+	iotrace_leave(interrupts);
 }
 #endif
 
@@ -249,6 +391,8 @@ static void on_remap(void *unused, struct bio *bio, dev_t from_dev, sector_t fro
 {
 	struct step step = bio_step(IOTRACE_REMAP, bio);
 
+	if (!bio_flagged(bio, BIO_CLONED) && !bio_flagged(bio, BIO_TRACE_COMPLETION))
+		step.flags = IOTRACE_BLOCK_ADDED;
 	step.from_dev = from_dev;
 	step.link = from_sector;
 	record_rare_step(&step);
@@ -269,6 +413,14 @@ static void on_bio_complete(void *unused, struct request_queue *queue, struct bi
 static void on_insert(void *unused, struct request *request)
 {
 	record_task_step(request_step(IOTRACE_INSERT, request));
+}
+
+/* A command such as SG_IO's has no bio of ours, and a worker may be the one to issue it. */
+static void on_execute(const struct hooked_call *hooked)
+{
+	struct step step = request_step(IOTRACE_EXECUTE, hook_pointer(hooked, 0));
+
+	record_rare_step(&step);
 }
 
 static void on_request_merge(void *unused, struct request *request)
@@ -329,6 +481,8 @@ static __always_inline void record_issue(struct request *request, bool bios_are_
 		/* So that the reader can leave out the recorder's own data. */
 		if (!bios_are_known && req_op(request) == REQ_OP_WRITE)
 			iotrace_send_cached_extents(cpu, request->bio, true);
+		if (unlikely(MAJOR(disk_of(request->q)) == LOOP_MAJOR) && !iotrace_is_classic())
+			iotrace_send_backing_extent(cpu, request);
 		record_step(cpu, task, request_step(IOTRACE_ISSUE, request));
 	}
 	iotrace_leave(interrupts);
@@ -415,6 +569,19 @@ const struct iotrace_hook iotrace_block_hooks[] = {
 	STEP_HOOK(block_rq_remap, on_request_remap, HOOK_CLASSIC_BY_PROCESS),
 	STEP_HOOK(block_plug, on_plug, 0),
 	STEP_HOOK(block_unplug, on_unplug, 0),
+	PUBLIC_HOOK(blk_execute_rq, (struct request *, bool), on_execute, IOTRACE_LAYER_BLOCK,
+		    HOOK_FULL | HOOK_BOOKS),
+	PUBLIC_HOOK(blk_execute_rq_nowait, (struct request *, bool), on_execute,
+		    IOTRACE_LAYER_BLOCK, HOOK_FULL | HOOK_BOOKS),
+#ifdef HAVE_RW_PAGE
+	PUBLIC_HOOK(bdev_read_page, (struct block_device *, sector_t, struct page *), on_read_page,
+		    IOTRACE_LAYER_BLOCK, HOOK_FULL),
+	PUBLIC_HOOK(bdev_write_page,
+		    (struct block_device *, sector_t, struct page *, struct writeback_control *),
+		    on_write_page, IOTRACE_LAYER_BLOCK, HOOK_FULL),
+	PUBLIC_HOOK(page_endio, (struct page *, bool, int), on_page_end, IOTRACE_LAYER_BLOCK,
+		    HOOK_FULL),
+#endif
 #ifdef CONFIG_BLK_DEV_THROTTLING
 	PRIVATE_HOOK(__blk_throtl_bio, (struct bio *), on_throttle, IOTRACE_LAYER_BLOCK,
 		     HOOK_FULL | HOOK_CLASSIC_BY_PROCESS | HOOK_BOOKS),

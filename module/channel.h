@@ -28,6 +28,7 @@ struct iotrace_cpu {
 	struct iotrace_ring *ring;
 	u64 own_calls;
 	const void *completed_aio;
+	u64 named_cgroup; /* the id of that in this CPU's slot for cgroups */
 };
 
 DECLARE_PER_CPU_ALIGNED(struct iotrace_cpu, iotrace_cpus);

@@ -5,6 +5,7 @@
 #include <linux/backing-dev.h>
 #include <linux/blkdev.h>
 #include <linux/iomap.h>
+#include <linux/memcontrol.h>
 #include <linux/pagemap.h>
 #include <trace/events/writeback.h>
 
@@ -15,15 +16,32 @@
 
 struct extent {
 	const struct inode *inode; /* or NULL, and then the flags say what it is */
+	struct mem_cgroup *owner; /* of memory that is being swapped out */
 	u16 flags;
 	u64 offset, bytes;
 };
 
+/*
+ * The slot of whoever answers for swapping out @owner's memory: the running task if it is making room
+ * in its own cgroup, and otherwise the cgroup. The kernel keeps no closer account of anonymous pages.
+ */
+static u32 swap_origin(struct iotrace_cpu *cpu, struct mem_cgroup *owner)
+{
+#ifdef CONFIG_MEMCG
+	if (!(current->flags & PF_KTHREAD) && mem_cgroup_from_task(current) == owner)
+		return cpu->task->slot;
+	if (owner->css.cgroup->root == &cgrp_dfl_root)
+		return iotrace_cgroup_slot(cpu, owner->css.cgroup);
+#endif
+	return 0;
+}
+
 static void send_extent(struct iotrace_cpu *cpu, u8 type, const struct extent *extent)
 {
+	u32 origin = unlikely(extent->owner) ? swap_origin(cpu, extent->owner) : 0;
 	struct iotrace_record *record;
 
-	record = iotrace_reserve(cpu, IOTRACE_COUNT_LINKS, type, 0, extent->flags, 0);
+	record = iotrace_reserve(cpu, IOTRACE_COUNT_LINKS, type, 0, extent->flags, origin);
 	if (!record)
 		return;
 	iotrace_clear_payload(record);
@@ -34,19 +52,42 @@ static void send_extent(struct iotrace_cpu *cpu, u8 type, const struct extent *e
 	iotrace_commit(cpu, record);
 }
 
+/* Whether the task is in a call that reads or writes a file's data. */
+static bool is_moving_data(const struct iotrace_task *task)
+{
+	enum iotrace_syscall syscall = iotrace_syscall(task);
+
+	return syscall == SYSCALL_PWRITEV2 ||
+	       (syscall >= SYSCALL_READ_WRITE && syscall <= SYSCALL_COPY_FILE_RANGE);
+}
+
+/* File systems read ahead in their device's cache, and flag that as any other readahead. */
+static bool is_metadata_read(struct inode *device, bool in_transfer)
+{
+	return !in_transfer || (READ_ONCE(I_BDEV(device)->bd_holder) &&
+				!is_moving_data(this_cpu_read(iotrace_cpus.task)));
+}
+
+static __always_inline bool is_in_transfer(struct folio *folio, bool writing)
+{
+	return writing ? folio_test_writeback(folio) :
+			 folio_test_locked(folio) && !folio_test_uptodate(folio);
+}
+
 /*
  * A folio's mapping says whose data this is only while the folio itself is being read or written
  * back. Direct I/O uses the caller's buffer, which may map any other file.
  */
-static struct extent describe(struct folio *folio, size_t offset, size_t bytes, bool writing)
+static __always_inline struct extent describe(struct folio *folio, size_t offset, size_t bytes,
+					      bool writing, bool in_transfer)
 {
 	struct extent extent = { .flags = IOTRACE_EXTENT_NO_FILE, .bytes = bytes };
-	bool in_transfer = writing ? folio_test_writeback(folio) :
-				     folio_test_locked(folio) && !folio_test_uptodate(folio);
 	struct address_space *mapping;
 
-	if (in_transfer && folio_test_swapbacked(folio))
+	if (in_transfer && folio_test_swapbacked(folio)) {
 		extent.flags = IOTRACE_EXTENT_SWAP;
+		extent.owner = writing ? folio_memcg(folio) : NULL;
+	}
 	/* File systems move their own blocks by buffer head, with the folio unlocked. */
 	if (!in_transfer && !folio_test_private(folio))
 		return extent;
@@ -58,6 +99,9 @@ static struct extent describe(struct folio *folio, size_t offset, size_t bytes, 
 		extent.flags = 0;
 		extent.offset = folio_pos(folio) + offset;
 	}
+	if (unlikely(S_ISBLK(mapping->host->i_mode)) && !writing &&
+	    is_metadata_read(mapping->host, in_transfer))
+		extent.flags = IOTRACE_EXTENT_METADATA;
 	return extent;
 }
 
@@ -66,6 +110,8 @@ static void add_piece(struct iotrace_cpu *cpu, struct extent *pending, const str
 	if (pending->inode == piece->inode && pending->flags == piece->flags &&
 	    (!piece->inode || pending->offset + pending->bytes == piece->offset)) {
 		pending->bytes += piece->bytes;
+		if (pending->owner != piece->owner)
+			pending->owner = NULL;
 		return;
 	}
 	if (pending->bytes)
@@ -84,7 +130,8 @@ static bool add_vector(struct iotrace_cpu *cpu, struct extent *pending,
 		struct folio *folio = page_folio(page);
 		size_t offset = folio_page_idx(folio, page) * PAGE_SIZE + offset_in_page(start);
 		size_t bytes = min(end - start, folio_size(folio) - offset);
-		struct extent piece = describe(folio, offset, bytes, writing);
+		struct extent piece = describe(folio, offset, bytes, writing,
+					       is_in_transfer(folio, writing));
 
 		if (piece.flags == IOTRACE_EXTENT_NO_FILE && folio_test_swapbacked(folio))
 			return false;
@@ -117,6 +164,15 @@ noinline void iotrace_send_cached_extents(struct iotrace_cpu *cpu, struct bio *b
 	if (pending.flags != IOTRACE_EXTENT_NO_FILE)
 		send_extent(cpu, IOTRACE_EXTENT, &pending);
 }
+
+#ifdef HAVE_RW_PAGE
+void iotrace_send_folio_extent(struct iotrace_cpu *cpu, struct folio *folio, bool writing)
+{
+	struct extent extent = describe(folio, 0, folio_size(folio), writing, true);
+
+	send_extent(cpu, IOTRACE_EXTENT, &extent);
+}
+#endif
 
 static void send_direct_extent(struct iotrace_cpu *cpu, const struct iotrace_task *task)
 {
@@ -191,9 +247,12 @@ static __always_inline void expect_direct(const struct inode *inode, loff_t offs
 static void on_direct_bio(const struct hooked_call *hooked)
 {
 	const struct iomap_iter *range = hook_pointer(hooked, 0);
-	const struct bio *bio = hook_pointer(hooked, 2);
+	struct bio *bio = hook_pointer(hooked, 2);
 
 	expect_direct(range->inode, hooked->argument[3], bio->bi_iter.bi_size, bio, 0);
+	/* btrfs cuts it into clones, and may leave those to a worker that computes checksums. */
+	if (range->inode->i_sb->s_magic == BTRFS_SUPER_MAGIC && bio->bi_bdev)
+		iotrace_record_prepared(bio);
 }
 
 #ifdef HAVE_SIMPLE_DIRECT_READ
@@ -219,15 +278,6 @@ static bool holds_file_data(const struct inode *inode)
 	       inode_to_bdi((struct inode *)inode) != &noop_backing_dev_info;
 }
 
-/* A file system dirties its device's pages all the time, and those are metadata. */
-static bool is_writing_to_device(const struct iotrace_task *task)
-{
-	enum iotrace_syscall syscall = iotrace_syscall(task);
-
-	return syscall == SYSCALL_PWRITEV2 ||
-	       (syscall >= SYSCALL_READ_WRITE && syscall <= SYSCALL_COPY_FILE_RANGE);
-}
-
 /* For every process, whatever the filters: otherwise an earlier writer would be blamed. */
 static void on_dirty_folio(void *unused, struct folio *folio, struct address_space *mapping)
 {
@@ -242,8 +292,9 @@ static void on_dirty_folio(void *unused, struct folio *folio, struct address_spa
 		return;
 	cpu = iotrace_enter(&interrupts);
 	task = iotrace_task_current(cpu, IOTRACE_COUNT_LINKS);
+	/* A file system dirties its device's pages all the time, and those are metadata. */
 	if (!task || (task->role & IOTRACE_TASK_RECORDER) ||
-	    (S_ISBLK(inode->i_mode) && !is_writing_to_device(task)))
+	    (S_ISBLK(inode->i_mode) && !is_moving_data(task)))
 		goto out;
 	iotrace_task_check_parent(task);
 	record = iotrace_reserve_for(cpu, task, IOTRACE_COUNT_LINKS, IOTRACE_DIRTY, 0, 0);

@@ -20,10 +20,16 @@ static inline struct address_space *iotrace_file_mapping_of(struct folio *folio)
 	return (unsigned long)mapping & 3 ? NULL : mapping;
 }
 
+/* Records a bio that its file system has yet to submit. It is in block.c. */
+void iotrace_record_prepared(struct bio *bio);
+
 /* Sends EXTENT records that cover @bio from its start to the last file data in it. */
 void iotrace_send_extents(struct iotrace_cpu *cpu, struct iotrace_task *task, struct bio *bio);
 
 /* The same for the page cache's data alone; with @chain, in the bios that follow too. */
 void iotrace_send_cached_extents(struct iotrace_cpu *cpu, struct bio *bio, bool chain);
+
+/* The same for one whole @folio that is about to be moved with no bio. */
+void iotrace_send_folio_extent(struct iotrace_cpu *cpu, struct folio *folio, bool writing);
 
 #endif

@@ -30,6 +30,7 @@ FILE_USER_PATH linux/fs.h (void)file_user_path
 FILEMAP_SPLICE_READ linux/fs.h (void)filemap_splice_read
 SET_PTE_RANGE linux/mm.h (void)set_pte_range
 RMAP_PMD linux/rmap.h (void)folio_add_file_rmap_pmd
+RW_PAGE linux/blkdev.h (void)bdev_read_page
 SIMPLE_DIRECT_READ linux/iomap.h (void)__iomap_dio_read_simple
 URING_TRACES_CQE trace/events/io_uring.h trace_io_uring_complete(NULL, NULL, NULL)
 URING_BIG_CQE linux/io_uring_types.h (void)sizeof(struct io_big_cqe)

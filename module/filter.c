@@ -30,6 +30,11 @@ bool iotrace_wants_current(const char *comm)
 	return wants_comm(comm) && wants_cgroup(task_dfl_cgroup(current));
 }
 
+bool iotrace_wants_all_of(struct cgroup *cgroup)
+{
+	return !iotrace_filter.pids.count && !iotrace_filter.comm_count && wants_cgroup(cgroup);
+}
+
 bool iotrace_wants_type_of(const struct inode *inode)
 {
 	return S_ISREG(inode->i_mode) || S_ISDIR(inode->i_mode) || S_ISBLK(inode->i_mode) ||

@@ -7,6 +7,8 @@
 
 #include "uapi/iotrace.h"
 
+struct cgroup;
+
 struct iotrace_set {
 	unsigned int count;
 	u32 values[IOTRACE_FILTER_MAX];
@@ -58,6 +60,8 @@ static __always_inline bool iotrace_wants_device_of(const struct inode *inode)
 
 /* Whether the current task, called @comm, passes the name and cgroup filters. */
 bool iotrace_wants_current(const char *comm);
+/* Whether the process filters keep every task of @cgroup. */
+bool iotrace_wants_all_of(struct cgroup *cgroup);
 /* Whether @inode is of a kind that is ever recorded. Cheap, unlike the next. */
 bool iotrace_wants_type_of(const struct inode *inode);
 bool iotrace_wants_file_system(const struct super_block *sb);

@@ -44,9 +44,11 @@ struct pid *iotrace_session_owner(const char **comm)
 static const struct iotrace_hook *const tasks[] = { iotrace_task_hooks, NULL };
 static const struct iotrace_hook *const returns[] = { iotrace_call_hooks, NULL };
 static const struct iotrace_hook *const events[] = {
-	iotrace_classic_hooks, iotrace_pagecache_hooks, iotrace_vfs_hooks,
-	iotrace_async_hooks,   iotrace_extent_hooks,	iotrace_block_hooks,
-	iotrace_fsync_hooks,   iotrace_name_hooks,	NULL,
+	iotrace_classic_hooks, iotrace_pagecache_hooks,
+	iotrace_vfs_hooks,     iotrace_async_hooks,
+	iotrace_extent_hooks,  iotrace_block_hooks,
+	iotrace_fsync_hooks,   iotrace_name_hooks,
+	iotrace_device_hooks,  NULL,
 };
 
 struct iotrace_prototype *iotrace_session_prototype(unsigned int index)

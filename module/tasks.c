@@ -138,7 +138,8 @@ void iotrace_task_refresh(struct iotrace_task *task)
 	task->tid = current->pid;
 	task->has_syscalls = !(current->flags & (PF_KTHREAD | PF_IO_WORKER));
 	task->announced = false;
-	task->role = current->flags & PF_KTHREAD ? IOTRACE_TASK_KTHREAD : 0;
+	task->role = (current->flags & PF_KTHREAD ? IOTRACE_TASK_KTHREAD : 0) |
+		     (current->flags & PF_WQ_WORKER ? IOTRACE_TASK_WORKER : 0);
 
 	read_comm(comm, current);
 	rcu_read_lock();
@@ -149,19 +150,25 @@ void iotrace_task_refresh(struct iotrace_task *task)
 	rcu_read_unlock();
 }
 
+/* Leaves the path in @cpu's scratch buffer, with room for a name after it. Returns its length. */
+static int find_cgroup_path(struct iotrace_cpu *cpu, struct cgroup *cgroup)
+{
+	const int room = IOTRACE_TEXT_MAX - IOTRACE_COMM_SIZE;
+	int length = cgroup_path(cgroup, cpu->names->scratch, room);
+
+	/* A cut path would name some other cgroup. */
+	return length < 0 || length >= room ? 0 : length;
+}
+
 /* The cgroup; and then the name of the process, if that is not the thread's. */
 static bool send_texts(struct iotrace_cpu *cpu, enum iotrace_counter counter)
 {
-	const int room = IOTRACE_TEXT_MAX - IOTRACE_COMM_SIZE;
 	char *path = cpu->names->scratch, own[IOTRACE_COMM_SIZE], *leader;
 	int length;
 
 	rcu_read_lock();
-	length = cgroup_path(task_dfl_cgroup(current), path, room);
+	length = find_cgroup_path(cpu, task_dfl_cgroup(current));
 	rcu_read_unlock();
-	/* A cut path would name some other cgroup. */
-	if (length < 0 || length >= room)
-		length = 0;
 	path[length] = '\0';
 	leader = path + length + 1;
 	read_comm(own, current);
@@ -197,6 +204,29 @@ bool iotrace_task_announce(struct iotrace_cpu *cpu, struct iotrace_task *task,
 	task->announced = true;
 	task->ever_announced = true;
 	return true;
+}
+
+u32 iotrace_cgroup_slot(struct iotrace_cpu *cpu, struct cgroup *cgroup)
+{
+	/* Each CPU has one, past the end of the threads' table. */
+	u32 slot = 1 + BIT(hash_bits) + PROBES + smp_processor_id();
+	u16 flags = IOTRACE_TASK_NEW | IOTRACE_TASK_CGROUP;
+	struct iotrace_record *record;
+
+	if (cpu->named_cgroup == cgroup_id(cgroup))
+		return slot;
+	if (iotrace_wants_all_of(cgroup))
+		flags |= IOTRACE_TASK_SELECTED;
+	if (!iotrace_send_text(cpu, IOTRACE_COUNT_LINKS, cpu->names->scratch,
+			       find_cgroup_path(cpu, cgroup)))
+		return 0;
+	record = iotrace_reserve(cpu, IOTRACE_COUNT_LINKS, IOTRACE_TASK, 0, flags, slot);
+	if (!record)
+		return 0;
+	iotrace_clear_payload(record);
+	iotrace_commit(cpu, record);
+	cpu->named_cgroup = cgroup_id(cgroup);
+	return slot;
 }
 
 static bool follow(struct task_struct *thread)

@@ -11,6 +11,7 @@
 #include <linux/sched/task.h>
 
 #include "channel.h"
+#include "compat.h"
 
 enum iotrace_calling {
 	CALLING_NONE,
@@ -62,6 +63,16 @@ struct iotrace_task {
 		u64 offset, ino;
 		u32 dev, generation, bytes;
 	} direct;
+	/* These two are only compared. */
+	const struct bio *last_held;
+	const struct bio_vec *prepared_vectors;
+#ifdef HAVE_RW_PAGE
+	struct {
+		const struct page *page;
+		sector_t sector;
+		dev_t disk, dev;
+	} page_io;
+#endif
 } ____cacheline_aligned;
 
 int iotrace_tasks_create(void);
@@ -77,6 +88,8 @@ void iotrace_task_lose_wanted(struct iotrace_cpu *cpu, enum iotrace_counter coun
 void iotrace_task_refresh(struct iotrace_task *task);
 bool iotrace_task_announce(struct iotrace_cpu *cpu, struct iotrace_task *task,
 			   enum iotrace_counter counter);
+/* A slot that stands for @cgroup until this CPU next asks for one; or 0, with the loss counted. */
+u32 iotrace_cgroup_slot(struct iotrace_cpu *cpu, struct cgroup *cgroup);
 
 static __always_inline bool iotrace_comm_is(const struct iotrace_comm *known,
 					    const struct task_struct *task)

@@ -68,12 +68,16 @@ enum iotrace_type {
 
 	/* .extent */
 	IOTRACE_DIRTY = 24, /* a clean folio becomes dirty */
-	IOTRACE_EXTENT = 25, /* file data in this CPU's next HOLD, QUEUE or ISSUE */
+	IOTRACE_EXTENT = 25, /* file data in this CPU's next PREPARE, HOLD, QUEUE or ISSUE */
 	IOTRACE_FORGET = 26, /* the inode leaves the cache with its pages */
 	/* .bios: those after the first in this CPU's next ISSUE or COMPLETE; .kind counts them */
 	IOTRACE_BIOS = 27,
 	/* .block, of a bio that cgroup throttling may hand to a worker */
 	IOTRACE_HOLD = 28,
+	/* .block, of a request that this task made by itself, with no bio queued */
+	IOTRACE_EXECUTE = 29,
+	/* .block, of a bio that a file system will submit in parts, perhaps from a worker */
+	IOTRACE_PREPARE = 30,
 
 	/* .block, with an enum iotrace_op in .kind. These name a bio... */
 	IOTRACE_QUEUE = 32,
@@ -94,8 +98,9 @@ enum iotrace_type {
 	IOTRACE_PLUG = 46,
 	IOTRACE_UNPLUG = 47, /* .bytes counts the requests */
 
+	/* .device: the module sends one for each that appears, and the reader adds the rest */
+	IOTRACE_DEVICE = 56,
 	/* The reader adds these. */
-	IOTRACE_DEVICE = 56, /* .device */
 	IOTRACE_OWN_FILE = 57, /* .extent: a file that the recorder writes */
 	IOTRACE_END = 58, /* the recording stopped cleanly */
 
@@ -153,6 +158,8 @@ enum iotrace_op {
 #define IOTRACE_TASK_SELECTED 0x02 /* passes the process filters */
 #define IOTRACE_TASK_RECORDER 0x04
 #define IOTRACE_TASK_KTHREAD 0x08
+#define IOTRACE_TASK_CGROUP 0x20 /* no thread: it stands for its whole cgroup */
+#define IOTRACE_TASK_WORKER 0x40 /* of a workqueue, so what it does is on behalf of others */
 #define IOTRACE_TASK_LEADER_KNOWN 0x80 /* with no second text, its leader has the same name */
 
 /* .flags of FILE */
@@ -180,8 +187,10 @@ enum iotrace_op {
 
 /* .flags of EXTENT */
 #define IOTRACE_EXTENT_DIRECT 0x01
-#define IOTRACE_EXTENT_SWAP 0x02 /* no file */
+#define IOTRACE_EXTENT_SWAP 0x02 /* no file; .task, if any, answers for swapping it out */
 #define IOTRACE_EXTENT_NO_FILE 0x04
+#define IOTRACE_EXTENT_METADATA 0x08 /* a file system, and no call, reads these pages of a device */
+#define IOTRACE_EXTENT_BACKING 0x10 /* where a loop device's request lies in its image */
 
 /* .flags of block records */
 #define IOTRACE_BLOCK_SYNC 0x0001
@@ -196,6 +205,15 @@ enum iotrace_op {
 #define IOTRACE_BLOCK_NO_QUEUE 0x0800 /* QUEUE: the device takes bios, and makes no requests */
 #define IOTRACE_BLOCK_PARTIAL 0x1000 /* COMPLETE: more of the request remains */
 #define IOTRACE_BLOCK_UNSTARTED 0x2000 /* REQUEUE: the driver refused it before the ISSUE */
+
+/*
+ * More .flags of HOLD and QUEUE. With NO_QUEUE or CLONE, .link places the bio's data in memory: it
+ * counts sectors from a start that a bio shares only with its clones.
+ */
+#define IOTRACE_BLOCK_FOR_LOOP 0x0008 /* from a worker that is serving a loop device */
+#define IOTRACE_BLOCK_ADDED 0x0020 /* and REMAP: a stacked device made it, of its own pages */
+#define IOTRACE_BLOCK_DESCRIBED 0x4000 /* its EXTENTs came with an earlier HOLD or QUEUE */
+#define IOTRACE_BLOCK_CLONE 0x8000 /* a lower layer made it, of another bio's pages */
 
 /* .flags of DEVICE */
 #define IOTRACE_DEVICE_SELECTED 0x01 /* named by the device filter, or a partition of such */
@@ -269,7 +287,8 @@ struct iotrace_record {
 		} block;
 		struct {
 			__u32 dev, disk;
-			char name[40];
+			char name[36];
+			__u32 generation; /* differs for each that takes the number in a run */
 		} device;
 		__u64 bios[IOTRACE_BIOS_PER_RECORD];
 	};

@@ -283,14 +283,14 @@ static void count(struct builder *builder, int index, uint64_t time, const struc
 
 static struct disk_state *disk_of(struct builder *builder, const struct device *device)
 {
-	struct disk_state *disk = map_get(&builder->disks, device->dev);
+	struct disk_state *disk = map_get(&builder->disks, device_key(device));
 	struct timeline *timeline = &builder->timeline;
 	uint32_t *cells;
 
 	if (disk)
 		return disk;
 	disk = calloc(1, sizeof(*disk));
-	if (!disk || map_put(&builder->disks, device->dev, disk)) {
+	if (!disk || map_put(&builder->disks, device_key(device), disk)) {
 		free(disk);
 		return NULL;
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/capture.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -115,16 +116,43 @@ int capture_start(struct capture *capture)
 /* Tells the sink about @dev, the first time that it comes up. */
 static int describe_device(struct capture *capture, uint32_t dev, unsigned int cpu, uint64_t time)
 {
-	struct iotrace_record record;
+	struct iotrace_record record, *announced;
 
 	if (!DEV_MAJOR(dev) || map_get(&capture->described_devices, dev))
 		return 0;
 	if (map_put(&capture->described_devices, dev, capture))
 		return -ENOMEM;
-	if (!device_describe(dev, &capture->devices, &record))
+	announced = map_remove(&capture->new_devices, dev);
+	if (announced) {
+		record = *announced;
+		free(announced);
+		device_add_flags(&capture->devices, &record);
+	} else if (!device_describe(dev, &capture->devices, &record)) {
 		return 0;
+	}
 	record.time = time;
 	return capture->sink->record(capture->sink->context, cpu, &record);
+}
+
+/* What a new device is built on may be settled only later, so it is described again when used. */
+static int pass_new_device(struct capture *capture, unsigned int cpu,
+			   const struct iotrace_record *record)
+{
+	struct iotrace_record *copy = malloc(sizeof(*copy));
+	uint32_t dev = record->device.dev;
+
+	if (!copy)
+		return out_of_memory();
+	*copy = *record;
+	device_add_flags(&capture->devices, copy);
+	free(map_remove(&capture->new_devices, dev));
+	if (map_put(&capture->new_devices, dev, copy)) {
+		free(copy);
+		return -ENOMEM;
+	}
+	map_remove(&capture->described_devices, dev);
+	capture->last_devices = 0;
+	return capture->sink->record(capture->sink->context, cpu, copy);
 }
 
 static int describe_at_start(uint32_t dev, void *context)
@@ -149,6 +177,8 @@ static int pass_record(void *context, unsigned int cpu, const struct iotrace_rec
 		capture->last_devices = devices;
 	} else if (unlikely(record->type == IOTRACE_FILE)) {
 		error = describe_device(capture, record->file.dev, cpu, record->time);
+	} else if (unlikely(record->type == IOTRACE_DEVICE)) {
+		return pass_new_device(capture, cpu, record);
 	}
 	return error ?: mounts_pass(capture->mounts, cpu, record, capture->sink);
 }
@@ -202,6 +232,7 @@ void capture_close(struct capture *capture)
 	mounts_free(capture->mounts);
 	control_close(capture->control);
 	map_free(&capture->described_devices, NULL);
+	map_free(&capture->new_devices, free);
 	capture->drain = NULL;
 	capture->merge = NULL;
 	capture->mounts = NULL;

@@ -21,6 +21,7 @@ struct capture {
 	struct mounts *mounts;
 	const struct record_sink *sink;
 	struct map described_devices;
+	struct map new_devices; /* the module's DEVICE records, until each device is first used */
 	uint64_t last_devices; /* the disk and partition of the last block record */
 	uint64_t next_hook_check;
 };

@@ -29,6 +29,40 @@ static bool add(struct device_filter *filter, struct device_set *set, uint32_t d
 	return true;
 }
 
+struct loop_search {
+	uint32_t beneath;
+	device_visitor *visit;
+	void *context;
+};
+
+static int is_device(uint32_t dev, void *wanted)
+{
+	return dev == *(uint32_t *)wanted;
+}
+
+static int visit_if_loop_on(uint32_t disk, void *context)
+{
+	struct loop_search *search = context;
+
+	return storage_of_loop(disk, is_device, &search->beneath) ?
+		       search->visit(disk, search->context) :
+		       0;
+}
+
+/* sysfs does not link a loop device with the device that holds its image. */
+static void each_above(uint32_t dev, device_visitor *visit, void *context)
+{
+	sysfs_each_above(dev, visit, context);
+	sysfs_each_disk(visit_if_loop_on, &(struct loop_search){ dev, visit, context });
+}
+
+static int each_beneath(uint32_t dev, device_visitor *visit, void *context)
+{
+	uint32_t disk = sysfs_disk_of(dev);
+
+	return sysfs_each_beneath(disk, visit, context) ?: storage_of_loop(disk, visit, context);
+}
+
 /* Whatever is built on @dev has files stored there. */
 static int add_files(uint32_t dev, void *context)
 {
@@ -36,7 +70,7 @@ static int add_files(uint32_t dev, void *context)
 
 	if (add(filter, &filter->files, dev)) {
 		sysfs_each_partition(dev, add_files, filter);
-		sysfs_each_above(dev, add_files, filter);
+		each_above(dev, add_files, filter);
 	}
 	return 0;
 }
@@ -47,7 +81,7 @@ static int add_disks_above(uint32_t dev, void *context)
 
 	add(filter, &filter->disks, sysfs_disk_of(dev));
 	sysfs_each_partition(dev, add_disks_above, filter);
-	sysfs_each_above(dev, add_disks_above, filter);
+	each_above(dev, add_disks_above, filter);
 	return 0;
 }
 
@@ -58,7 +92,7 @@ static int add_beneath(uint32_t dev, void *context)
 
 	if (add(filter, &filter->beneath, dev)) {
 		add_disks_above(dev, filter);
-		sysfs_each_beneath(sysfs_disk_of(dev), add_beneath, filter);
+		each_beneath(dev, add_beneath, filter);
 	}
 	return 0;
 }
@@ -79,7 +113,7 @@ static int add_named(uint32_t dev, void *filter)
 		return 0;
 	add_selected(dev, filter);
 	add_disks_above(dev, filter);
-	return sysfs_each_beneath(sysfs_disk_of(dev), add_beneath, filter);
+	return each_beneath(dev, add_beneath, filter);
 }
 
 static int is_in_set(uint32_t dev, void *set)
@@ -139,13 +173,20 @@ bool device_describe(uint32_t dev, const struct device_filter *filter,
 	record->type = IOTRACE_DEVICE;
 	record->device.dev = dev;
 	record->device.disk = sysfs_disk_of(dev);
+	device_add_flags(filter, record);
+	return true;
+}
+
+void device_add_flags(const struct device_filter *filter, struct iotrace_record *record)
+{
+	uint32_t dev = record->device.dev;
+
 	if (device_set_has(&filter->selected, dev))
 		record->flags |= IOTRACE_DEVICE_SELECTED;
 	if (device_set_has(&filter->beneath, dev))
 		record->flags |= IOTRACE_DEVICE_BENEATH;
 	if (sysfs_each_beneath(dev, stop_at_first, NULL))
 		record->flags |= IOTRACE_DEVICE_STACKED;
-	return true;
 }
 
 /* Documentation/block/stat.rst in the kernel has the fields. */

@@ -27,6 +27,8 @@ int device_filter_build(struct device_filter *filter, const struct word_list *na
 /* A DEVICE record, with no time. Returns false if there is no such device. */
 bool device_describe(uint32_t dev, const struct device_filter *filter,
 		     struct iotrace_record *record);
+/* Sets the flags of a DEVICE record. */
+void device_add_flags(const struct device_filter *filter, struct iotrace_record *record);
 
 /* The counters of every whole disk. Reports its errors. */
 int disk_snapshot_take(struct disk_snapshot *snapshot);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <linux/major.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -126,6 +127,40 @@ int storage_by_name(const char *name, device_visitor *visit, void *context)
 	if (!(status.stx_attributes & STATX_ATTR_MOUNT_ROOT))
 		return -ENOTBLK;
 	return storage_of_file(&status, visit, context);
+}
+
+struct disk_visit {
+	device_visitor *visit;
+	void *context;
+};
+
+static int visit_if_disk(uint32_t dev, void *context)
+{
+	const struct disk_visit *disks = context;
+
+	return DEV_MAJOR(dev) ? disks->visit(dev, disks->context) : 0;
+}
+
+int storage_of_loop(uint32_t dev, device_visitor *visit, void *context)
+{
+	char path[PATH_MAX], *slash;
+	struct statx status;
+	int result;
+
+	if (DEV_MAJOR(dev) != LOOP_MAJOR ||
+	    sysfs_read(dev, "loop/backing_file", path, sizeof(path)))
+		return 0;
+	/* A deleted image is still on the file system of its directory. */
+	while (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_MNT_ID, &status)) {
+		slash = strrchr(path, '/');
+		if (!slash || !strstr(slash, " (deleted)"))
+			return 0;
+		slash[1] = '\0';
+	}
+	if (S_ISBLK(status.stx_mode))
+		return visit(DEV_MAKE(status.stx_rdev_major, status.stx_rdev_minor), context);
+	result = storage_of_file(&status, visit_if_disk, &(struct disk_visit){ visit, context });
+	return result == -EXDEV ? 0 : result;
 }
 
 static int keep_first(uint32_t dev, void *first)

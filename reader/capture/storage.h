@@ -16,6 +16,8 @@ int storage_of_mount(const struct mount *mount, device_visitor *visit, void *con
  * Otherwise returns -ENODEV, -ENOTBLK for any other path, or -EXDEV for an overlay.
  */
 int storage_by_name(const char *name, device_visitor *visit, void *context);
+/* Those that hold the image of @dev; none unless it is a loop device with its image on a disk. */
+int storage_of_loop(uint32_t dev, device_visitor *visit, void *context);
 /* The first block device of the file system that @fd is on, or 0. */
 uint32_t storage_under(int fd);
 

@@ -14,6 +14,7 @@
 struct disk_audit {
 	const struct device *disk;
 	bool takes_bios; /* it has no queue: what is counted is bios */
+	bool replaced; /* Another device took its number, and may have begun its counters again. */
 	uint64_t requests, sectors; /* issued, other than flushes and passthrough */
 	uint64_t flushes, passthrough;
 	uint64_t requeues, requeued_sectors, requeued_flushes; /* so issued once more */

@@ -21,6 +21,7 @@ struct field {
 struct task {
 	uint32_t pid, tid, ppid;
 	bool kernel_thread;
+	bool is_cgroup; /* It is no thread, but stands for .cgroup: only that is known. Its ids are 0. */
 	char comm[IOTRACE_COMM_SIZE + 1];
 	char parent_comm[IOTRACE_COMM_SIZE + 1];
 	char process_comm[IOTRACE_COMM_SIZE + 1]; /* its leader's name if known, else its own */
@@ -47,8 +48,15 @@ struct file {
 struct device {
 	uint32_t dev;
 	uint32_t disk; /* the whole disk: itself, unless it is a partition */
-	char name[41]; /* "sda1"; "8:1" if unknown */
+	uint32_t predecessors; /* how many devices did I/O under its number earlier in the trace */
+	bool has_image; /* It is a loop device whose data goes on to a disk, and counts there. */
+	char name[48]; /* "sda1"; "8:1" if unknown; "dm-0#2" with one predecessor */
 };
+
+static inline uint64_t device_key(const struct device *device)
+{
+	return (uint64_t)device->predecessors << 32 | device->dev;
+}
 
 struct operation {
 	uint64_t id; /* from 1 */

@@ -258,7 +258,7 @@ static void put_disk(struct json_writer *json, const struct manifest *manifest,
 	json_string(json, "name", audit->disk->name);
 	json_bool(json, "bio_based", audit->takes_bios);
 	put_traced(json, audit);
-	if (counters_change(manifest, dev, &kernel)) {
+	if (!audit->replaced && counters_change(manifest, dev, &kernel)) {
 		json_open(json, "kernel", '{');
 		json_unsigned(json, "requests", kernel.requests);
 		json_unsigned(json, "sectors", kernel.sectors);

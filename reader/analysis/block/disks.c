@@ -27,6 +27,7 @@ static struct disk *add_disk(struct disks *disks, const struct device *device)
 	}
 	disk->device = *device;
 	disks->list[disks->count++] = disk;
+	disks->latest = NULL;
 	return map_put(&disks->by_dev, device->dev, disk) ? NULL : disk;
 }
 
@@ -140,7 +141,7 @@ static int follow(struct disks *disks, struct disk *disk, const struct block_ste
 	switch (step->type) {
 	case IOTRACE_QUEUE:
 		disks->passed_down = bio && note_stacking(disks, disk, bio->from_dev);
-		if (!disks->passed_down && step->block.bytes)
+		if (!disks->passed_down && !disk->device.has_image && step->block.bytes)
 			phases_queued(&disks->all.phases, step->time);
 		break;
 	case IOTRACE_REMAP:
@@ -164,6 +165,8 @@ int disks_step(struct disks *disks, const struct block_step *block_step)
 	const struct bio_view *bios = block_step->bios;
 	int error;
 
+	if (disk && unlikely(disk->device.predecessors != block_step->disk->predecessors))
+		disk = NULL;
 	if (unlikely(!disk) && disks->count == DISKS_MAX) {
 		disks->steps_left_out++;
 		return 0;
@@ -171,6 +174,7 @@ int disks_step(struct disks *disks, const struct block_step *block_step)
 	disk = disk ?: add_disk(disks, block_step->disk);
 	if (!disk)
 		return -ENOMEM;
+	disk->device.has_image = block_step->disk->has_image;
 	if (type_of(step)->class == RECORD_PLUG) {
 		plugs_step(&disk->plugs, step);
 		return 0;
@@ -224,9 +228,11 @@ static int add_to_all(struct disks *disks, const struct disk *disk)
 static int by_number(const void *a, const void *b)
 {
 	const struct disk *const *left = a, *const *right = b;
+	const struct device *first = &(*left)->device, *second = &(*right)->device;
 
-	return ((*left)->device.dev > (*right)->device.dev) -
-	       ((*left)->device.dev < (*right)->device.dev);
+	if (first->dev == second->dev)
+		return first->predecessors > second->predecessors ? 1 : -1;
+	return first->dev > second->dev ? 1 : -1;
 }
 
 int disks_finish(struct disks *disks)
@@ -242,7 +248,7 @@ int disks_finish(struct disks *disks)
 		plugs_finish(&disk->plugs, disk->last_ns);
 		service_finish(&disk->service);
 		error = seeks_finish(&disk->queue_seeks) ?: seeks_finish(&disk->issue_seeks);
-		if (!error && !disk->beneath)
+		if (!error && !disk->beneath && !disk->device.has_image)
 			error = add_to_all(disks, disk);
 	}
 	return error					     ?:

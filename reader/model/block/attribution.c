@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/block/attribution.h"
 
+#include "model/block/loops.h"
 #include "model/calls/memory.h"
 
 struct attribution {
@@ -64,6 +65,16 @@ static void blame_submitter(const struct attribution *at, struct piece *piece, b
 {
 	piece->origin = in_operation ? at->operation->task : at->base.submitter;
 	piece->op_id = in_operation ? at->operation->view.id : 0;
+	/* A worker runs for others, and nothing says for whom. */
+	if (piece->origin && piece->origin->worker) {
+		piece->origin = NULL;
+		piece->op_id = 0;
+	}
+}
+
+static bool has_flag(const struct attribution *at, unsigned int flag)
+{
+	return at->record->flags & flag;
 }
 
 static bool is_awaited(const struct attribution *at)
@@ -80,7 +91,35 @@ static void add_stretch(const struct attribution *at, struct piece part, uint64_
 	part.file_offset = from;
 	part.bytes = to - from;
 	part.class = class;
-	pieces_add(at->blocks, at->pieces, &part);
+	if (class == CLASS_WRITEBACK && !part.origin)
+		claims_add_piece(at->blocks, at->pieces, &part, true, true);
+	else
+		pieces_add(at->blocks, at->pieces, &part);
+}
+
+/* A loop worker reads its image, or writes it directly. */
+static void add_for_loop(const struct attribution *at, struct piece piece)
+{
+	piece.class = has_flag(at, IOTRACE_BLOCK_READAHEAD) ? CLASS_READAHEAD : CLASS_DATA;
+	if (!at->writing)
+		claims_find_origin(at->blocks, &piece);
+	claims_add_piece(at->blocks, at->pieces, &piece, at->writing, false);
+}
+
+/* Direct I/O to an image that is a device comes with no extent. Returns false if this is not that. */
+static bool add_for_loop_on_device(const struct attribution *at, struct piece piece)
+{
+	const struct iotrace_record *record = at->record;
+	const struct known_device *device = device_of(at->blocks->names, record->block.dev);
+
+	piece.inode = inode_find(at->blocks->names, &(struct file_key){ .dev = record->block.dev });
+	if (!device || !is_claimed(at->blocks, piece.inode) || has_flag(at, IOTRACE_BLOCK_META))
+		return false;
+	piece.file_offset = (record->block.sector - device->first_sector) * SECTOR_SIZE %
+			    OFFSET_MAX;
+	piece.has_file_offset = true;
+	add_for_loop(at, piece);
+	return true;
 }
 
 /* The pages of @inode that the submitter needs; false if it is not known to be reading it. */
@@ -134,6 +173,8 @@ static void add_writeback(const struct attribution *at, struct piece piece)
 		uint64_t to = MIN(range->span.end << shift, end);
 		struct piece owned = piece;
 
+		if (range->cause.task->worker)
+			continue;
 		owned.origin = range->cause.task;
 		owned.op_id = range->cause.op_id;
 		owned.incomplete = lost_since(blocks->join, range->cause.time);
@@ -142,6 +183,7 @@ static void add_writeback(const struct attribution *at, struct piece piece)
 		done = to;
 	}
 	add_stretch(at, piece, done, end, CLASS_WRITEBACK);
+	claims_written(blocks, inode, (struct span){ start, end });
 	/* With small blocks, more of the last page may follow in another bio. */
 	forget_pages(blocks->calls, inode, &inode->dirty,
 		     (struct span){ start >> shift, end >> shift });
@@ -182,6 +224,15 @@ static void add_fileless(const struct attribution *at, struct piece piece)
 
 	if (at->writing && piece.bytes && submitter && submitter->journal)
 		piece.class = CLASS_JOURNAL;
+	if (unlikely(has_flag(at, IOTRACE_BLOCK_ADDED)) && piece.class != CLASS_FLUSH) {
+		/* A layer's own bio is not the caller's data, but a read or direct call caused it. */
+		if (by_process && (!at->writing || is_in_direct_call(at)))
+			blame_submitter(at, &piece, is_awaited(at));
+		pieces_add(at->blocks, at->pieces, &piece);
+		return;
+	}
+	if (unlikely(has_flag(at, IOTRACE_BLOCK_FOR_LOOP)) && (!at->writing || !piece.bytes))
+		claims_find_origin(blocks, &piece);
 	if (piece.class == CLASS_OTHER && moves_data && is_in_direct_call(at)) {
 		describe_direct(at, &piece);
 		pieces_add(at->blocks, at->pieces, &piece);
@@ -200,8 +251,8 @@ static void add_fileless(const struct attribution *at, struct piece piece)
 }
 
 /* A device's pages are a file's data only if someone is using the device as a file. */
-static bool is_metadata(const struct attribution *at, struct inode *inode,
-			const struct piece *piece)
+static bool is_metadata(const struct attribution *at, const struct iotrace_record *extent,
+			struct inode *inode, const struct piece *piece)
 {
 	struct span asked;
 
@@ -209,11 +260,40 @@ static bool is_metadata(const struct attribution *at, struct inode *inode,
 		return false;
 	if (at->record->flags & IOTRACE_BLOCK_META)
 		return true;
+	if (is_claimed(at->blocks, inode))
+		return false;
 	if (at->writing)
 		return !ranges_find(&inode->dirty,
 				    pages_of(at->blocks->join, piece->file_offset, piece->bytes));
 	return !(at->thread && find_asked(at, inode, &asked)) &&
-	       !(at->record->flags & IOTRACE_BLOCK_READAHEAD);
+	       (!has_flag(at, IOTRACE_BLOCK_READAHEAD) ||
+		(extent->flags & IOTRACE_EXTENT_METADATA));
+}
+
+/* With -d naming only what is built on a disk, that disk's other files are not wanted. */
+static bool is_beside_selection(const struct attribution *at, const struct inode *inode)
+{
+	const struct file_key *key = &inode->file.key;
+	uint32_t dev = at->record->block.dev;
+	const struct known_device *device = device_of(at->blocks->names, dev);
+
+	return device && !(device->passes & PASSES_RECORDING) && key->ino &&
+	       (key->dev == dev || !DEV_MAJOR(key->dev)) && !is_claimed(at->blocks, inode) &&
+	       !has_flag(at, IOTRACE_BLOCK_CLONE | IOTRACE_BLOCK_FOR_LOOP);
+}
+
+/* The module names whoever answers for swapping out: see IOTRACE_EXTENT_SWAP. */
+static void add_swap(const struct attribution *at, const struct iotrace_record *extent,
+		     struct piece piece)
+{
+	const struct thread *owner = thread_of(at->blocks->calls, extent);
+
+	piece.class = CLASS_SWAP;
+	if (owner && owner == at->thread)
+		blame_submitter(at, &piece, is_awaited(at));
+	else if (owner)
+		piece.origin = owner->task;
+	add_fileless(at, piece);
 }
 
 static void add_extent(const struct attribution *at, const struct iotrace_record *extent,
@@ -224,9 +304,11 @@ static void add_extent(const struct attribution *at, const struct iotrace_record
 	struct inode *inode;
 
 	piece.bytes = bytes;
-	if (extent->flags & (IOTRACE_EXTENT_SWAP | IOTRACE_EXTENT_NO_FILE)) {
-		if (extent->flags & IOTRACE_EXTENT_SWAP)
-			piece.class = CLASS_SWAP;
+	if (extent->flags & IOTRACE_EXTENT_SWAP) {
+		add_swap(at, extent, piece);
+		return;
+	}
+	if (extent->flags & IOTRACE_EXTENT_NO_FILE) {
 		add_fileless(at, piece);
 		return;
 	}
@@ -234,14 +316,19 @@ static void add_extent(const struct attribution *at, const struct iotrace_record
 	if (!inode)
 		return;
 	piece.file_offset = MIN(extent->extent.offset, OFFSET_MAX);
-	if (is_metadata(at, inode, &piece)) {
+	if (is_metadata(at, extent, inode, &piece)) {
 		piece.class = CLASS_METADATA;
 		add_fileless(at, piece);
 		goto out;
 	}
 	piece.inode = inode;
 	piece.has_file_offset = true;
-	if (extent->flags & IOTRACE_EXTENT_DIRECT) {
+	if (unlikely(at->blocks->join->info.device_filter) && is_beside_selection(at, inode))
+		piece.passes &= ~PASSES_RECORDING;
+	if (unlikely(has_flag(at, IOTRACE_BLOCK_FOR_LOOP)) &&
+	    (!at->writing || (extent->flags & IOTRACE_EXTENT_DIRECT))) {
+		add_for_loop(at, piece);
+	} else if (extent->flags & IOTRACE_EXTENT_DIRECT) {
 		piece.class = CLASS_DATA;
 		blame_submitter(at, &piece, is_in_direct_call(at));
 		pieces_add(at->blocks, at->pieces, &piece);
@@ -278,6 +365,15 @@ void attribute_bio(struct blocks *blocks, struct cpu_state *cpu,
 	if (at.operation && at.operation->awaits && blocks->join->has_results)
 		at.base.waiter_id = operation_index(blocks->calls, at.operation);
 
+	/* Its extents came with a HOLD that was lost. */
+	if (unlikely(has_flag(&at, IOTRACE_BLOCK_DESCRIBED))) {
+		at.base.incomplete = true;
+		pieces_add(blocks, pieces, &at.base);
+		return;
+	}
+	if (unlikely(has_flag(&at, IOTRACE_BLOCK_FOR_LOOP)) && !extent_count && at.base.bytes &&
+	    !has_flag(&at, IOTRACE_BLOCK_ADDED) && add_for_loop_on_device(&at, at.base))
+		return;
 	for (; extent_count && at.base.bytes; extent_count--, extent++) {
 		uint32_t bytes = MIN(extent->extent.bytes, at.base.bytes);
 

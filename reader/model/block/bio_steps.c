@@ -1,18 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * dm and md make new bios for the devices beneath, and a REMAP says only which sectors those came
- * from. So each device with no queue lists its bios: those with data still to pass down, and those
- * that a mirror may yet pass down again.
+ * A stacked device makes new bios for those beneath. Most give a REMAP, which says what sectors a bio
+ * came from. The rest are known by their pages, as clones of the bio above.
  */
 #include "model/block/bio_steps.h"
+
+#include <linux/major.h>
 
 #include "model/block/attribution.h"
 #include "model/block/bios.h"
 #include "model/block/flushes.h"
 #include "model/block/requests.h"
+#include "model/block/uppers.h"
 
-/* How far to look through a device's bios. */
-#define SEARCH_MAX 16384
+static void make_room(struct blocks *blocks)
+{
+	if (likely(blocks->bios.count <= blocks->join->limit / 4))
+		return;
+	bios_drop_oldest(blocks);
+	blocks->join->totals.forgotten += blocks->finds_causes;
+	blocks->join->totals.endless_bios += !blocks->finds_causes;
+}
 
 static bool covers(const struct bio *bio, uint64_t sector, uint32_t bytes)
 {
@@ -20,92 +28,125 @@ static bool covers(const struct bio *bio, uint64_t sector, uint32_t bytes)
 	       sector - bio->sector <= (bio->bytes - bytes) / SECTOR_SIZE;
 }
 
-/* Makes @record's bio out of @upper's data from @sector. @upper may have the same id. */
-static struct bio *derive(struct blocks *blocks, const struct bio *upper, uint64_t sector,
-			  const struct iotrace_record *record)
+/* Makes @record's bio out of @pieces, which it takes over. */
+static struct bio *bio_from_pieces(struct blocks *blocks, struct pieces *pieces,
+				   const struct iotrace_record *record)
 {
 	const struct known_device *device = device_of(blocks->names, record->block.dev);
-	uint64_t start = record->block.bytes ? (sector - upper->sector) * SECTOR_SIZE : 0;
-	bool incomplete = lost_since(blocks->join, upper->born_ns);
-	struct pieces pieces = { 0 };
-	struct bio *bio;
+	struct bio *bio = device ? bio_new(blocks, record->block.id, record) : NULL;
 
-	pieces_add_slice(blocks, &pieces, &upper->pieces, start, record->block.bytes);
-	bio = device ? bio_new(blocks, record->block.id, record) : NULL;
 	if (!bio) {
-		pieces_free(blocks, &pieces);
+		pieces_free(blocks, pieces);
 		return NULL;
 	}
-	bio->pieces = pieces;
-	pieces_for_each(piece, &pieces) {
+	bio->pieces = *pieces;
+	pieces_for_each(piece, pieces)
 		piece->passes |= device->passes;
-		piece->incomplete |= incomplete;
-	}
 	return bio;
 }
 
-static bool could_be_source(const struct bio *upper, const struct iotrace_record *remap)
+static void add_slice_of(struct blocks *blocks, struct pieces *pieces, const struct bio *source,
+			 uint64_t start, uint32_t bytes)
 {
-	if (!remap->block.bytes)
-		return (upper->flags & IOTRACE_BLOCK_PREFLUSH) &&
-		       (!upper->passed_flush || upper->passed_bytes >= upper->bytes);
-	return upper->op == remap->kind && covers(upper, remap->block.link, remap->block.bytes);
+	size_t first = pieces->count;
+
+	pieces_add_slice(blocks, pieces, &source->pieces, start, bytes);
+	while (lost_since(blocks->join, source->born_ns) && first < pieces->count)
+		pieces->items[first++].incomplete = true;
 }
 
-static struct bio *search(struct list *head, bool newest_first, const struct iotrace_record *remap)
+/* Makes @record's bio out of @source's data from byte @start. @source may have the same id. */
+static struct bio *derive(struct blocks *blocks, const struct bio *source, uint64_t start,
+			  const struct iotrace_record *record)
 {
-	struct list *node = newest_first ? head->previous : head->next;
+	uint64_t lineage = source->lineage;
+	struct pieces pieces = { 0 };
+	struct bio *bio;
 
-	for (int i = 0; node != head && i < SEARCH_MAX; i++) {
-		struct bio *upper = container_of(node, struct bio, on_disk);
+	add_slice_of(blocks, &pieces, source, start, record->block.bytes);
+	bio = bio_from_pieces(blocks, &pieces, record);
+	if (bio)
+		bio->lineage = lineage;
+	return bio;
+}
 
-		if (could_be_source(upper, remap))
-			return upper;
-		node = newest_first ? node->previous : node->next;
+static struct bio *pass_down(struct blocks *blocks, struct bio *upper, uint64_t start,
+			     const struct iotrace_record *record)
+{
+	upper->disk->flags |= IOTRACE_DEVICE_STACKED;
+	upper_note_passed(blocks, upper, record->block.bytes);
+	return derive(blocks, upper, start, record);
+}
+
+/* RAID 5 moves whole pages of its own, of which several bios may each have a part. */
+static struct bio *gather_page(struct blocks *blocks, const struct iotrace_record *remap)
+{
+	uint64_t sector = MIN(remap->block.link, OFFSET_MAX);
+	uint64_t end = sector + remap->block.bytes / SECTOR_SIZE, unknown = sector;
+	struct pieces pieces = { 0 };
+
+	for (uint64_t next; sector <= end; sector = next) {
+		struct bio *upper = sector < end ? upper_with_sector(blocks, remap, sector) : NULL;
+
+		next = sector + 1;
+		if (unknown < sector && (upper || (sector == end && pieces.count))) {
+			struct piece rest = unattributed_piece(blocks, remap,
+							       (sector - unknown) * SECTOR_SIZE);
+
+			rest.queued_ns = blocks->join->now;
+			pieces_add(blocks, &pieces, &rest);
+		}
+		if (!upper)
+			continue;
+		next = MAX(next, MIN(end, upper->sector + upper->bytes / SECTOR_SIZE));
+		add_slice_of(blocks, &pieces, upper, (sector - upper->sector) * SECTOR_SIZE,
+			     (next - sector) * SECTOR_SIZE);
+		upper_note_passed(blocks, upper, (next - sector) * SECTOR_SIZE);
+		unknown = next;
 	}
-	return NULL;
+	return bio_from_pieces(blocks, &pieces, remap);
 }
 
-/* Two may cover the same sectors. A submitter passes its own down at once; a worker, the oldest. */
-static struct bio *find_source(struct known_device *above, const struct iotrace_record *remap)
+/* The bio has no pieces if its source is not known. */
+static struct bio *follow_remap(struct blocks *blocks, const struct iotrace_record *remap)
 {
-	struct bio *upper = search(&above->bios_to_pass, true, remap);
+	bool of_raid = DEV_MAJOR(remap->block.from_dev) == MD_MAJOR && remap->block.bytes &&
+		       (remap->flags & IOTRACE_BLOCK_ADDED);
+	struct bio *upper;
 
-	if (upper && upper->task_slot != remap->task)
-		upper = search(&above->bios_to_pass, false, remap);
-	return upper ?: search(&above->bios_passed, true, remap);
-}
+	/* RAID 5 says that all of its parity comes from sector 0. */
+	if (!blocks->finds_causes || (of_raid && !remap->block.link))
+		return bio_new(blocks, remap->block.id, remap);
+	upper = upper_of_remap(blocks, remap);
+	if (upper) {
+		uint64_t sectors = remap->block.bytes ? remap->block.link - upper->sector : 0;
 
-static void note_passed(struct bio *upper, uint32_t bytes)
-{
-	upper->passed_bytes += bytes;
-	upper->passed_flush |= !bytes;
-	if (upper->passed_bytes < upper->bytes)
-		return;
-	list_remove(&upper->on_disk);
-	list_append(&upper->disk->bios_passed, &upper->on_disk);
+		return pass_down(blocks, upper, sectors * SECTOR_SIZE, remap);
+	}
+	if (of_raid && remap->block.bytes <= 1U << blocks->join->page_shift)
+		return gather_page(blocks, remap);
+	return bio_new(blocks, remap->block.id, remap);
 }
 
 static struct bio *on_remap(struct blocks *blocks, const struct iotrace_record *record)
 {
 	struct known_device *above = device_of(blocks->names, record->block.from_dev);
-	struct bio *bio = bio_find(blocks, record->block.id), *upper;
+	struct bio *bio = bio_find(blocks, record->block.id);
 	struct bio_view view = { .bytes = record->block.bytes, .from_dev = record->block.from_dev };
 
 	/* From a partition to its disk: the bio stays what it was. */
-	if (record->block.from_dev == record->block.dev)
+	if (record->block.from_dev == record->block.dev) {
+		if (above)
+			above->first_sector = record->block.sector - record->block.link;
 		return bio && !bio->queued ? bio : NULL;
+	}
 	/* NVMe multipath hands the very bio to another disk, where it is not queued again. */
 	if (bio && bio->queued && bio->disk == above && bio->op == record->kind &&
 	    covers(bio, record->block.link, record->block.bytes)) {
 		view.times = bio->view.times;
 		view.moved = true;
 	}
-	upper = above && blocks->finds_causes ? find_source(above, record) : NULL;
-	if (upper)
-		note_passed(upper, record->block.bytes);
-	bio = upper ? derive(blocks, upper, record->block.link, record) :
-		      bio_new(blocks, record->block.id, record);
+	bio = follow_remap(blocks, record);
 	if (bio)
 		bio->view = view;
 	return bio;
@@ -117,32 +158,119 @@ static struct bio *inherit_flush(struct blocks *blocks, const struct thread *thr
 {
 	struct bio *upper = thread->stacked_flush ? bio_find(blocks, thread->stacked_flush) : NULL;
 
-	if (!upper || !upper->on_disk.next || !(upper->flags & IOTRACE_BLOCK_PREFLUSH) ||
+	if (!upper || !upper->upper || !(upper->flags & IOTRACE_BLOCK_PREFLUSH) ||
 	    upper->task_slot != record->task || upper->disk->device.dev == record->block.disk)
 		return NULL;
-	note_passed(upper, 0);
-	return derive(blocks, upper, 0, record);
+	return pass_down(blocks, upper, 0, record);
+}
+
+/*
+ * btrfs submits a direct bio as clones of its parts, and perhaps at last the rest of the bio itself.
+ * Only then is it known which device they are for.
+ */
+static struct bio *take_prepared(struct blocks *blocks, struct bio *prepared, uint64_t start,
+				 const struct iotrace_record *record)
+{
+	const struct piece here = unattributed_piece(blocks, record, 0);
+	bool replaced = prepared->id == record->block.id;
+	struct bio *bio = derive(blocks, prepared, start, record);
+
+	if (!replaced) {
+		prepared->passed_bytes += record->block.bytes;
+		if (prepared->passed_bytes >= prepared->bytes)
+			bio_free(blocks, prepared);
+	}
+	if (!bio)
+		return NULL;
+	pieces_for_each(piece, &bio->pieces) {
+		piece->passes = here.passes;
+		piece->top_dev = here.top_dev;
+		piece->queued_ns = blocks->join->now;
+	}
+	return bio;
+}
+
+static bool is_prepared(const struct bio *bio)
+{
+	return bio && bio->upper && !bio->queued;
+}
+
+/* Returns NULL unless @record's bio is made of another's data, and came with no REMAP to say so. */
+static struct bio *inherit(struct blocks *blocks, const struct iotrace_record *record,
+			   uint32_t *from_dev)
+{
+	const struct thread *thread = thread_of(blocks->calls, record);
+	struct bio *source;
+	uint64_t start;
+
+	if (!record->block.bytes)
+		return thread ? inherit_flush(blocks, thread, record) : NULL;
+	source = bio_find(blocks, record->block.id);
+	if (is_prepared(source) && source->op == record->kind &&
+	    source->bytes >= record->block.bytes)
+		return take_prepared(blocks, source, source->bytes - record->block.bytes, record);
+	source = record->flags & IOTRACE_BLOCK_CLONE ? upper_of_clone(blocks, record, &start) :
+						       NULL;
+	if (!source)
+		return NULL;
+	if (is_prepared(source))
+		return take_prepared(blocks, source, start, record);
+	*from_dev = source->disk->device.dev;
+	return pass_down(blocks, source, start, record);
+}
+
+/* Whether @bio, which has @record's id, is the one that @record holds or queues. */
+static bool is_same_bio(struct blocks *blocks, struct bio *bio, const struct iotrace_record *record)
+{
+	bool lost = lost_since(blocks->join, bio->born_ns);
+
+	if (lost && !(record->flags & IOTRACE_BLOCK_DESCRIBED))
+		return false;
+	/* What remains after a split goes through throttling again, and is not queued again. */
+	if (bio->queued ? record->type != IOTRACE_HOLD ||
+				  !covers(bio, record->block.sector, record->block.bytes) :
+			  !bio->pieces.count || bio->upper || bio->bytes != record->block.bytes)
+		return false;
+	for (size_t i = 0; lost && i < bio->pieces.count; i++)
+		bio->pieces.items[i].incomplete = true;
+	return true;
 }
 
 /* For HOLD and QUEUE. A bio that was held, or remapped from a known one, has its pieces already. */
 static struct bio *on_submit(struct blocks *blocks, struct cpu_state *cpu,
 			     const struct iotrace_record *record)
 {
-	const struct thread *thread = thread_of(blocks->calls, record);
 	struct bio *bio = bio_find_for(blocks, record->block.id, record);
 	uint32_t from_dev = bio && !bio->queued ? bio->view.from_dev : 0;
 
-	if (bio && !bio->queued && bio->pieces.count && bio->bytes == record->block.bytes &&
-	    !lost_since(blocks->join, bio->born_ns))
+	if (bio && is_same_bio(blocks, bio, record))
 		return bio;
-	bio = thread && !record->block.bytes ? inherit_flush(blocks, thread, record) : NULL;
-	bio = bio ?: bio_new(blocks, record->block.id, record);
+	if (record->type == IOTRACE_HOLD && (record->flags & IOTRACE_BLOCK_DESCRIBED)) {
+		bio_free(blocks, bio);
+		return NULL;
+	}
+	bio = inherit(blocks, record, &from_dev) ?: bio_new(blocks, record->block.id, record);
 	if (!bio)
 		return NULL;
 	bio->view.from_dev = from_dev;
 	if (!bio->pieces.count && blocks->finds_causes)
 		attribute_bio(blocks, cpu, record, &bio->pieces);
 	return bio;
+}
+
+/* For PREPARE and EXECUTE. A request with no bio gets a placeholder, under the request's own id. */
+void blocks_on_prepare(struct blocks *blocks, struct cpu_state *cpu,
+		       const struct iotrace_record *record)
+{
+	struct bio *bio;
+
+	make_room(blocks);
+	bio = bio_new(blocks, record->block.id, record);
+	if (bio)
+		attribute_bio(blocks, cpu, record, &bio->pieces);
+	if (bio && record->type == IOTRACE_PREPARE)
+		upper_add(blocks, bio, record);
+	cpu->extents.length = 0;
 }
 
 static void on_queue(struct blocks *blocks, struct bio *bio, struct cpu_state *cpu,
@@ -157,8 +285,7 @@ static void on_queue(struct blocks *blocks, struct bio *bio, struct cpu_state *c
 	if (!(record->flags & IOTRACE_BLOCK_NO_QUEUE))
 		return;
 	bio->cpu = cpu->number;
-	bio->task_slot = record->task;
-	list_append(&bio->disk->bios_to_pass, &bio->on_disk);
+	upper_add(blocks, bio, record);
 	if (thread && (record->flags & IOTRACE_BLOCK_PREFLUSH))
 		thread->stacked_flush = bio->id;
 	audit->takes_bios = true;
@@ -170,19 +297,17 @@ static struct bio *on_split(struct blocks *blocks, const struct iotrace_record *
 {
 	struct bio *rest = bio_find(blocks, record->block.link ?: record->block.id), *front;
 	uint32_t bytes = record->block.bytes;
-	struct pieces pieces = { 0 };
 
 	/* dm keeps its bio, and names the part that is left to do. */
 	if (!rest || rest->id == record->block.id)
 		return rest;
-	if (bytes >= rest->view.bytes ||
-	    (!rest->on_disk.next && rest->sector != record->block.sector)) {
+	if (bytes >= rest->view.bytes || (!rest->upper && rest->sector != record->block.sector)) {
 		bio_free(blocks, bio_find(blocks, record->block.id));
 		return NULL;
 	}
 	/* A REMAP finds its source by sector, so a bio that will be passed down keeps its pieces. */
-	front = rest->on_disk.next ? bio_new(blocks, record->block.id, record) :
-				     derive(blocks, rest, rest->sector, record);
+	front = rest->upper ? bio_new(blocks, record->block.id, record) :
+			      derive(blocks, rest, 0, record);
 	if (front) {
 		front->queued = true;
 		front->view = rest->view;
@@ -190,11 +315,9 @@ static struct bio *on_split(struct blocks *blocks, const struct iotrace_record *
 		front->view.next = NULL;
 	}
 	rest->view.bytes -= bytes;
-	if (rest->on_disk.next)
+	if (rest->upper)
 		return front;
-	pieces_add_slice(blocks, &pieces, &rest->pieces, bytes, rest->bytes - bytes);
-	pieces_free(blocks, &rest->pieces);
-	rest->pieces = pieces;
+	pieces_drop(blocks, &rest->pieces, bytes);
 	rest->sector += bytes / SECTOR_SIZE;
 	rest->bytes -= bytes;
 	return front;
@@ -224,13 +347,13 @@ static bool ended_here(const struct bio *bio, const struct iotrace_record *recor
 	if (bio->passed_bytes || bio->passed_flush || !bio->pieces.count)
 		return false;
 	return record->block.error ||
-	       (bio->on_disk.next && bio->bytes && !(bio->disk->flags & IOTRACE_DEVICE_STACKED));
+	       (bio->upper && bio->bytes && !(bio->disk->flags & IOTRACE_DEVICE_STACKED));
 }
 
 /* Some layers pass data down with no REMAP: see model_totals.unfollowed. */
 static bool is_unfollowed(const struct blocks *blocks, const struct bio *bio)
 {
-	return bio->on_disk.next && bio->passed_bytes < bio->bytes &&
+	return bio->upper && bio->passed_bytes < bio->bytes &&
 	       (bio->op == IOTRACE_OP_READ || bio->op == IOTRACE_OP_WRITE) &&
 	       blocks->join->filters_processes && in_time_range(blocks->join, blocks->join->now) &&
 	       !lost_since(blocks->join, bio->born_ns) &&
@@ -243,11 +366,7 @@ void follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotra
 	bool ended = false;
 	struct bio *bio;
 
-	if (unlikely(blocks->bios.count > blocks->join->limit / 4)) {
-		bios_drop_oldest(blocks);
-		blocks->join->totals.forgotten += blocks->finds_causes;
-		blocks->join->totals.endless_bios += !blocks->finds_causes;
-	}
+	make_room(blocks);
 	switch (record->type) {
 	case IOTRACE_HOLD:
 	case IOTRACE_QUEUE:

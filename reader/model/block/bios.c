@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/block/bios.h"
 
+#include "model/block/uppers.h"
+
 struct bio *bio_find(const struct blocks *blocks, uint64_t id)
 {
 	return map_get(&blocks->bios, id);
@@ -18,7 +20,7 @@ void bio_free(struct blocks *blocks, struct bio *bio)
 	}
 	map_remove(&blocks->bios, bio->id);
 	list_remove(&bio->by_age);
-	list_remove(&bio->on_disk);
+	upper_remove(blocks, bio);
 	pieces_free(blocks, &bio->pieces);
 	pool_give(&blocks->bio_pool, bio);
 }

@@ -20,9 +20,10 @@ struct bio {
 	uint64_t born_ns;
 	struct pieces pieces;
 	struct list by_age;
+	uint64_t lineage; /* the same in all that come from one bio on a stacked device; or 0 */
 
-	/* On a device with no queue. */
-	struct list on_disk;
+	/* On a device with no queue, or while btrfs holds it. */
+	struct upper *upper;
 	unsigned int cpu;
 	uint32_t task_slot;
 	uint64_t passed_bytes;

@@ -9,40 +9,78 @@ void pieces_add(struct blocks *blocks, struct pieces *pieces, const struct piece
 		blocks->join->error = -ENOMEM;
 		return;
 	}
-	pieces->items[pieces->count++] = *piece;
+	pieces->items[pieces->count] = *piece;
+	pieces->items[pieces->count].end =
+		piece->bytes + (pieces->count ? pieces->items[pieces->count - 1].end : 0);
+	pieces->count++;
 	task_get(piece->origin);
 	task_get(piece->submitter);
 	inode_get(piece->inode);
 }
 
+/* The first piece that ends after @position. A large bio may be cut thousands of times. */
+static const struct piece *find_piece(const struct pieces *pieces, uint64_t position)
+{
+	size_t low = 0, high = pieces->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (pieces->items[middle].end <= position)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return pieces->items + low;
+}
+
 void pieces_add_slice(struct blocks *blocks, struct pieces *pieces, const struct pieces *source,
 		      uint64_t start, uint32_t bytes)
 {
-	pieces_for_each(piece, source) {
+	const struct piece *piece = source->items;
+
+	if (!source->count)
+		return;
+	start += piece->end - piece->bytes;
+	for (piece = bytes ? find_piece(source, start) : piece;
+	     piece < source->items + source->count; piece++) {
 		struct piece slice = *piece;
 
-		if (bytes && start >= piece->bytes) {
-			start -= piece->bytes;
-			continue;
-		}
-		slice.bytes = MIN(piece->bytes - start, bytes);
-		slice.file_offset += start;
+		slice.bytes = MIN(piece->end - start, bytes);
+		slice.file_offset += start - (piece->end - piece->bytes);
 		pieces_add(blocks, pieces, &slice);
-		start = 0;
+		start += slice.bytes;
 		bytes -= slice.bytes;
 		if (!bytes)
 			return;
 	}
 }
 
+static void put_references(struct blocks *blocks, const struct piece *piece)
+{
+	task_put(piece->origin);
+	task_put(piece->submitter);
+	inode_put(blocks->names, piece->inode);
+}
+
+void pieces_drop(struct blocks *blocks, struct pieces *pieces, uint32_t bytes)
+{
+	for (; pieces->count && pieces->items->bytes <= bytes; pieces->count--, pieces->dropped++) {
+		bytes -= pieces->items->bytes;
+		put_references(blocks, pieces->items++);
+	}
+	if (!pieces->count)
+		return;
+	pieces->items->bytes -= bytes;
+	pieces->items->file_offset += bytes;
+}
+
 void pieces_free(struct blocks *blocks, struct pieces *pieces)
 {
-	pieces_for_each(piece, pieces) {
-		task_put(piece->origin);
-		task_put(piece->submitter);
-		inode_put(blocks->names, piece->inode);
-	}
-	free(pieces->items);
+	pieces_for_each(piece, pieces)
+		put_references(blocks, piece);
+	if (pieces->items)
+		free(pieces->items - pieces->dropped);
 	*pieces = (struct pieces){ 0 };
 }
 

@@ -7,6 +7,7 @@
 
 struct piece {
 	uint64_t sector; /* once it is in a request */
+	uint64_t end; /* of its bytes among those of its list; pieces_add() sets it */
 	uint32_t bytes;
 	enum request_class class;
 	uint64_t op_id;
@@ -26,6 +27,7 @@ struct piece {
 struct pieces {
 	struct piece *items;
 	size_t count, capacity;
+	size_t dropped; /* The allocation begins this many before .items. */
 };
 
 #define pieces_for_each(each, pieces)              \
@@ -37,6 +39,8 @@ void pieces_add(struct blocks *blocks, struct pieces *pieces, const struct piece
 /* Adds a copy of @bytes of @source from byte @start; for 0 bytes, of its first piece emptied. */
 void pieces_add_slice(struct blocks *blocks, struct pieces *pieces, const struct pieces *source,
 		      uint64_t start, uint32_t bytes);
+/* Removes the first @bytes. Nothing may be added afterwards. */
+void pieces_drop(struct blocks *blocks, struct pieces *pieces, uint32_t bytes);
 void pieces_free(struct blocks *blocks, struct pieces *pieces);
 
 enum audience piece_audience(const struct blocks *blocks, const struct piece *piece);

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/block/requests.h"
 
+#include <linux/major.h>
+
 #include "model/block/attribution.h"
 #include "model/block/bios.h"
 #include "model/block/flushes.h"
+#include "model/block/loops.h"
 #include "model/block/waiters.h"
 #include "util/message.h"
 
@@ -18,7 +21,8 @@ struct open_request {
 	uint64_t lost_before; /* how many steps had been lost by its issue */
 	bool requeued;
 	bool wants_fua; /* its bio did: if the disk cannot, a flush follows */
-	bool passed_down; /* as a clone, which observers are shown in its place */
+	bool passed_down; /* as a clone or to an image, and observers are shown what comes of that */
+	struct claim *claim; /* of a loop device's request */
 	bool end_notified;
 	struct list by_age;
 };
@@ -138,6 +142,8 @@ static void end_request(struct blocks *blocks, struct open_request *request)
 	notify_end(blocks, request);
 	map_remove(&blocks->requests, request->kernel_id);
 	list_remove(&request->by_age);
+	if (unlikely(request->claim))
+		claim_end(blocks, request->claim);
 	bios_free_chain(blocks, &request->bios);
 	pieces_free(blocks, &request->pieces);
 	task_put(request->issuer);
@@ -336,7 +342,12 @@ static struct open_request *on_issue(struct blocks *blocks, struct cpu_state *cp
 	cpu->last_issued = request->kernel_id;
 
 	audit_issue(request);
-	if (prepare_view(blocks, request))
+	if (unlikely(DEV_MAJOR(record->block.disk) == LOOP_MAJOR) && !request->view.requeues) {
+		request->claim = claim_begin(blocks, cpu, record, &request->pieces);
+		request->passed_down = claim_passes_down(request->claim);
+		request->disk->device.has_image |= request->passed_down;
+	}
+	if (!claim_passes_down(request->claim) && prepare_view(blocks, request))
 		NOTIFY_IF(blocks->join, request->view.part_count, request_issue, &request->view);
 	/* It stays until its id comes round again, in case of a requeue. */
 	if (!sees_bios(blocks))
@@ -414,6 +425,11 @@ static void on_complete(struct blocks *blocks, const struct cpu_state *cpu,
 	if (partial)
 		return;
 	request->view.completed_ns = blocks->join->now;
+	/* An image that is full fails the request with nothing sent to its disk. */
+	if (unlikely(request->view.error) && claim_passes_down(request->claim)) {
+		request->passed_down = false;
+		request->view.issued_ns = 0;
+	}
 	if (request->wants_fua && !(request->view.flags & IOTRACE_BLOCK_FUA) &&
 	    (record->flags & IOTRACE_BLOCK_FLUSH_SEQUENCE) && !request->view.error &&
 	    request->pieces.count) {
@@ -477,7 +493,7 @@ void requests_end_bio(struct blocks *blocks, struct bio *bio, int error)
 			.sector = bio->sector,
 			.bytes = bio->bytes,
 			.cpu = bio->cpu,
-			.issued_ns = bio->on_disk.next ? bio->born_ns : 0,
+			.issued_ns = bio->upper ? bio->born_ns : 0,
 			.completed_ns = blocks->join->now,
 			.error = error,
 		},

@@ -18,6 +18,18 @@ struct blocks {
 	struct request_part *parts; /* of the request that observers are being shown */
 	size_t part_capacity;
 	struct pool bio_pool, request_pool;
+
+	/* For uppers.c. */
+	struct map buckets;
+	struct list unindexed;
+	uint32_t bucket_levels; /* a bit for each that has been used */
+	uint64_t last_upper;
+	struct pool upper_pool, bucket_pool;
+
+	/* For loops.c. */
+	struct map images;
+	struct list claims_in_flight, claims_cached;
+	size_t claim_count;
 };
 
 /* Who is shown a piece, or a step. */

@@ -2,7 +2,9 @@
 /* Takes the records of the block layer, and shows observers each step. */
 #include "model/block/bio_steps.h"
 #include "model/block/bios.h"
+#include "model/block/loops.h"
 #include "model/block/requests.h"
+#include "model/block/uppers.h"
 
 void blocks_init(struct blocks *blocks, struct calls *calls)
 {
@@ -22,6 +24,8 @@ void blocks_init(struct blocks *blocks, struct calls *calls)
 	blocks->request_pool.size = open_request_size;
 	list_init(&blocks->bios_by_age);
 	list_init(&blocks->requests_by_age);
+	uppers_init(blocks);
+	loops_init(blocks);
 }
 
 void blocks_on_extent(struct blocks *blocks, struct cpu_state *cpu,
@@ -93,6 +97,8 @@ void blocks_finish(struct blocks *blocks)
 
 void blocks_free(struct blocks *blocks)
 {
+	loops_free(blocks);
+	uppers_free(blocks);
 	map_free(&blocks->bios, NULL);
 	free(blocks->parts);
 	pool_free(&blocks->bio_pool);

@@ -135,7 +135,8 @@ void dirty_on_folio(struct calls *calls, struct cpu_state *cpu, const struct iot
 	/* With no write calls to go by, this is all that shows a fetched page being overwritten. */
 	if (!(calls->join->info.layers & IOTRACE_LAYER_VFS) && folio.end - folio.first == 1)
 		cache_discard(calls, inode, folio);
-	if ((calls->join->info.layers & IOTRACE_LAYER_BLOCK) && !inode->own)
+	if ((calls->join->info.layers & IOTRACE_LAYER_BLOCK) && !inode->own &&
+	    !thread->task->worker)
 		on_folio(calls, thread, inode, folio);
 	inode_put(calls->names, inode);
 }

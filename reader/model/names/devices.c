@@ -17,6 +17,7 @@ static void match_device(struct names *names, struct known_device *known)
 		 DEV_MINOR(known->device.dev));
 	for (unsigned int i = 0; i < selection->device_count; i++) {
 		if (strcmp(selection->devices[i], known->device.name) &&
+		    strcmp(selection->devices[i], known->kernel_name) &&
 		    strcmp(selection->devices[i], number))
 			continue;
 		names->device_matched[i] = true;
@@ -41,8 +42,6 @@ static struct known_device *find_or_add_device(struct names *names, uint32_t dev
 	snprintf(known->device.name, sizeof(known->device.name), "%u:%u", DEV_MAJOR(dev),
 		 DEV_MINOR(dev));
 	known->audit.disk = &known->device;
-	list_init(&known->bios_to_pass);
-	list_init(&known->bios_passed);
 	list_init(&known->flush_waiters);
 	match_device(names, known);
 	if (join_put(names->join, &names->devices, dev, known))
@@ -58,19 +57,52 @@ struct known_device *device_of(struct names *names, uint32_t dev)
 	return names->latest_device;
 }
 
+/* A device that had no request is not worth telling apart from the next. */
+static void renew(struct names *names, struct known_device *known, const struct known_device *disk)
+{
+	if (disk->audit.requests != known->requests_before)
+		known->device.predecessors++;
+	known->requests_before = disk->audit.requests;
+	known->audit.replaced = true;
+	known->device.has_image = false;
+	known->first_sector = 0;
+	known->holds_selected = false;
+}
+
+static void name_device(struct known_device *known, const struct iotrace_record *record)
+{
+	struct device *device = &known->device;
+
+	memcpy(known->kernel_name, record->device.name, sizeof(record->device.name));
+	if (device->predecessors)
+		snprintf(device->name, sizeof(device->name), "%s#%u", known->kernel_name,
+			 device->predecessors + 1);
+	else
+		strcpy(device->name, known->kernel_name);
+}
+
 void devices_on_device(struct names *names, struct cpu_state *cpu,
 		       const struct iotrace_record *record)
 {
 	struct known_device *known = device_of(names, record->device.dev), *other;
 	struct known_device *disk = device_of(names, record->device.disk);
+	uint32_t generation = record->device.generation;
 	size_t cursor = 0;
 
 	if (!known || !disk)
 		return;
+	/* A scan of a disk adds its partitions again, and they are new only if the disk is. */
+	if (known != disk)
+		generation = disk->generation;
+	if (!*known->kernel_name)
+		known->requests_before = known == disk ? 0 : disk->audit.requests;
+	else if (generation != known->generation || known->device.disk != record->device.disk)
+		renew(names, known, disk);
+	known->generation = generation;
 	known->device.disk = record->device.disk;
 	known->flags = record->flags;
 	if (record->device.name[0])
-		memcpy(known->device.name, record->device.name, sizeof(record->device.name));
+		name_device(known, record);
 	match_device(names, known);
 	disk->holds_selected |= !!(known->passes & PASSES_SELECTION);
 	/* A disk's partitions may have been named before it. */

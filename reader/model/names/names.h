@@ -23,7 +23,7 @@ struct names {
 struct known_task {
 	struct task task;
 	unsigned int references;
-	bool selected, recorder, journal;
+	bool selected, recorder, journal, worker;
 	char strings[];
 };
 
@@ -67,7 +67,10 @@ struct known_device {
 	unsigned int passes;
 	bool holds_selected; /* one of its partitions passes the reader's filter */
 	struct disk_audit audit;
-	struct list bios_to_pass, bios_passed; /* if it has no queue: see bios.c */
+	uint64_t first_sector; /* of a partition, once a bio has shown it */
+	char kernel_name[sizeof(((struct iotrace_record *)0)->device.name) + 1];
+	uint32_t generation; /* as in its DEVICE record, or its disk's */
+	uint64_t requests_before; /* the disk's audited ones, when this device took the number */
 	struct list flush_waiters;
 };
 

@@ -102,6 +102,9 @@ struct known_task *task_new(struct names *names, const struct iotrace_record *re
 	task->ppid = record->name.ppid;
 	task->kernel_thread = record->flags & IOTRACE_TASK_KTHREAD;
 	memcpy(task->comm, record->name.comm, IOTRACE_COMM_SIZE);
+	task->is_cgroup = record->flags & IOTRACE_TASK_CGROUP;
+	if (task->is_cgroup)
+		strcpy(task->comm, "[cgroup]");
 	memcpy(task->parent_comm, record->name.parent_comm, IOTRACE_COMM_SIZE);
 	if (!(record->flags & IOTRACE_TASK_LEADER_KNOWN))
 		leader = guess_process_name(names, task, record->flags & IOTRACE_TASK_NEW);
@@ -114,6 +117,7 @@ struct known_task *task_new(struct names *names, const struct iotrace_record *re
 
 	known->references = 1;
 	known->selected = is_selected(names, task, record->flags);
+	known->worker = record->flags & IOTRACE_TASK_WORKER;
 	known->recorder = record->flags & IOTRACE_TASK_RECORDER;
 	known->journal = (task->kernel_thread || names->join->info.imported) &&
 			 !strncmp(task->comm, "jbd2/", strlen("jbd2/"));

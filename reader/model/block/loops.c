@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/block/loops.h"
+
+#include "model/calls/memory.h"
+#include "util/message.h"
+
+/* With more requests than this in flight, we do not look whether they have one origin. */
+#define SERVED_MAX 64
+
+struct image {
+	struct inode *inode; /* holds a reference */
+	struct range_set claimed[2]; /* bytes being read, and bytes not yet written back */
+	size_t claim_count;
+};
+
+struct claim {
+	struct pieces pieces;
+	struct image *image; /* NULL if it has no bytes in one */
+	struct span bytes;
+	uint64_t bytes_held; /* in the image's ranges */
+	uint64_t time;
+	enum iotrace_op op;
+	bool in_flight;
+	bool has_one_origin;
+	struct list by_age; /* on one of the two lists of claims */
+};
+
+/* In an image's ranges, which count bytes, the cause is a claim; or none if that is in doubt. */
+static struct claim *claim_of(const struct range *range)
+{
+	return (struct claim *)(uintptr_t)range->cause.op_id;
+}
+
+void loops_init(struct blocks *blocks)
+{
+	list_init(&blocks->claims_in_flight);
+	list_init(&blocks->claims_cached);
+}
+
+static struct image *image_of(const struct blocks *blocks, const struct inode *inode)
+{
+	return blocks->images.count ? map_get(&blocks->images, (uintptr_t)inode) : NULL;
+}
+
+bool is_claimed(const struct blocks *blocks, const struct inode *inode)
+{
+	return image_of(blocks, inode);
+}
+
+static struct image *image_get(struct blocks *blocks, const struct iotrace_record *extent)
+{
+	struct file_key key = extent_key(extent);
+	struct inode *inode = inode_find_or_add(blocks->names, &key);
+	struct image *image = image_of(blocks, inode);
+
+	if (inode && !image) {
+		image = join_allocate(blocks->join, sizeof(*image));
+		if (image && !join_put(blocks->join, &blocks->images, (uintptr_t)inode, image)) {
+			free(image);
+			image = NULL;
+		}
+		if (image)
+			image->inode = inode_get(inode);
+	}
+	if (image)
+		image->claim_count++;
+	inode_put(blocks->names, inode);
+	return image;
+}
+
+static void image_put(struct blocks *blocks, struct image *image)
+{
+	if (!image || --image->claim_count)
+		return;
+	ranges_erase(&image->claimed[false], (struct span){ 0, UINT64_MAX });
+	ranges_erase(&image->claimed[true], (struct span){ 0, UINT64_MAX });
+	map_remove(&blocks->images, (uintptr_t)image->inode);
+	inode_put(blocks->names, image->inode);
+	free(image);
+}
+
+static void free_claim(struct blocks *blocks, struct claim *claim)
+{
+	list_remove(&claim->by_age);
+	blocks->claim_count--;
+	image_put(blocks, claim->image);
+	pieces_free(blocks, &claim->pieces);
+	free(claim);
+}
+
+static void check(struct blocks *blocks, bool succeeded)
+{
+	if (!succeeded && !blocks->join->error)
+		blocks->join->error = out_of_memory();
+}
+
+/* Takes @bytes, which lie in one range, from @claim. That may free it, and its image. */
+static void release(struct blocks *blocks, struct range_set *set, struct claim *claim,
+		    struct span bytes)
+{
+	check(blocks, ranges_erase(set, bytes));
+	if (!claim)
+		return;
+	claim->bytes_held -= bytes.end - bytes.first;
+	if (!claim->bytes_held && !claim->in_flight)
+		free_claim(blocks, claim);
+}
+
+enum whose {
+	ANYONES,
+	CACHED, /* A request in flight may not have copied its data yet. */
+	OWN, /* and those of nobody */
+};
+
+static void release_all(struct blocks *blocks, struct image *image, bool writing, struct span bytes,
+			enum whose whose, const struct claim *own)
+{
+	struct range_set *set = &image->claimed[writing];
+	const struct range *range;
+
+	image->claim_count++;
+	while ((range = ranges_find(set, bytes))) {
+		struct span common = span_common(range->span, bytes);
+		struct claim *claim = claim_of(range);
+
+		bytes.first = common.end;
+		if (!claim || whose == ANYONES || (whose == OWN ? claim == own : !claim->in_flight))
+			release(blocks, set, claim, common);
+	}
+	image_put(blocks, image);
+}
+
+static void hold(struct blocks *blocks, struct claim *claim, struct span bytes)
+{
+	if (span_is_empty(bytes))
+		return;
+	check(blocks, ranges_set(&claim->image->claimed[claim->op == IOTRACE_OP_WRITE], bytes,
+				 &(struct cause){ .op_id = (uintptr_t)claim }));
+	claim->bytes_held += bytes.end - bytes.first;
+}
+
+/* Where two reads overlap, nothing says which of them a bio is for. Those bytes are nobody's. */
+static void hold_for_read(struct blocks *blocks, struct claim *claim)
+{
+	struct range_set *set = &claim->image->claimed[false];
+	struct span rest = claim->bytes;
+	const struct range *range;
+
+	while ((range = ranges_find(set, rest))) {
+		struct span common = span_common(range->span, rest);
+
+		release(blocks, set, claim_of(range), common);
+		check(blocks, ranges_set(set, common, &(struct cause){ 0 }));
+		hold(blocks, claim, (struct span){ rest.first, common.first });
+		rest.first = common.end;
+	}
+	hold(blocks, claim, rest);
+}
+
+static void lay_claim(struct blocks *blocks, struct claim *claim)
+{
+	struct inode *inode = claim->image->inode;
+	struct span bytes = claim->bytes;
+
+	if (claim->op == IOTRACE_OP_READ) {
+		hold_for_read(blocks, claim);
+		return;
+	}
+	/* A discard drops the pages that earlier writes left in the cache. */
+	release_all(blocks, claim->image, true, bytes, ANYONES, NULL);
+	forget_pages(blocks->calls, inode, &inode->dirty,
+		     pages_of(blocks->join, bytes.first, bytes.end - bytes.first));
+	if (claim->op == IOTRACE_OP_WRITE)
+		hold(blocks, claim, bytes);
+}
+
+static void drop_oldest(struct blocks *blocks)
+{
+	struct claim *claim = container_of(blocks->claims_cached.next, struct claim, by_age);
+
+	claim->in_flight = true;
+	release_all(blocks, claim->image, true, claim->bytes, OWN, claim);
+	free_claim(blocks, claim);
+}
+
+struct claim *claim_begin(struct blocks *blocks, const struct cpu_state *cpu,
+			  const struct iotrace_record *issue, const struct pieces *pieces)
+{
+	const struct iotrace_record *extent = (const void *)cpu->extents.data;
+	struct claim *claim = join_allocate(blocks->join, sizeof(*claim));
+
+	if (!claim)
+		return NULL;
+	claim->op = issue->kind;
+	claim->time = blocks->join->now;
+	claim->in_flight = true;
+	claim->has_one_origin = pieces->count && pieces->items[0].origin;
+	pieces_for_each(piece, pieces) {
+		pieces_add(blocks, &claim->pieces, piece);
+		claim->has_one_origin &= piece->origin == pieces->items[0].origin;
+	}
+	claim->has_one_origin &= !blocks->join->error;
+	list_append(&blocks->claims_in_flight, &claim->by_age);
+	if (++blocks->claim_count > blocks->join->limit / 4 &&
+	    !list_is_empty(&blocks->claims_cached)) {
+		drop_oldest(blocks);
+		blocks->join->totals.forgotten++;
+	}
+	if (!cpu->extents.length || !(extent->flags & IOTRACE_EXTENT_BACKING))
+		return claim;
+	claim->bytes.first = MIN(extent->extent.offset, OFFSET_MAX);
+	claim->bytes.end = claim->bytes.first + issue->block.bytes;
+	claim->image = image_get(blocks, extent);
+	if (claim->image)
+		lay_claim(blocks, claim);
+	return claim;
+}
+
+bool claim_passes_down(const struct claim *claim)
+{
+	return claim && claim->image &&
+	       (claim->op == IOTRACE_OP_READ || claim->op == IOTRACE_OP_WRITE);
+}
+
+void claim_end(struct blocks *blocks, struct claim *claim)
+{
+	if (claim->image && claim->op == IOTRACE_OP_READ)
+		release_all(blocks, claim->image, false, claim->bytes, OWN, claim);
+	claim->in_flight = false;
+	list_remove(&claim->by_age);
+	list_append(&blocks->claims_cached, &claim->by_age);
+	if (!claim->bytes_held || claim->op != IOTRACE_OP_WRITE)
+		free_claim(blocks, claim);
+}
+
+void claims_written(struct blocks *blocks, const struct inode *inode, struct span bytes)
+{
+	struct image *image = image_of(blocks, inode);
+
+	if (image)
+		release_all(blocks, image, true, bytes, CACHED, NULL);
+}
+
+static void add_unclaimed(struct blocks *blocks, struct pieces *pieces, struct piece piece,
+			  struct span bytes)
+{
+	if (span_is_empty(bytes))
+		return;
+	piece.file_offset = bytes.first;
+	piece.bytes = bytes.end - bytes.first;
+	pieces_add(blocks, pieces, &piece);
+}
+
+void claims_add_piece(struct blocks *blocks, struct pieces *pieces, const struct piece *piece,
+		      bool writing, bool delayed)
+{
+	struct span rest = { piece->file_offset, piece->file_offset + piece->bytes };
+	struct image *image = image_of(blocks, piece->inode);
+	const struct range *range;
+
+	while (image && (range = ranges_find(&image->claimed[writing], rest))) {
+		struct span common = span_common(range->span, rest);
+		const struct claim *claim = claim_of(range);
+		size_t first;
+
+		add_unclaimed(blocks, pieces, *piece,
+			      (struct span){ rest.first, claim ? common.first : common.end });
+		rest.first = common.end;
+		if (!claim)
+			continue;
+		first = pieces->count;
+		pieces_add_slice(blocks, pieces, &claim->pieces, common.first - claim->bytes.first,
+				 common.end - common.first);
+		for (struct piece *added = pieces->items + first; first < pieces->count;
+		     first++, added++) {
+			added->passes |= piece->passes;
+			added->incomplete |= lost_since(blocks->join, claim->time);
+			if (delayed)
+				added->queued_ns = piece->queued_ns;
+		}
+	}
+	add_unclaimed(blocks, pieces, *piece, rest);
+	if (image && writing && !delayed)
+		release_all(blocks, image, true, (struct span){ piece->file_offset, rest.end },
+			    ANYONES, NULL);
+}
+
+/* Only a read makes the worker read the image ahead, and only a flush makes it flush. */
+static bool could_need(const struct claim *claim, const struct piece *piece)
+{
+	if (piece->inode)
+		return claim->op == IOTRACE_OP_READ && claim->image &&
+		       claim->image->inode == piece->inode;
+	return piece->class != CLASS_FLUSH || claim->op == IOTRACE_OP_FLUSH;
+}
+
+void claims_find_origin(const struct blocks *blocks, struct piece *piece)
+{
+	const struct piece *found = NULL;
+	bool one_operation = true;
+	int count = 0;
+
+	list_for_each(node, &blocks->claims_in_flight) {
+		const struct claim *claim = container_of(node, struct claim, by_age);
+
+		if (++count > SERVED_MAX)
+			return;
+		if (!could_need(claim, piece))
+			continue;
+		if (!claim->has_one_origin ||
+		    (found && found->origin != claim->pieces.items->origin))
+			return;
+		one_operation &= !found || found->op_id == claim->pieces.items->op_id;
+		found = claim->pieces.items;
+	}
+	if (!found)
+		return;
+	piece->origin = found->origin;
+	piece->op_id = one_operation ? found->op_id : 0;
+	piece->waiter_id = one_operation ? found->waiter_id : 0;
+	piece->passes |= found->passes;
+	piece->for_selected_file = found->for_selected_file;
+}
+
+void loops_free(struct blocks *blocks)
+{
+	while (!list_is_empty(&blocks->claims_cached))
+		drop_oldest(blocks);
+	map_free(&blocks->images, NULL);
+}

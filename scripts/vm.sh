@@ -23,6 +23,7 @@ help()
 		  --kernel NAME      one of: $KERNEL_NAMES
 		  --cpus N           default 2
 		  --memory SIZE      in MiB, or such as 4G; default 2G
+		  --nodes N          NUMA nodes, each with a CPU and its share of memory; default 1
 		  --timeout SECONDS  default 600
 		  --append ARGS      more for the kernel's command line
 		  --icount           one CPU, whose nanoseconds count instructions
@@ -62,6 +63,7 @@ parse_options()
 		--kernel)	name=$2 ;;
 		--cpus)		cpus=$2 ;;
 		--memory)	memory=$2 ;;
+		--nodes)	nodes=$2 ;;
 		--timeout)	timeout=$2 ;;
 		--append)	append+=" $2" ;;
 		--disk)		add_scratch_disk "$2" ;;
@@ -78,6 +80,7 @@ parse_options()
 	[ -n "$name" ] || bad_usage "--kernel is missing"
 	[ ${#command[@]} -gt 0 ] || bad_usage "no command after --"
 	[[ ${cpus:-1} =~ ^[1-9][0-9]*$ ]] || bad_usage "--cpus $cpus is not a count"
+	[[ $nodes =~ ^[1-9][0-9]*$ ]] || bad_usage "--nodes $nodes is not a count"
 	[[ $timeout =~ ^[1-9][0-9]*$ ]] || bad_usage "--timeout $timeout is not in whole seconds"
 	[[ $memory =~ ^[1-9][0-9]*[MG]?$ ]] || bad_usage "--memory $memory is not a size"
 	[ -z "$icount" ] || [ "${cpus:-1}" = 1 ] || bad_usage "--icount allows one CPU only"
@@ -223,6 +226,17 @@ make_initramfs()
 	(cd "$tree" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initramfs.cpio"
 }
 
+add_nodes()
+{
+	local node mib=${memory%[MG]}
+
+	[[ $memory != *G ]] || mib=$((mib * 1024))
+	for ((node = 0; nodes > 1 && node < nodes; node++)); do
+		machine+=(-object "memory-backend-ram,id=node$node,size=$((mib / nodes))M"
+			-numa "node,memdev=node$node,cpus=$node")
+	done
+}
+
 # Sets qemu_status.
 boot()
 {
@@ -303,7 +317,7 @@ clean_up()
 	rm -rf "$work"
 }
 
-name='' cpus='' memory=2G timeout=600 append='' icount='' log=''
+name='' cpus='' memory=2G nodes=1 timeout=600 append='' icount='' log=''
 disks=0 qemu_pid='' qemu_status=0
 devices=() writable=() visible=("$ROOT" "$(pwd -P)")
 
@@ -318,6 +332,7 @@ describe_kernel "$name"
 "$ROOT/scripts/deps.sh" vm
 kernel=$("$ROOT/scripts/kernel.sh" "$name")
 "choose_machine_$KERNEL_ARCH"
+add_nodes
 add_devices
 make_initramfs
 boot_until_begun

@@ -30,7 +30,7 @@ changed_function_fails_the_build()
 
 in_guest()
 {
-	scripts/vm.sh --kernel "$1" --memory 1G --append numa=fake=2 --visible "$BUILD" \
+	scripts/vm.sh --kernel "$1" --memory 1G --nodes 2 --visible "$BUILD" \
 		--visible "$(dirname "$IOTRACE_READER")" -- \
 		selftests/machine/hooks_guest.sh "$BUILD/$1/iotrace.ko" "$IOTRACE_READER"
 }

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Results that never arrive are counted, and each kind of loss gets its own advice. */
+#include "analysis/findings/findings.h"
 #include "lib/script.h"
 
 #include <kselftest_harness.h>
-
-#include "analysis/findings/findings.h"
 
 #define TASK 10
 #define FILE_SLOT 1

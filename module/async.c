@@ -155,10 +155,14 @@ static void on_aio_fsync(const struct hooked_call *hooked)
 static void on_aio_fsync_work(const struct hooked_call *hooked)
 {
 	unsigned long interrupts;
-	struct iotrace_task *task = iotrace_task_slot(iotrace_enter(&interrupts));
+	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
+	struct iotrace_task *task = iotrace_task_current(cpu, IOTRACE_COUNT_LINKS);
 
-	if (task)
+	if (task) {
 		task->in_aio_fsync = true;
+		/* The work comes straight after the file with which the request begins. */
+		task->wait.token = iotrace_id(hook_pointer(hooked, 0) - sizeof(struct file *));
+	}
 	iotrace_leave(interrupts);
 }
 
@@ -193,7 +197,8 @@ const struct iotrace_hook iotrace_async_hooks[] = {
 		     HELPER | HOOK_OPTIONAL),
 	PRIVATE_HOOK(aio_fsync, (struct fsync_iocb *, struct iocb *), on_aio_fsync,
 		     IOTRACE_LAYER_VFS, HOOK_FULL),
-	BARE_HOOK("aio_fsync_work", on_aio_fsync_work, IOTRACE_LAYER_VFS, HELPER),
+	PRIVATE_HOOK(aio_fsync_work, (struct work_struct *), on_aio_fsync_work, IOTRACE_LAYER_VFS,
+		     HELPER),
 #endif
 	{}
 };

@@ -75,6 +75,8 @@ static noinline void end_call(long result)
 		task->calling = CALLING_NONE;
 		task->file = NULL;
 	}
+	if (unlikely(task && task->in_other))
+		iotrace_record_return(cpu, task, result);
 	iotrace_leave(interrupts);
 }
 
@@ -83,12 +85,13 @@ static void on_syscall_exit(void *unused, struct pt_regs *regs, long result)
 {
 	const struct iotrace_task *task = this_cpu_read(iotrace_cpus.task);
 
-	if (READ_ONCE(task->owner) == current ? task->calling : !iotrace_is_current_stranger(task))
+	if (READ_ONCE(task->owner) == current ? task->calling | task->in_other :
+						!iotrace_is_current_stranger(task))
 		end_call(result);
 }
 
 const struct iotrace_hook iotrace_call_hooks[] = {
-	TRACEPOINT_HOOK(sys_exit, on_syscall_exit, IOTRACE_LAYER_VFS,
+	TRACEPOINT_HOOK(sys_exit, on_syscall_exit, IOTRACE_LAYER_WAIT | IOTRACE_LAYER_VFS,
 			HOOK_FULL | HOOK_FOR_RESULTS | HOOK_BOOKS),
 	{}
 };

@@ -132,6 +132,7 @@ extern const struct iotrace_hook iotrace_fsync_hooks[], iotrace_async_hooks[];
 extern const struct iotrace_hook iotrace_pagecache_hooks[], iotrace_block_hooks[];
 extern const struct iotrace_hook iotrace_name_hooks[];
 extern const struct iotrace_hook iotrace_extent_hooks[], iotrace_device_hooks[];
+extern const struct iotrace_hook iotrace_wait_hooks[], iotrace_reclaim_hooks[];
 
 /*
  * Attaches those hooks of @tables, a list that ends in NULL, which the run needs. Returns how many

@@ -10,6 +10,7 @@
 #include "hook.h"
 #include "names.h"
 #include "session.h"
+#include "stacks.h"
 
 #define SMALL_REPLY_SIZE 512
 
@@ -25,6 +26,7 @@ static const struct nla_policy policy[IOTRACE_A_COUNT] = {
 	[IOTRACE_A_FILE_DEVICES] = { .type = NLA_BINARY },
 	[IOTRACE_A_DISKS] = { .type = NLA_BINARY },
 	[IOTRACE_A_FD] = { .type = NLA_U32 },
+	[IOTRACE_A_STACK_NUMBER] = { .type = NLA_U32 },
 	[IOTRACE_A_INDEX] = { .type = NLA_U32 },
 	[IOTRACE_A_VERDICT] = NLA_POLICY_MAX(NLA_U32, IOTRACE_VERDICTS - 1),
 	[IOTRACE_A_WATCH] = { .type = NLA_U32 },
@@ -209,6 +211,23 @@ static int witness(struct genl_info *info, struct sk_buff *reply)
 	return nla_put(reply, IOTRACE_A_WITNESSED, sizeof(entered), entered);
 }
 
+static int describe_stack(struct genl_info *info, struct sk_buff *reply)
+{
+	bool stopped = iotrace_session_state() == SESSION_STOPPED;
+	int error = require_state(info, stopped ? SESSION_STOPPED : SESSION_RUNNING);
+	char *text;
+
+	if (error)
+		return error;
+	text = kzalloc(IOTRACE_TEXT_MAX, GFP_KERNEL);
+	if (!text)
+		return -ENOMEM;
+	error = iotrace_stack_describe(optional_u32(info, IOTRACE_A_STACK_NUMBER), text);
+	error = error ?: nla_put_string(reply, IOTRACE_A_STACK, text);
+	kfree(text);
+	return error;
+}
+
 static int run_command(struct genl_info *info, struct sk_buff *reply)
 {
 	switch (info->genlhdr->cmd) {
@@ -220,6 +239,8 @@ static int run_command(struct genl_info *info, struct sk_buff *reply)
 		return report_progress(info, reply, iotrace_session_stop);
 	case IOTRACE_CMD_IDENTIFY:
 		return identify(info, reply);
+	case IOTRACE_CMD_STACK:
+		return describe_stack(info, reply);
 	case IOTRACE_CMD_PROTOTYPE:
 		return prototype(info, reply);
 	case IOTRACE_CMD_WITNESS:
@@ -231,6 +252,8 @@ static int run_command(struct genl_info *info, struct sk_buff *reply)
 
 static size_t reply_size(u8 command)
 {
+	if (command == IOTRACE_CMD_STACK)
+		return SMALL_REPLY_SIZE + IOTRACE_TEXT_MAX;
 	if (command != IOTRACE_CMD_START)
 		return SMALL_REPLY_SIZE;
 	return SMALL_REPLY_SIZE +
@@ -267,6 +290,7 @@ static const struct genl_small_ops operations[] = {
 	{ .cmd = IOTRACE_CMD_SYNC, .doit = on_request },
 	{ .cmd = IOTRACE_CMD_STOP, .doit = on_request },
 	{ .cmd = IOTRACE_CMD_IDENTIFY, .doit = on_request },
+	{ .cmd = IOTRACE_CMD_STACK, .doit = on_request },
 	{ .cmd = IOTRACE_CMD_PROTOTYPE, .doit = on_request },
 	{ .cmd = IOTRACE_CMD_WITNESS, .doit = on_request },
 };

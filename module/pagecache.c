@@ -246,9 +246,10 @@ static void record_fault(u8 type, const struct vm_area_struct *area, unsigned lo
 	cpu = iotrace_enter(&interrupts);
 	task = iotrace_task_selected(cpu, IOTRACE_COUNT_CACHE);
 	if (task) {
-		/* The count goes up as each fault ends. */
-		unsigned long fault = fault_address + current->min_flt + current->maj_flt;
+		unsigned long fault = fault_address + iotrace_faults_ended();
 
+		task->in_fault = type == IOTRACE_FAULT;
+		task->wait.faults_before = iotrace_faults_ended();
 		run.flags = task->last_fault == fault ? IOTRACE_PAGES_SAME_FAULT : 0;
 		task->last_fault = fault;
 		record_run(cpu, task, slot_of(cpu, &run), &run);

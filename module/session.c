@@ -48,7 +48,8 @@ static const struct iotrace_hook *const events[] = {
 	iotrace_vfs_hooks,     iotrace_async_hooks,
 	iotrace_extent_hooks,  iotrace_block_hooks,
 	iotrace_fsync_hooks,   iotrace_name_hooks,
-	iotrace_device_hooks,  NULL,
+	iotrace_device_hooks,  iotrace_wait_hooks,
+	iotrace_reclaim_hooks, NULL,
 };
 
 struct iotrace_prototype *iotrace_session_prototype(unsigned int index)
@@ -87,6 +88,7 @@ static void tear_down(void)
 	iotrace_hooks_detach();
 	iotrace_channel_destroy();
 	iotrace_tasks_destroy();
+	iotrace_waits_destroy();
 }
 
 int iotrace_session_start(u32 buffer_size, enum iotrace_attach how, u64 *time,
@@ -110,7 +112,7 @@ int iotrace_session_start(u32 buffer_size, enum iotrace_attach how, u64 *time,
 	if (error)
 		NL_SET_ERR_MSG(extack, "no memory for the threads: lower the module's task_slots");
 	else
-		error = attach_hooks(how, extack);
+		error = iotrace_waits_create() ?: attach_hooks(how, extack);
 	if (error) {
 		tear_down();
 		return error;
@@ -125,6 +127,7 @@ void iotrace_session_stop(struct iotrace_progress *progress)
 {
 	u64 missed[IOTRACE_COUNTERS] = {};
 
+	iotrace_waits_report_sleepers();
 	iotrace_hooks_missed(missed);
 	iotrace_channel_stop(missed, progress);
 	state = SESSION_STOPPED;

@@ -44,6 +44,11 @@ static struct iotrace_task *find(const struct task_struct *thread)
 	return NULL;
 }
 
+struct iotrace_task *iotrace_task_find(const struct task_struct *thread)
+{
+	return find(thread);
+}
+
 static struct iotrace_task *find_or_claim(struct task_struct *thread)
 {
 	unsigned int first = first_slot_for(thread);

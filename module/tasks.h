@@ -12,6 +12,7 @@
 
 #include "channel.h"
 #include "compat.h"
+#include "waits.h"
 
 enum iotrace_calling {
 	CALLING_NONE,
@@ -39,6 +40,8 @@ struct iotrace_task {
 
 	/* The recorded call that the system call's return will end. */
 	u8 calling;
+	bool in_other; /* it is no recorded call, but has slept */
+	bool in_fault; /* a recorded one, unless the count of faults has moved on */
 	u16 result_flags;
 	const struct file *file; /* if its result will say which pages it read */
 	loff_t offset;
@@ -73,6 +76,7 @@ struct iotrace_task {
 		dev_t disk, dev;
 	} page_io;
 #endif
+	struct iotrace_wait wait;
 } ____cacheline_aligned;
 
 int iotrace_tasks_create(void);
@@ -80,6 +84,8 @@ int iotrace_tasks_create(void);
 int iotrace_tasks_follow(void);
 void iotrace_tasks_destroy(void);
 
+/* The slot that any thread already has, or NULL. */
+struct iotrace_task *iotrace_task_find(const struct task_struct *thread);
 struct iotrace_task *iotrace_task_find_current(struct iotrace_cpu *cpu);
 /* The same, but a thread that the process filters reject gets no slot, and becomes a stranger. */
 struct iotrace_task *iotrace_task_find_wanted(struct iotrace_cpu *cpu);

@@ -98,6 +98,15 @@ enum iotrace_type {
 	IOTRACE_PLUG = 46,
 	IOTRACE_UNPLUG = 47, /* .bytes counts the requests */
 
+	/* Why calls wait. */
+	IOTRACE_SLEEP = 48, /* .sleep, with an enum iotrace_sleep in .kind; its time is its end */
+	IOTRACE_RETURN = 49, /* .call.result of a system call that slept outside any call */
+	IOTRACE_REFAULT = 50, /* .refault: pages that reclaim took are about to be read again */
+	IOTRACE_FREEZE = 51, /* the task begins to freeze the file system on .extent.dev */
+	/* The reader adds these two. */
+	IOTRACE_STACK = 52, /* .symbol; its text is the functions, innermost first, one to a line */
+	IOTRACE_SYSCALL = 53, /* .symbol: the name of a system call's number */
+
 	/* .device: the module sends one for each that appears, and the reader adds the rest */
 	IOTRACE_DEVICE = 56,
 	/* The reader adds these. */
@@ -152,6 +161,24 @@ enum iotrace_op {
 #define IOTRACE_LOST_NO_SLOT 0x02 /* in the table of threads */
 #define IOTRACE_LOST_NESTED 0x04 /* a kprobe does not fire inside another's handler */
 #define IOTRACE_LOST_CAUSES 0x07
+
+enum iotrace_sleep {
+	IOTRACE_SLEEP_ASLEEP = 0,
+	IOTRACE_SLEEP_PREEMPTED = 1,
+	IOTRACE_SLEEP_RECLAIMING = 2, /* on the CPU, freeing memory */
+};
+
+/* .flags of SLEEP */
+#define IOTRACE_SLEEP_IN_CALL 0x01 /* in a recorded call or fault; if not, .syscall holds */
+#define IOTRACE_SLEEP_SAME_SYSCALL 0x02 /* as the task's last SLEEP, with no RETURN between */
+#define IOTRACE_SLEEP_FOR_IO 0x04 /* the kernel counts it as a wait for I/O */
+#define IOTRACE_SLEEP_UNFINISHED 0x08 /* the recording stopped first */
+#define IOTRACE_SLEEP_STILL_ASLEEP 0x10 /* and nothing had woken the task */
+#define IOTRACE_SLEEP_INTERRUPTIBLE 0x20 /* given only without IN_CALL */
+
+/* In place of a system call's number. */
+#define IOTRACE_NO_SYSCALL (-1) /* a fault, or a thread that makes none */
+#define IOTRACE_FOREIGN_SYSCALL (-2) /* one of a 32-bit program */
 
 /* .flags of TASK */
 #define IOTRACE_TASK_NEW 0x01 /* else the slot's task changed its name, parent or cgroup */
@@ -290,6 +317,25 @@ struct iotrace_record {
 			char name[36];
 			__u32 generation; /* differs for each that takes the number in a run */
 		} device;
+		struct {
+			__u64 duration;
+			__u64 ready; /* the last part of that, from the wake-up */
+			__u64 token; /* of the last AIO fsync that this kernel worker ran */
+			__u32 stack; /* 0 if unknown */
+			__u32 waker; /* a task's slot; 0 for an interrupt */
+			__u32 holder; /* the slot of the last contended lock's owner, or 0 */
+			__u32 waking_cpu;
+			__s32 syscall;
+		} sleep;
+		struct {
+			__u64 pages;
+			__u64 limit; /* in bytes, of a cgroup of the task that is near it; or 0 */
+			__u32 levels_up; /* from the task's own cgroup to that one */
+		} refault;
+		struct {
+			__u32 number;
+			char name[44];
+		} symbol;
 		__u64 bios[IOTRACE_BIOS_PER_RECORD];
 	};
 };
@@ -325,6 +371,7 @@ enum iotrace_command {
 	IOTRACE_CMD_SYNC, /* -> TIME (the watermark), CHANNELS, LOST, OWN_CALLS, ... */
 	IOTRACE_CMD_STOP, /* -> as SYNC, with the time of the stop */
 	IOTRACE_CMD_IDENTIFY, /* FD -> RECORD: an OWN_FILE for that descriptor's data */
+	IOTRACE_CMD_STACK, /* STACK_NUMBER -> STACK; until the session is closed */
 	IOTRACE_CMD_PROTOTYPE, /* INDEX, perhaps VERDICT -> PROTOTYPE, unless INDEX is past the last */
 	IOTRACE_CMD_WITNESS, /* WATCH -> WITNESSED */
 };
@@ -358,6 +405,8 @@ enum iotrace_attribute {
 	IOTRACE_A_WATCH, /* u32: whether to note, from now on, which hooks this thread enters */
 	IOTRACE_A_WITNESSED, /* u8[], in the order of HOOK: 1 if entered since the last WITNESS */
 	IOTRACE_A_LOSS_CAUSES, /* u32: IOTRACE_LOST_* so far */
+	IOTRACE_A_STACK_NUMBER, /* u32 */
+	IOTRACE_A_STACK, /* string: a line for each function, with " [MODULE]" if it is in one */
 	IOTRACE_A_COUNT
 };
 

@@ -70,6 +70,9 @@ static int report_failed_hooks(struct capture *capture)
 		if (!hook->error)
 			continue;
 		capture->info.failed_hooks++;
+		/* Sleeps that went unseen would pass for time on the CPU. */
+		if (hook->layers & IOTRACE_LAYER_WAIT)
+			capture->info.layers &= ~IOTRACE_LAYER_WAIT;
 		/* The rehearsal has named the calls. */
 		if (hook->error == -HOOK_BYPASSED)
 			continue;
@@ -175,6 +178,9 @@ static int pass_record(void *context, unsigned int cpu, const struct iotrace_rec
 					describe_device(capture, record->block.dev, cpu,
 							record->time);
 		capture->last_devices = devices;
+	} else if (record->type == IOTRACE_SLEEP) {
+		error = symbols_describe(&capture->symbols, capture->control, cpu, record,
+					 capture->sink);
 	} else if (unlikely(record->type == IOTRACE_FILE)) {
 		error = describe_device(capture, record->file.dev, cpu, record->time);
 	} else if (unlikely(record->type == IOTRACE_DEVICE)) {
@@ -233,6 +239,7 @@ void capture_close(struct capture *capture)
 	control_close(capture->control);
 	map_free(&capture->described_devices, NULL);
 	map_free(&capture->new_devices, free);
+	symbols_free(&capture->symbols);
 	capture->drain = NULL;
 	capture->merge = NULL;
 	capture->mounts = NULL;

@@ -4,6 +4,7 @@
 #define CAPTURE_CAPTURE_H
 
 #include "capture/control.h"
+#include "capture/symbols.h"
 #include "util/map.h"
 
 struct capture {
@@ -22,6 +23,7 @@ struct capture {
 	const struct record_sink *sink;
 	struct map described_devices;
 	struct map new_devices; /* the module's DEVICE records, until each device is first used */
+	struct symbols symbols;
 	uint64_t last_devices; /* the disk and partition of the last block record */
 	uint64_t next_hook_check;
 };

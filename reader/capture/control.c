@@ -24,6 +24,7 @@ struct reply {
 	char version[32], owner_comm[IOTRACE_COMM_SIZE + 1];
 	struct progress progress;
 	struct iotrace_record record;
+	char *stack;
 	struct iotrace_prototype prototype;
 	uint8_t witnessed[IOTRACE_HOOKS_MAX];
 	struct hook_states *hooks;
@@ -47,6 +48,7 @@ static void receive(void *context, const struct netlink_attribute *attribute)
 		[IOTRACE_A_LOST] = { &reply->progress.lost, sizeof(uint64_t) },
 		[IOTRACE_A_OWN_CALLS] = { &reply->progress.own_calls, sizeof(uint64_t) },
 		[IOTRACE_A_RECORD] = { &reply->record, sizeof(reply->record) },
+		[IOTRACE_A_STACK] = { reply->stack, IOTRACE_TEXT_MAX - 1 },
 		[IOTRACE_A_PROTOTYPE] = { &reply->prototype, sizeof(reply->prototype) },
 		[IOTRACE_A_WITNESSED] = { reply->witnessed, sizeof(reply->witnessed) },
 	};
@@ -304,6 +306,15 @@ int control_witness(struct control *control, uint32_t watch, uint8_t entered[IOT
 
 	memcpy(entered, reply.witnessed, sizeof(reply.witnessed));
 	return error;
+}
+
+int control_stack(struct control *control, uint32_t number, char text[IOTRACE_TEXT_MAX])
+{
+	const struct netlink_attribute attribute = { IOTRACE_A_STACK_NUMBER, &number,
+						     sizeof(number) };
+	struct reply reply = { .stack = memset(text, 0, IOTRACE_TEXT_MAX) };
+
+	return ask(control, IOTRACE_CMD_STACK, &attribute, &reply);
 }
 
 int control_open_channel(struct control *control, unsigned int cpu)

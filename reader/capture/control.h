@@ -24,6 +24,8 @@ int control_sync(struct control *control, struct progress *progress);
 int control_stop(struct control *control, struct progress *progress);
 /* An OWN_FILE record for @fd. */
 int control_identify(struct control *control, int fd, struct iotrace_record *record);
+/* The functions of the stack with this number, as IOTRACE_A_STACK has them. */
+int control_stack(struct control *control, uint32_t number, char text[IOTRACE_TEXT_MAX]);
 /* Before the start. Past the last one, the name is empty. */
 int control_prototype(struct control *control, uint32_t index, struct iotrace_prototype *prototype);
 int control_give_verdict(struct control *control, uint32_t index, uint32_t verdict);

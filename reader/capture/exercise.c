@@ -78,7 +78,11 @@ static bool mapping(int fd)
 	if (map == MAP_FAILED)
 		return false;
 	map[SCRATCH_BYTES - 1] = 1;
-	return !msync(map, SCRATCH_BYTES, MS_SYNC) && !munmap(map, SCRATCH_BYTES);
+	if (msync(map, SCRATCH_BYTES, MS_SYNC))
+		return false;
+	/* If the kernel takes the page, this fetches it again. */
+	madvise(map, SCRATCH_BYTES, MADV_PAGEOUT);
+	return *(volatile char *)&map[SCRATCH_BYTES - 1] == 1 && !munmap(map, SCRATCH_BYTES);
 }
 
 /* copy_file_range() takes no device, so that one is from memory to memory. */

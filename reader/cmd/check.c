@@ -19,6 +19,9 @@ enum {
 	SIGN_CACHED_READ,
 	SIGN_BARE_END,
 	SIGN_DIRECT_EXTENT,
+	SIGN_WAKE_UP,
+	SIGN_LOCK_HOLDER,
+	SIGN_RECLAIM,
 	SIGN_NONE, /* the hook leaves no record that another could not have left */
 	SIGNS
 };
@@ -86,6 +89,13 @@ static const struct proof {
 	{ "__blk_throtl_bio", IOTRACE_HOLD, ANY_VIA, OPTIONAL },
 	{ "iomap_dio_submit_bio", SIGN_DIRECT_EXTENT, ANY_VIA, OPTIONAL },
 	{ "truncate_inode_pages_final", IOTRACE_FORGET, ANY_VIA, OPTIONAL },
+	{ "sched_switch", IOTRACE_SLEEP, ANY_VIA },
+	{ "sched_waking", SIGN_WAKE_UP, ANY_VIA },
+	{ "contention_begin", SIGN_LOCK_HOLDER, ANY_VIA, OPTIONAL },
+	{ "freeze_super", IOTRACE_FREEZE, ANY_VIA, OPTIONAL },
+	{ "workingset_refault", IOTRACE_REFAULT, ANY_VIA, OPTIONAL },
+	{ "_reclaim_begin", SIGN_RECLAIM, ANY_VIA, OPTIONAL },
+	{ "_reclaim_end", SIGN_RECLAIM, ANY_VIA, OPTIONAL },
 	{ "sched_process_free", IOTRACE_EXIT, ANY_VIA, OPTIONAL },
 	{ "vfs_fsync", SIGN_NONE, ANY_VIA, OPTIONAL },
 	{ "ia32_sys_fsync", SIGN_NONE, ANY_VIA, OPTIONAL },
@@ -132,6 +142,13 @@ static int on_record(void *context, unsigned int cpu, const struct iotrace_recor
 		see(evidence, SIGN_RETURN);
 	else if (is_result && (record->flags & IOTRACE_CALL_NO_VALUE))
 		see(evidence, SIGN_BARE_END);
+	if (record->type == IOTRACE_SLEEP && record->kind == IOTRACE_SLEEP_RECLAIMING)
+		see(evidence, SIGN_RECLAIM);
+	else if (record->type == IOTRACE_SLEEP && record->sleep.ready < record->sleep.duration &&
+		 !(record->flags & IOTRACE_SLEEP_UNFINISHED))
+		see(evidence, SIGN_WAKE_UP);
+	if (record->type == IOTRACE_SLEEP && record->sleep.holder)
+		see(evidence, SIGN_LOCK_HOLDER);
 	if (record->type == IOTRACE_EXTENT && (record->flags & IOTRACE_EXTENT_DIRECT))
 		see(evidence, SIGN_DIRECT_EXTENT);
 	if (!is_result || (record->call.token && !(record->flags & IOTRACE_CALL_NO_VALUE)))

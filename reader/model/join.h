@@ -27,13 +27,14 @@ struct cpu_state {
 	/* These were sent ahead of the record that they belong to. */
 	struct buffer text, extents, bios;
 	uint64_t last_issued; /* a request's id */
+	uint64_t last_served; /* see waits/served.c */
 	struct known_file *files[IOTRACE_FILE_SLOTS];
 };
 
 struct join {
 	uint64_t now, from_ns, to_ns;
 	int error;
-	bool classic, has_results;
+	bool classic, has_waits, has_results;
 	bool filters_processes; /* It was recorded, or is being read, with a process filter. */
 	unsigned int page_shift;
 	unsigned int open_gaps;
@@ -107,6 +108,7 @@ static inline void count_event(struct join *join, struct cpu_state *cpu,
 struct names;
 struct calls;
 struct blocks;
+struct waits;
 #define RECORD(type, part, handler, ...) HANDLER(part, handler);
 #include "trace/records.def"
 #undef RECORD

@@ -22,6 +22,7 @@ int model_new(struct model **result, const struct trace_info *info,
 	model->names.join = &model->join;
 	calls_init(&model->calls, &model->names);
 	blocks_init(&model->blocks, &model->calls);
+	waits_init(&model->waits, &model->blocks);
 	*result = model;
 	NOTIFY(&model->join, begin, &model->join.info);
 	return model->join.error;
@@ -80,6 +81,7 @@ void model_free(struct model *model)
 		return;
 	model->join.observers_end = model->join.observers;
 	end_everything(model);
+	waits_free(&model->waits);
 	blocks_free(&model->blocks);
 	calls_free(&model->calls);
 	names_free(&model->names);

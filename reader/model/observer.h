@@ -58,6 +58,13 @@ static inline uint64_t device_key(const struct device *device)
 	return (uint64_t)device->predecessors << 32 | device->dev;
 }
 
+enum wait_reason {
+#define REASON(constant, ...) REASON_##constant,
+#include "model/waits/reasons.def"
+#undef REASON
+	REASONS
+};
+
 struct operation {
 	uint64_t id; /* from 1 */
 	enum operation_type type;
@@ -76,6 +83,8 @@ struct operation {
 	int64_t result;
 	uint64_t latency_ns;
 	uint64_t hit_pages, miss_pages; /* misses include readahead that it was first to use */
+	uint64_t refault_pages; /* fetched again, after reclaim had taken them */
+	uint64_t reason_ns[REASONS]; /* These add up to the latency. */
 };
 
 enum cache_outcome {
@@ -180,6 +189,55 @@ enum wait_link {
 	WAIT_OVERLAPPED
 };
 
+/* A request whose end ended a wait. The class and the tasks are those of one of its parts. */
+struct awaited_request {
+	uint64_t id;
+	const struct device *disk;
+	enum iotrace_op op;
+	enum request_class class;
+	const struct task *origin, *submitter; /* NULL if unknown */
+	uint64_t queued_ns, issued_ns, completed_ns;
+};
+
+struct culprit {
+	const struct task *task;
+	uint64_t ns;
+};
+
+/*
+ * A stretch of an operation with one reason other than REASON_CPU, or of a kernel thread's sleep. A
+ * sleep gives several in a row, and the last is for the run queue.
+ */
+struct stall {
+	const struct operation
+		*operation; /* NULL for a kernel thread's own, which is not selected */
+	const struct task *task; /* that waited: for an asynchronous call, perhaps a worker */
+	uint64_t start_ns, duration_ns;
+	enum wait_reason reason;
+	const char *detail; /* a disk, the cgroup of a limit, a kernel function, or "" */
+	const char *stack; /* the kernel's functions, innermost first, one to a line; or "" */
+	const struct task *waker; /* NULL for an interrupt, and if unknown */
+	const struct task
+		*holder; /* of the lock as the wait began, or who froze; NULL if unknown */
+	const struct awaited_request *request; /* NULL if none or unknown */
+	const struct culprit *by; /* largest first */
+	unsigned int by_count;
+	bool selected;
+	bool repeated; /* It was shown already, for a fault in this call or its other half. */
+	bool unfinished; /* The recording stopped first. */
+};
+
+/* Pages of a file that a task reads again, because reclaim took them from the cache. */
+struct refault {
+	uint64_t time_ns;
+	const struct operation *operation; /* NULL if none */
+	const struct task *task;
+	uint64_t pages;
+	/* The nearest cgroup of the task that was within an eighth of its limit; or 0 and "". */
+	uint64_t limit_bytes;
+	const char *cgroup;
+};
+
 struct gap {
 	unsigned int cpu;
 	uint64_t first_ns, last_ns;
@@ -229,6 +287,9 @@ struct observer {
 	int (*request_end)(void *context, const struct request *request);
 	int (*wait)(void *context, const struct operation *operation, const struct request *request,
 		    enum wait_link link);
+	/* Before its operation's end. Each comes once it is over, so they are in no order of start. */
+	int (*stall)(void *context, const struct stall *stall);
+	int (*refault)(void *context, const struct refault *refault);
 	int (*gap)(void *context, const struct gap *gap);
 	/* Once, last. */
 	int (*end)(void *context, const struct model_totals *totals);
@@ -241,6 +302,9 @@ struct observer {
 
 /* "readahead_used", "writeback" */
 const char *cache_outcome_name(enum cache_outcome outcome);
+/* "run_queue", and "ready to run, and not running" */
+const char *wait_reason_name(enum wait_reason reason);
+const char *wait_reason_meaning(enum wait_reason reason);
 const char *request_class_name(enum request_class class);
 
 #endif

@@ -3,14 +3,15 @@
 #ifndef MODEL_STATE_H
 #define MODEL_STATE_H
 
-#include "model/block/state.h"
 #include "model/model.h"
+#include "model/waits/state.h"
 
 struct model {
 	struct join join;
 	struct names names;
 	struct calls calls;
 	struct blocks blocks;
+	struct waits waits;
 };
 
 #endif

@@ -18,3 +18,21 @@ const char *request_class_name(enum request_class class)
 
 	return names[class];
 }
+
+static const struct {
+	const char *name, *meaning;
+} reasons[REASONS] = {
+#define REASON(constant, name, meaning) { name, meaning },
+#include "model/waits/reasons.def"
+#undef REASON
+};
+
+const char *wait_reason_name(enum wait_reason reason)
+{
+	return reasons[reason].name;
+}
+
+const char *wait_reason_meaning(enum wait_reason reason)
+{
+	return reasons[reason].meaning;
+}

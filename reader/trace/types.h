@@ -57,7 +57,7 @@ enum predictor {
 enum text_use {
 	TEXT_NONE,
 	TEXT_PRIVATE, /* A path, which anonymizing replaces. */
-	TEXT_PUBLIC, /* The kernel's own words, which are the same on every machine. */
+	TEXT_FUNCTIONS, /* One to a line. Anonymizing replaces those that are not the kernel's own. */
 };
 
 /* A member of struct iotrace_record. Its size is 0 if there is none. */

@@ -74,7 +74,10 @@ static bool resume_async(struct calls *calls, struct thread *thread, const struc
 	earlier->thread = thread;
 	earlier->direct_offset = record->call.offset;
 	earlier->fetched = false;
+	earlier->on_worker = record->flags & IOTRACE_CALL_RETRY;
 	thread->operation = earlier;
+	if (calls->on_retry)
+		calls->on_retry(calls->waits, earlier);
 	return true;
 }
 
@@ -159,6 +162,7 @@ void calls_on_call(struct calls *calls, struct cpu_state *cpu, const struct iotr
 		return;
 	}
 	operation->awaits = record->flags & IOTRACE_CALL_AWAITS;
+	operation->on_worker = record->flags & IOTRACE_CALL_RETRY;
 	operation->appends = record->flags & IOTRACE_CALL_APPEND;
 	if (arguments.type == OP_READ && arguments.has_offset)
 		operation->asked = pages_of(calls->join, arguments.offset, arguments.size);
@@ -183,6 +187,8 @@ void calls_on_result(struct calls *calls, struct cpu_state *cpu,
 	struct thread *thread = thread_of(calls, record);
 	struct open_operation *operation = NULL;
 
+	if (thread && (record->flags & IOTRACE_CALL_LEFT))
+		thread->left_ns = calls->join->now;
 	if (record->call.token)
 		operation = map_get(&calls->operations_by_token, record->call.token);
 	else if (thread && (record->flags & IOTRACE_CALL_LEFT))

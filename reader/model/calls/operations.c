@@ -50,6 +50,10 @@ static void end_one(struct calls *calls, struct open_operation *operation)
 	struct operation *view = &operation->view;
 
 	view->incomplete = lost_since(calls->join, view->start_ns);
+	if (calls->on_operation_end)
+		calls->on_operation_end(calls->waits, operation);
+	else if (view->has_latency)
+		view->reason_ns[REASON_UNKNOWN] = view->latency_ns;
 	if (view->type == OP_WRITE)
 		dirty_end_write(calls, operation);
 	cache_end_operation(calls, operation);

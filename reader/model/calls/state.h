@@ -5,6 +5,9 @@
 
 #include "model/names/names.h"
 
+struct open_operation;
+struct pieces;
+
 struct calls {
 	struct join *join;
 	struct names *names;
@@ -18,6 +21,13 @@ struct calls {
 	size_t range_count;
 	struct list inodes_with_ranges; /* oldest first */
 	struct pool operation_pool;
+
+	/* The waits are the last part, and set these if the trace has that layer. */
+	struct waits *waits;
+	void (*on_retry)(struct waits *waits, struct open_operation *operation);
+	void (*on_operation_end)(struct waits *waits, struct open_operation *operation);
+	void (*on_request_end)(struct waits *waits, struct cpu_state *cpu,
+			       const struct request *request, const struct pieces *pieces);
 };
 
 /* Pages asked of the cache, whose outcome waits on what will be fetched. */
@@ -34,6 +44,12 @@ struct thread {
 	struct demand demand; /* made outside any operation */
 	uint64_t unplugged_ns; /* when it last pulled a plug */
 	uint64_t stacked_flush; /* the id of a bio: see block/bio_steps.c */
+
+	/* For waits/. */
+	uint64_t served[4]; /* its last requests to have ended: see waits/served.c */
+	unsigned int served_count;
+	uint64_t left_ns; /* when it last went on from submitting asynchronous calls */
+	struct span last_ready; /* from its last wake-up since then, until it ran */
 };
 
 struct open_operation {
@@ -56,7 +72,24 @@ struct open_operation {
 	uint64_t last_waited_for; /* a request's id, so that each wait is told once */
 	struct span uses; /* the pages under which it is on its inode */
 	struct list by_age, on_inode, same_key, syncing;
+
+	/* For waits/. */
+	uint64_t explained_ns; /* the end of its last stall */
+	uint64_t stalled_ns; /* the sum of its stalls */
+	uint64_t last_served,
+		first_queued_ns; /* of an asynchronous call's requests that have ended */
+	enum wait_reason stuck_on; /* as the recording stopped; REASON_CPU if that is not known */
+	bool on_worker; /* An io_uring or kernel worker has taken it over. */
 };
+
+/* NULL if @task is, or its thread is gone. */
+static inline struct thread *thread_of_task(const struct calls *calls,
+					    const struct known_task *task)
+{
+	struct thread *thread = task ? calls->threads[task->slot] : NULL;
+
+	return thread && thread->task->task.tid == task->task.tid ? thread : NULL;
+}
 
 static inline struct thread *thread_of(const struct calls *calls,
 				       const struct iotrace_record *record)

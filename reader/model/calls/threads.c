@@ -48,6 +48,7 @@ void calls_on_task(struct calls *calls, struct cpu_state *cpu, const struct iotr
 		task_put(task);
 		return;
 	}
+	task->slot = slot;
 	task_put(calls->threads[slot]->task);
 	calls->threads[slot]->task = task;
 }

@@ -23,6 +23,7 @@ struct names {
 struct known_task {
 	struct task task;
 	unsigned int references;
+	uint32_t slot;
 	bool selected, recorder, journal, worker;
 	char strings[];
 };

@@ -90,19 +90,38 @@ static size_t replace_text(const struct anonymizer *anonymizer, const struct buf
 	return length + strlen(out + length);
 }
 
+/* Returns the length. The recorder leaves a module's name only on functions from outside Linux. */
+static size_t replace_functions(const struct anonymizer *anonymizer, const char *lines, char *out)
+{
+	char *end = out;
+
+	while (*lines && end - out < IOTRACE_TEXT_MAX) {
+		size_t length = strcspn(lines, "\n");
+
+		if (memchr(lines, '[', length)) {
+			pseudonym(&anonymizer->key, lines, length, end);
+			end += strlen(end);
+		} else {
+			end = mempcpy(end, lines, length);
+		}
+		*end++ = '\n';
+		lines += length + !!lines[length];
+	}
+	return end - out;
+}
+
 static int send_text(struct anonymizer *anonymizer, unsigned int cpu,
 		     const struct iotrace_record *owner)
 {
 	struct buffer *text = &anonymizer->texts[cpu];
 	/* Room for the slashes of a forged path too, which is then cut. */
-	char replaced[2 * TEXTS_MAX + PSEUDONYM_LENGTH];
-	const char *out = text->data;
-	size_t length = text->length;
+	char out[2 * TEXTS_MAX + PSEUDONYM_LENGTH];
+	size_t length = 0;
 
-	if (length && type_of(owner)->text != TEXT_PUBLIC) {
-		length = replace_text(anonymizer, text, owner, replaced);
-		out = replaced;
-	}
+	if (text->length && type_of(owner)->text == TEXT_FUNCTIONS)
+		length = replace_functions(anonymizer, text->data, out);
+	else if (text->length)
+		length = replace_text(anonymizer, text, owner, out);
 	text->length = 0;
 	return sink_text(&anonymizer->next, cpu, owner->time, out, length);
 }

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Why operations take their time. */
+#ifndef MODEL_WAITS_STATE_H
+#define MODEL_WAITS_STATE_H
+
+#include "model/block/state.h"
+
+struct waits {
+	struct join *join;
+	struct calls *calls;
+	struct map stacks; /* struct known_stack, by number */
+	struct map syscalls; /* names, by number */
+	struct map freezers; /* struct known_task, by the device that it froze last */
+	struct known_task *last_freezer;
+	struct served *served; /* a ring: see served.c */
+	uint64_t served_count;
+	struct culprit culprit;
+};
+
+void waits_init(struct waits *waits, struct blocks *blocks);
+void waits_free(struct waits *waits);
+
+#endif

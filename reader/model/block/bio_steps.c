@@ -273,6 +273,18 @@ void blocks_on_prepare(struct blocks *blocks, struct cpu_state *cpu,
 	cpu->extents.length = 0;
 }
 
+/*
+ * A held bio's next step shows that its limit has let it go. If that is at once, the step is its
+ * submitter's, who so has not slept.
+ */
+static void note_hold(const struct blocks *blocks, struct bio *bio, bool held)
+{
+	if (unlikely(bio->held))
+		pieces_for_each(piece, &bio->pieces)
+			piece->held_until_ns = blocks->join->now;
+	bio->held = held;
+}
+
 static void on_queue(struct blocks *blocks, struct bio *bio, struct cpu_state *cpu,
 		     const struct iotrace_record *record)
 {
@@ -305,6 +317,7 @@ static struct bio *on_split(struct blocks *blocks, const struct iotrace_record *
 		bio_free(blocks, bio_find(blocks, record->block.id));
 		return NULL;
 	}
+	note_hold(blocks, rest, false);
 	/* A REMAP finds its source by sector, so a bio that will be passed down keeps its pieces. */
 	front = rest->upper ? bio_new(blocks, record->block.id, record) :
 			      derive(blocks, rest, 0, record);
@@ -395,6 +408,8 @@ void follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotra
 	default:
 		bio = bio_find_for(blocks, record->block.id, record);
 	}
+	if (bio)
+		note_hold(blocks, bio, record->type == IOTRACE_HOLD);
 	found->audience = step_audience(blocks, record, bio ? &bio->pieces : NULL);
 	if (!bio || bio->chain)
 		return;

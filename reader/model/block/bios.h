@@ -16,6 +16,7 @@ struct bio {
 	uint32_t bytes;
 	uint16_t flags;
 	uint8_t op;
+	bool held; /* Its last step was a HOLD. */
 	bool queued; /* else its QUEUE is still to come */
 	uint64_t born_ns;
 	struct pieces pieces;

@@ -16,6 +16,7 @@ struct piece {
 	struct inode *inode;
 	uint64_t file_offset;
 	uint64_t queued_ns;
+	uint64_t held_until_ns; /* when a cgroup's limit let it go; 0 if it passed none */
 	uint32_t top_dev;
 	uint8_t passes; /* PASSES_* of the devices that it has come through */
 	bool has_file_offset;

@@ -126,6 +126,10 @@ static bool prepare_view(struct blocks *blocks, struct open_request *request)
 
 static void notify_end(struct blocks *blocks, struct open_request *request)
 {
+	const struct calls *calls = blocks->calls;
+
+	if (calls->on_request_end && request->view.completed_ns)
+		calls->on_request_end(calls->waits, blocks->cpu, &request->view, &request->pieces);
 	if (request->end_notified || request->passed_down || !prepare_view(blocks, request))
 		return;
 	request->end_notified = true;

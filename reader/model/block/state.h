@@ -9,6 +9,7 @@ struct blocks {
 	struct join *join;
 	struct names *names;
 	struct calls *calls;
+	struct cpu_state *cpu; /* of the step that is being followed */
 	bool finds_causes; /* If no observer needs them, bios and requests have no pieces. */
 	bool shows_steps, shows_all; /* Some observer has .step, or .sees_all. */
 	uint64_t last_request_id;

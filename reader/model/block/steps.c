@@ -71,6 +71,7 @@ void blocks_on_step(struct blocks *blocks, struct cpu_state *cpu,
 	struct join *join = blocks->join;
 	struct followed found = { 0 };
 
+	blocks->cpu = cpu;
 	if (type->class == RECORD_BIO)
 		follow_bio(blocks, cpu, record, &found);
 	else if (type->class == RECORD_REQUEST)

@@ -45,6 +45,7 @@ static void add(struct waits *waits, const struct cpu_state *cpu, const struct r
 			.issued_ns = request->issued_ns ?: request->completed_ns,
 			.completed_ns = request->completed_ns,
 		},
+		.held_until_ns = piece->held_until_ns,
 		.earlier_on_cpu = cpu->last_served,
 		.on_selected_device = piece->passes == PASSES_BOTH,
 	};

@@ -33,6 +33,26 @@ calls_without_io()
 	run_workload no-io
 }
 
+# The priority keeps a thread that is woken from preempting, so that every turn is a sleep.
+run_first()
+{
+	local line
+
+	line=$(chrt --fifo 1 "$BENCH/workload" "$@" $((CALLS / 5)))
+	cost=${line#* }
+}
+
+switches()
+{
+	run_first switch
+}
+
+# A loop device's worker does the read, so the CPU never idles and no instruction is hidden.
+sleeping_reads()
+{
+	run_first direct "$loop"
+}
+
 # baseline WORKLOAD [EVENTS]: what `added` runs, and the events that it must cause.
 baseline()
 {
@@ -113,6 +133,42 @@ row_syscall()
 	work "A system call that does no I/O, defaults" "instructions added" 90
 	baseline calls_without_io
 	added iotrace iotrace
+}
+
+# What the wait layer adds to the other layers, and what an off-CPU profiler adds to nothing.
+wait_layer()
+{
+	local untraced
+
+	baseline "$1"
+	untraced=$bare
+	start iotrace -l vfs,block,cache,meta
+	pause
+	"$workload"
+	stop
+	expect_whole 0
+	bare=$cost
+	remark="untraced: ${untraced%.*}; with the other layers: ${bare%.*}" added iotrace iotrace
+	bare=$untraced expected=$2
+	! with_peers || added "libbpf, off-CPU profiler" libbpf off_cpu
+}
+
+row_switch()
+{
+	work "A sleep and its switch outside any traced call, the wait layer" "instructions added" 100
+	wait_layer switches 0
+}
+
+row_sleep()
+{
+	local loop
+
+	work "A short sleep inside a traced call, the wait layer" "instructions added" 450
+	modprobe loop
+	head -c 4M /dev/zero >/tmp/looped
+	loop=$(losetup --find --show /tmp/looped)
+	wait_layer sleeping_reads $((CALLS / 5))
+	losetup --detach "$loop"
 }
 
 row_idle()

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Load one program of peer.bpf.c and print a VFS line for each of its events,
- * until SIGINT. Then print the events and the losses on stderr.
+ * Load one program of peer.bpf.c and print a VFS line for each of its reads,
+ * until SIGINT. Then print how many events and losses it had on stderr.
  */
 #include <bpf/libbpf.h>
 #include <err.h>
@@ -81,15 +81,15 @@ static struct bpf_object *load_object(const char *path, size_t ring_bytes)
 	return object;
 }
 
-static __u64 count_lost(struct bpf_object *object)
+static struct peer_counts read_counts(struct bpf_object *object)
 {
 	struct bpf_map *globals = bpf_object__find_map_by_name(object, ".bss");
+	struct peer_counts counts;
 	__u32 key = 0;
-	__u64 lost;
 
-	if (!globals || bpf_map__lookup_elem(globals, &key, sizeof(key), &lost, sizeof(lost), 0))
+	if (!globals || bpf_map__lookup_elem(globals, &key, sizeof(key), &counts, sizeof(counts), 0))
 		err(1, "cannot read the count of lost events");
-	return lost;
+	return counts;
 }
 
 static void drain(struct ring_buffer *ring, struct perf_buffer *perf)
@@ -104,18 +104,19 @@ int main(int argc, char **argv)
 	struct perf_buffer *perf = NULL;
 	struct bpf_program *program;
 	struct bpf_object *object;
+	struct peer_counts counts;
 	struct bpf_link *link;
 	size_t bytes;
 
 	if (argc != 4)
-		errx(2, "usage: peer OBJECT fentry|kprobe MIB_PER_CPU");
+		errx(2, "usage: peer OBJECT fentry|kprobe|off_cpu MIB_PER_CPU");
 	bytes = strtoul(argv[3], NULL, 10) << 20;
 	object = load_object(argv[1], bytes * sysconf(_SC_NPROCESSORS_ONLN));
 	program = bpf_object__find_program_by_name(object, argv[2]);
 	if (!program)
-		errx(2, "there is no program '%s': choose fentry or kprobe", argv[2]);
+		errx(2, "there is no program '%s': choose fentry, kprobe or off_cpu", argv[2]);
 
-	if (!strcmp(argv[2], "fentry"))
+	if (strcmp(argv[2], "kprobe"))
 		ring = ring_buffer__new(bpf_object__find_map_fd_by_name(object, "ring"),
 					print_event, NULL, NULL);
 	else
@@ -124,7 +125,7 @@ int main(int argc, char **argv)
 		err(1, "cannot map the buffers");
 	link = bpf_program__attach(program);
 	if (!link)
-		err(1, "cannot attach to vfs_read");
+		err(1, "cannot attach %s", argv[2]);
 
 	setvbuf(stdout, output_buffer, _IOFBF, sizeof(output_buffer));
 	signal(SIGINT, stop);
@@ -137,6 +138,7 @@ int main(int argc, char **argv)
 	drain(ring, perf);
 	if (fflush(stdout) || ferror(stdout))
 		err(1, "cannot write the log");
-	fprintf(stderr, "%lu %llu\n", events, count_lost(object));
+	counts = read_counts(object);
+	fprintf(stderr, "%llu %llu\n", events + counts.sleeps, counts.lost);
 	return 0;
 }

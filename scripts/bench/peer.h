@@ -15,4 +15,9 @@ struct read_event {
 	char name[32];
 };
 
+/* The programs' only global variables. */
+struct peer_counts {
+	__u64 lost, sleeps;
+};
+
 #endif

@@ -6,9 +6,12 @@
 #include <err.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -59,6 +62,17 @@ static void ask_parent(int fd, long n)
 	getppid();
 }
 
+static sem_t *turns;
+
+/* Two switches make a round trip, so only every other call does one. */
+static void take_turn(int fd, long n)
+{
+	if (n % 2)
+		return;
+	sem_post(&turns[1]);
+	sem_wait(&turns[0]);
+}
+
 static int compare_times(const void *a, const void *b)
 {
 	const long long *x = a, *y = b;
@@ -101,6 +115,27 @@ static void direct_reads(char **args)
 static void calls_without_io(char **args)
 {
 	time_calls(ask_parent, -1, number(args[0]));
+}
+
+/* Run it under SCHED_FIFO on one CPU, and each process sleeps once a turn. */
+static void switches(char **args)
+{
+	pid_t partner;
+
+	turns = mmap(NULL, 2 * sizeof(*turns), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
+	if (turns == MAP_FAILED || sem_init(&turns[0], 1, 0) || sem_init(&turns[1], 1, 0))
+		err(1, "cannot make semaphores");
+	partner = fork();
+	if (partner < 0)
+		err(1, "cannot fork");
+	while (!partner) {
+		sem_wait(&turns[1]);
+		sem_post(&turns[0]);
+	}
+	time_calls(take_turn, -1, number(args[0]));
+	kill(partner, SIGKILL);
+	waitpid(partner, NULL, 0);
 }
 
 static void paced_reads(char **args)
@@ -163,6 +198,7 @@ static const struct mode {
 } modes[] = { { "cached", "FILE READS", 2, cached_reads },
 	      { "direct", "DEVICE READS", 2, direct_reads },
 	      { "no-io", "CALLS", 1, calls_without_io },
+	      { "switch", "SWITCHES", 1, switches },
 	      { "paced", "FILE SECONDS READS_PER_SECOND (0: flat out)", 3, paced_reads },
 	      { "spread", "DIR PROCESSES FILES_EACH READS_EACH", 4, spread_reads },
 	      {} };

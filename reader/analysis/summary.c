@@ -15,6 +15,7 @@ static int on_begin(void *context, const struct trace_info *info)
 	struct summary *summary = context;
 
 	summary->info = *info;
+	summary->disks.only_selected = info->device_filter || summary->selection->device_count;
 	return 0;
 }
 
@@ -78,32 +79,68 @@ static int on_cache(void *context, const struct cache_run *run)
 			      run->outcome == CACHE_WRITE);
 }
 
-static void blame(struct disk *disk, const struct usage *process, const struct usage *file,
-		  uint64_t bytes)
+/* Stands for whatever a filtered recording does not name. No row has it. */
+#define UNNAMED_KEY 1
+
+static void blame(struct disk *disk, uint64_t process, uint64_t file, uint64_t bytes)
 {
-	if (disk && process && process->group.key)
-		heaviest_add(&disk->processes, process->group.key, bytes);
-	if (disk && file && file->group.name)
-		heaviest_add(&disk->files, file->group.key, bytes);
+	if (disk && process)
+		heaviest_add(&disk->processes, process, bytes);
+	if (disk && file)
+		heaviest_add(&disk->files, file, bytes);
+}
+
+const struct usage *summary_heaviest(const struct summary *summary, unsigned int grouping,
+				     const struct heaviest *heaviest)
+{
+	uint64_t key = heaviest_key(heaviest);
+
+	return map_get(&summary->usage.tables[grouping].rows, key) ?:
+		       map_get(&summary->left_out.tables[grouping].rows, key);
+}
+
+static bool is_shared(const struct request_part *part)
+{
+	return !part->origin && (part->class == CLASS_JOURNAL || part->class == CLASS_METADATA);
+}
+
+static void count_origin(struct origins *origins, const struct request_part *part)
+{
+	origins->bytes += part->bytes;
+	origins->selected_bytes += part->selected ? part->bytes : 0;
+	if (is_shared(part))
+		origins->shared_bytes += part->bytes;
+	else if (!part->origin)
+		origins->unknown_bytes += part->bytes;
 }
 
 static int add_part(struct summary *summary, const struct request *request,
 		    const struct request_part *part)
 {
+	struct usage_set *usage = part->selected ? &summary->usage : &summary->left_out;
+	struct disk *disk = disks_find(&summary->disks, request->disk->dev);
 	enum direction direction = direction_of(request->op);
-	const struct usage *cause, *file;
+	uint64_t process, file;
 
-	amplification_add_part(&summary->amplification, part, direction);
-	if (usage_add_part(&summary->usage, &summary->info, request, part))
+	if (part->selected)
+		amplification_add_part(&summary->amplification, part, direction);
+	if (usage_add_part(usage, &summary->info, request, part))
 		return -ENOMEM;
 	if (direction == DIRECTIONS)
 		return 0;
+	if (disk)
+		count_origin(&disk->origins, part);
 	/* A finding names a program, and never the journal that works for it. */
-	cause = part->origin ? charged(summary, GROUP_PROCESS) : NULL;
-	file = charged(summary, GROUP_FILE);
-	blame(disks_find(&summary->disks, request->disk->dev), cause, file, part->bytes);
+	process = part->origin ? usage->tables[GROUP_PROCESS].charged->group.key : 0;
+	file = part->file && part->file->path ? usage->tables[GROUP_FILE].charged->group.key : 0;
+	/* A program must not be named because the recording left out a heavier one. */
+	if (summary->info.process_filter && !part->selected && !is_shared(part)) {
+		process = process ?: UNNAMED_KEY;
+		file = file ?: UNNAMED_KEY;
+	}
+	blame(disk, process, file, part->bytes);
 	if (part->top_dev != request->disk->dev)
-		blame(disks_find(&summary->disks, part->top_dev), cause, file, part->bytes);
+		blame(disks_find(&summary->disks, part->top_dev), process, file, part->bytes);
 	return 0;
 }
 
@@ -112,7 +149,7 @@ static int on_request_end(void *context, const struct request *request)
 	struct summary *summary = context;
 	int error = 0;
 
-	for (unsigned int i = 0; !error && i < request->part_count; i++)
+	for (unsigned int i = 0; !error && i < request->all_part_count; i++)
 		error = add_part(summary, request, &request->parts[i]);
 	return error;
 }
@@ -121,19 +158,20 @@ static int on_request_end(void *context, const struct request *request)
 static int charge_submitter(struct summary *summary, const struct block_step *step)
 {
 	enum direction direction = direction_of(step->record->kind);
+	struct usage_set *usage = step->selected ? &summary->usage : &summary->left_out;
 	uint32_t bytes = step->record->block.bytes;
 
 	if (direction == DIRECTIONS || !bytes)
 		return 0;
-	if (usage_find_rows(&summary->usage, &(struct subject){ step->task }))
+	if (usage_find_rows(usage, &(struct subject){ step->task }))
 		return -ENOMEM;
 	if (!summary->disks.passed_down)
-		usage_charge(&summary->usage,
+		usage_charge(usage,
 			     direction == DIRECTION_READ ? USAGE_DISK_READ_BYTES :
 							   USAGE_DISK_WRITE_BYTES,
 			     bytes);
-	blame(disks_find(&summary->disks, step->disk->dev), charged(summary, GROUP_PROCESS), NULL,
-	      bytes);
+	blame(disks_find(&summary->disks, step->disk->dev),
+	      usage->tables[GROUP_PROCESS].charged->group.key, 0, bytes);
 	return 0;
 }
 
@@ -190,6 +228,7 @@ struct summary *summary_create(const struct selection *selection, unsigned int g
 	}
 	summary->selection = selection;
 	summary->grouping = grouping;
+	summary->left_out.wanted = 1 << GROUP_PROCESS | 1 << GROUP_FILE;
 	summary->usage.wanted = 1 << GROUP_PROCESS | 1 << GROUP_FILE | 1 << GROUP_CGROUP |
 				1 << grouping;
 	return summary;
@@ -210,6 +249,7 @@ struct observer summary_observer(struct summary *summary, bool imported)
 		.request_end = summary->steps_only ? NULL : on_request_end,
 		.gap = on_gap,
 		.end = on_end,
+		.sees_all = true,
 	};
 }
 
@@ -218,6 +258,7 @@ void summary_destroy(struct summary *summary)
 	if (!summary)
 		return;
 	usage_free(&summary->usage);
+	usage_free(&summary->left_out);
 	miss_curve_free(&summary->miss_curve);
 	disks_free(&summary->disks);
 	free(summary);

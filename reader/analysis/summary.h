@@ -26,6 +26,7 @@ struct summary {
 	uint64_t cache_pages[CACHE_OUTCOMES];
 	uint64_t doubtful_hit_pages; /* a loss may have hidden their fetch */
 	struct usage_set usage; /* by process, file and cgroup, and by .grouping */
+	struct usage_set left_out; /* by the filters: only to name who is behind a finding */
 	struct amplification amplification;
 	struct miss_curve miss_curve;
 	struct calls calls;
@@ -37,6 +38,10 @@ struct summary *summary_create(const struct selection *selection, unsigned int g
 /* With @imported it asks for steps alone where it can, which spares the model its join. */
 struct observer summary_observer(struct summary *summary, bool imported);
 void summary_destroy(struct summary *summary);
+
+/* The row of one of a disk's heaviest processes or files, kept by the filters or not; or NULL. */
+const struct usage *summary_heaviest(const struct summary *summary, unsigned int grouping,
+				     const struct heaviest *heaviest);
 
 /* Whether the trace says which file and process is behind each request. */
 static inline bool summary_is_joined(const struct summary *summary)

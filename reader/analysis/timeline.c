@@ -269,6 +269,8 @@ static int series_of_part(struct builder *builder, const struct request *request
 {
 	const struct subject subject = subject_of_part(&builder->timeline.info, request, part);
 
+	if (part >= request->parts + request->part_count)
+		return builder->split == TIMELINE_BY_DIRECTION ? TIMELINE_LEFT_OUT : REST;
 	return series_of(builder, &subject, direction_of(request->op));
 }
 
@@ -329,20 +331,25 @@ static bool moves_data(const struct request *request)
 	return request->bytes && direction_of(request->op) != DIRECTIONS;
 }
 
+static bool is_shown(const struct builder *builder, const struct request *request)
+{
+	return request->part_count || map_get(&builder->disks, request->disk->dev);
+}
+
 static int on_issue(void *context, const struct request *request)
 {
 	struct builder *builder = context;
 	uint64_t time = since_start(builder, request->issued_ns);
 	struct disk_state *disk;
 
-	if (request->requeues || !moves_data(request))
+	if (request->requeues || !moves_data(request) || !is_shown(builder, request))
 		return 0;
 	disk = disk_of(builder, request->disk);
 	if (!disk)
 		return out_of_memory();
 	if (cover_time(builder, time))
 		return -ENOMEM;
-	for (unsigned int i = 0; i < request->part_count; i++) {
+	for (unsigned int i = 0; i < request->all_part_count; i++) {
 		int series = series_of_part(builder, request, &request->parts[i]);
 
 		if (series < 0 ||
@@ -374,11 +381,11 @@ static int on_request_end(void *context, const struct request *request)
 	uint64_t issue = since_start(builder, request->issued_ns);
 	uint64_t end = MAX(issue, since_start(builder, request->completed_ns));
 
-	if (!request->issued_ns)
+	if (!request->issued_ns || !is_shown(builder, request))
 		return 0;
 	if (cover_time(builder, issue) || cover_time(builder, end))
 		return -ENOMEM;
-	for (unsigned int i = 0; i < request->part_count; i++) {
+	for (unsigned int i = 0; i < request->all_part_count; i++) {
 		int series = series_of_part(builder, request, &request->parts[i]);
 		struct timeline_bin add = { .requests = !i };
 
@@ -497,7 +504,8 @@ double timeline_value(const struct timeline *timeline, const struct timeline_bin
 
 struct timeline *timeline_create(unsigned int split, unsigned int bins)
 {
-	static const char *const directions[TIMELINE_DIRECTIONS] = { "read", "write", "other" };
+	static const char *const directions[TIMELINE_DIRECTIONS] = { "read", "write", "other",
+								     "left out by the filters" };
 	struct builder *builder = calloc(1, sizeof(*builder));
 	int index = 0;
 
@@ -531,6 +539,7 @@ struct observer timeline_observer(struct timeline *timeline)
 		.request_end = on_request_end,
 		.gap = on_gap,
 		.end = on_end,
+		.sees_all = true,
 	};
 }
 

@@ -14,7 +14,7 @@
 
 /*
  * The series are those of enum timeline_direction. Split by one of groupings[] instead, series 0 is
- * the rest and the unknown, and the others are the groups that moved most, in no order.
+ * the rest, the unknown and what is left out, and the others are the groups that moved most, in no order.
  */
 #define TIMELINE_BY_DIRECTION GROUPINGS_MAX
 
@@ -22,6 +22,7 @@ enum timeline_direction {
 	TIMELINE_READ = DIRECTION_READ,
 	TIMELINE_WRITE = DIRECTION_WRITE,
 	TIMELINE_OTHER = DIRECTIONS,
+	TIMELINE_LEFT_OUT, /* by the filters, on a disk that has had a request that they keep */
 	TIMELINE_DIRECTIONS
 };
 

@@ -61,7 +61,7 @@ int cmd_export(int argc, char **argv)
 {
 	char about[128 * ARRAY_SIZE(exporters)] = "Converts a trace for other tools:";
 	struct export_job job = { 0 };
-	struct input input = { 0 };
+	struct input input = { .mentions_filters = true };
 	const struct option_group groups[] = { { options, &job },
 					       { input_options, &input },
 					       { 0 } };

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/input.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "capture/live.h"
 #include "capture/storage.h"
+#include "cmd/matches.h"
 #include "model/model.h"
 #include "model/narrow.h"
 #include "run/stored.h"
 #include "trace/conveyor.h"
 #include "util/units.h"
+
+#define OBSERVERS_MAX 8
 
 bool warn_unless_whole(const struct model_totals *totals, const struct trace_info *info, bool quiet)
 {
@@ -42,6 +46,8 @@ struct replay {
 	char device_numbers[IOTRACE_FILTER_MAX + 1][24];
 	const struct observer *observers;
 	unsigned int observer_count;
+	struct matches matches; /* watched if it has a selection */
+	struct observer all_observers[OBSERVERS_MAX + 1];
 	struct trace_info info;
 	struct model *model;
 	const struct record_sink *narrowed; /* if set, gets the records that the selection keeps */
@@ -85,17 +91,30 @@ static int resolve_devices(struct replay *replay)
 	return error;
 }
 
+static int start_model(struct replay *replay)
+{
+	unsigned int count = 0;
+
+	assert(replay->observer_count <= OBSERVERS_MAX);
+	for (; count < replay->observer_count; count++)
+		replay->all_observers[count] = replay->observers[count];
+	if (replay->matches.selection)
+		replay->all_observers[count++] = matches_observer(&replay->matches);
+	return model_new(&replay->model, &replay->info, &replay->selection, replay->all_observers,
+			 count);
+}
+
 static int begin_model(void *context, const struct trace_info *info)
 {
 	struct replay *replay = context;
 	int error;
 
 	replay->info = *info;
-	if (replay->input->prepare)
-		replay->input->prepare(replay->input->prepare_context, info);
-	error = resolve_devices(replay) ?:
-			model_new(&replay->model, info, &replay->selection, replay->observers,
-				  replay->observer_count);
+	selection_describe(&replay->selection, &replay->info);
+	error = resolve_devices(replay);
+	if (!error && replay->input->prepare)
+		error = replay->input->prepare(replay->input->prepare_context, info);
+	error = error ?: start_model(replay);
 	if (error || !replay->narrowed)
 		return error;
 	replay->info = narrow_info(replay->model);
@@ -208,10 +227,25 @@ static int run_model(const struct input *input, char *const *paths, unsigned int
 	return is_done(status) && !has_selected_devices(replay->model) ? STATUS_ERROR : status;
 }
 
+static void mention_filters(const struct input *input, const struct trace_info *info,
+			    bool unmatched)
+{
+	const struct filters_text filters = filters_describe_escaped(info);
+
+	if (unmatched)
+		warning("nothing in the trace matches the filters; 'report' without them lists what it has. %s",
+			filters.text);
+	else if (input->mentions_filters && *filters.text)
+		notice("%s", filters.text);
+}
+
 int input_replay(const struct input *input, char *const *paths, unsigned int path_count,
 		 const struct observer *observers, unsigned int observer_count)
 {
-	struct replay replay = { .observers = observers, .observer_count = observer_count };
+	bool filtered = path_count && !selection_is_everything(&input->selection);
+	struct replay replay = { .observers = observers,
+				 .observer_count = observer_count,
+				 .matches.selection = filtered ? &input->selection : NULL };
 	int status = run_model(input, paths, path_count, &replay);
 
 	if (is_done(status) && model_finish(replay.model))
@@ -219,6 +253,8 @@ int input_replay(const struct input *input, char *const *paths, unsigned int pat
 	if (is_done(status) &&
 	    !warn_unless_whole(model_totals(replay.model), &replay.info, input->source.quiet))
 		status = STATUS_NOT_WHOLE;
+	if (is_done(status) && !input->source.quiet)
+		mention_filters(input, &replay.info, filtered && !replay.matches.any);
 	model_free(replay.model);
 	return status;
 }

@@ -13,8 +13,9 @@ struct input {
 	struct selection selection;
 	struct source_options source;
 	/* If set, it is called before the join begins, and may fit the observers to the trace. */
-	void (*prepare)(void *context, const struct trace_info *info);
+	int (*prepare)(void *context, const struct trace_info *info);
 	void *prepare_context;
+	bool mentions_filters; /* on standard error, for output that has no room for them */
 	bool may_record; /* with no trace named, watch the running kernel */
 };
 

@@ -125,6 +125,7 @@ static int set_bound(void *target, const char *value)
 {
 	struct time_bound *bound = target;
 
+	bound->text = value;
 	if (!parse_duration(value, &bound->ns))
 		bound->kind = BOUND_SINCE_START;
 	else if (parse_date(value, &bound->ns))

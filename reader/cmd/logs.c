@@ -12,7 +12,7 @@ struct remaking {
 	int directory_fd;
 	struct logs *logs;
 	/* The first opens the files, once their names are known, and fills in the second. */
-	struct observer observers[2];
+	struct observer observer;
 };
 
 static int open_logs(void *context, const struct trace_info *info)
@@ -30,7 +30,7 @@ static int open_logs(void *context, const struct trace_info *info)
 				   info);
 	}
 	if (!error)
-		remaking->observers[1] = logs_observer(remaking->logs);
+		remaking->observer = logs_observer(remaking->logs);
 	return error;
 }
 
@@ -41,9 +41,10 @@ int cmd_logs(int argc, char **argv)
 		  option_string, offsetof(struct remaking, directory) },
 		{ 0 },
 	};
-	struct remaking remaking = { .directory_fd = -1,
-				     .observers = { { &remaking, open_logs } } };
-	struct input input = { 0 };
+	struct remaking remaking = { .directory_fd = -1 };
+	struct input input = { .prepare = open_logs,
+			       .prepare_context = &remaking,
+			       .mentions_filters = true };
 	const struct option_group groups[] = { { specs, &remaking },
 					       { input_options, &input },
 					       { 0 } };
@@ -61,8 +62,7 @@ int cmd_logs(int argc, char **argv)
 		error_line("logs needs somewhere to write; give -o DIR, or -o - to print them");
 		return STATUS_USAGE;
 	}
-	status = input_replay(&input, line.operands, line.operand_count, remaking.observers,
-			      ARRAY_SIZE(remaking.observers));
+	status = input_replay(&input, line.operands, line.operand_count, &remaking.observer, 1);
 	logs_free(remaking.logs);
 	if (remaking.directory_fd >= 0)
 		close(remaking.directory_fd);

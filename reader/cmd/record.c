@@ -193,8 +193,10 @@ static int prepare(struct recording *recording)
 
 	if (!error && options->output.command)
 		error = child_fork(&recording->child, options->output.command, options->as_root);
-	if (recording->child.pid && !options->whole_machine)
+	if (recording->child.pid && !options->whole_machine) {
 		capture->pids[capture->pid_count++] = recording->child.pid;
+		capture->command = options->output.command[0];
+	}
 	signals_hold();
 	error = error ?: capture_open(&recording->capture, capture);
 	if (!error && strcmp(options->directory, "-")) {

@@ -101,11 +101,12 @@ static int print_report(const struct settings *settings, const struct analyses *
 }
 
 /* An archive that was made from blktrace data may have been filtered, so it needs the whole join. */
-static void fit_summary(void *context, const struct trace_info *info)
+static int fit_summary(void *context, const struct trace_info *info)
 {
 	struct observer *observer = context;
 
 	*observer = summary_observer(observer->context, info->imported && !info->format);
+	return 0;
 }
 
 static int run(const struct settings *settings, struct input *input,

@@ -94,6 +94,8 @@ int cmd_slow(int argc, char **argv)
 		return STATUS_ERROR;
 	observer = slowest_observer(slowest);
 	status = input_replay(&input, line.operands, line.operand_count, &observer, 1);
+	if (settings.query.glob)
+		filters_add(&slowest->info, FILTER_READING, FILTER_PATH, settings.query.glob);
 	if (is_done(status) && (settings.json ? slow_print_json : slow_print_text)(slowest, stdout))
 		status = STATUS_ERROR;
 	slowest_destroy(slowest);

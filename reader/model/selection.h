@@ -14,6 +14,7 @@ enum bound_kind {
 struct time_bound {
 	enum bound_kind kind;
 	uint64_t ns;
+	const char *text; /* as it was given */
 };
 
 /* Values of one list add up; different lists must all match. */

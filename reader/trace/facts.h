@@ -18,6 +18,7 @@ struct capture_options {
 	uint64_t buffer_size; /* for each CPU; 0 to choose */
 	uint32_t pids[IOTRACE_FILTER_MAX];
 	unsigned int pid_count;
+	const char *command; /* if set, the last of the pids runs it */
 	struct word_list comms, cgroups, devices;
 };
 

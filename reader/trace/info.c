@@ -20,16 +20,34 @@
 	{                                                   \
 #name, offsetof(struct trace_info, name), 0 \
 	}
+#define FILTER_KEY(name, kind)                                                                \
+	{                                                                                     \
+		"filter_" name, offsetof(struct trace_info, filters[FILTER_RECORDING][kind]), \
+			FILTER_TEXT_SIZE                                                      \
+	}
 
 static const struct key {
 	const char *name;
 	size_t offset, text_size;
 } keys[] = {
-	TEXT_KEY(run_id),	    TEXT_KEY(stamp),	       TEXT_KEY(host),
-	TEXT_KEY(kernel),	    NUMBER_KEY(start_ns),      NUMBER_KEY(wall_start_ns),
-	NUMBER_KEY(page_size),	    NUMBER_KEY(layers),	       NUMBER_KEY(options),
-	NUMBER_KEY(process_filter), NUMBER_KEY(device_filter), NUMBER_KEY(failed_hooks),
+	TEXT_KEY(run_id),
+	TEXT_KEY(stamp),
+	TEXT_KEY(host),
+	TEXT_KEY(kernel),
+	NUMBER_KEY(start_ns),
+	NUMBER_KEY(wall_start_ns),
+	NUMBER_KEY(page_size),
+	NUMBER_KEY(layers),
+	NUMBER_KEY(options),
+	NUMBER_KEY(process_filter),
+	NUMBER_KEY(device_filter),
+	NUMBER_KEY(failed_hooks),
 	NUMBER_KEY(join_limit),
+	FILTER_KEY("command", FILTER_COMMAND),
+	FILTER_KEY("pid", FILTER_PID),
+	FILTER_KEY("comm", FILTER_COMM),
+	FILTER_KEY("cgroup", FILTER_CGROUP),
+	FILTER_KEY("device", FILTER_DEVICE),
 };
 
 void trace_info_format(const struct trace_info *info, struct buffer *text)

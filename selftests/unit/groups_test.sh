@@ -63,6 +63,75 @@ the_chosen_table_comes_first_and_once()
 		sed -n 's/^== \(Processes\|Files\)$/\1/p' | xargs)"
 }
 
+every_output_names_the_filters()
+{
+	local trace=("$TRACES/full" --comm dd --from 1ms --path '*')
+	local said='when reading by comm dd, path \*, from 1ms\.'
+	local listed='[["comm","dd"],["path","*"],["from","1ms"]]'
+	local list='[.. | .filters?[]? | select(.stage == "reading") | [.kind, .value]]'
+	local command
+
+	"$IOTRACE_READER" report "${trace[@]}" --html "$TMP/page" | tr '\n' ' ' >"$TMP/text"
+	assert_match "$said" "$TMP/text"
+	assert_match "$said" "$TMP/page"
+	for command in slow 'top --total' "logs -o $TMP/logs" "export -f blktrace -o $TMP/sda"; do
+		# shellcheck disable=SC2086 # a command and its options
+		"$IOTRACE_READER" $command "${trace[@]}" >"$TMP/text" 2>&1
+		assert_match "$said" "$TMP/text"
+	done
+	for command in 'report --json' 'slow --json' 'export -f perfetto -o -'; do
+		# shellcheck disable=SC2086
+		assert_equal "$listed" "$("$IOTRACE_READER" $command "${trace[@]}" | jq -c "$list")"
+	done
+	"$IOTRACE_READER" export "${trace[@]}" -f csv -o "$TMP/csv"
+	assert_match '^reading,comm,dd,' "$TMP/csv/filters.csv"
+}
+
+# A picture's letters are outlines, so look for the line that it gains.
+a_plot_names_the_filters()
+{
+	"$IOTRACE_READER" plot "$TRACES/blktrace/vda" -o "$TMP/whole.svg"
+	"$IOTRACE_READER" plot "$TRACES/blktrace/vda" -o "$TMP/part.svg" --from 0
+	(($(grep -c '<use ' "$TMP/part.svg") - $(grep -c '<use ' "$TMP/whole.svg") >= 27))
+}
+
+a_filter_that_matches_nothing_warns()
+{
+	local filter
+
+	for filter in --comm=nobody --pid=99999 --cgroup=/nowhere --path=absent --from=1d; do
+		assert_status 0 "$IOTRACE_READER" top "$TRACES/full" "$filter"
+		assert_match 'warning: nothing in the trace matches' "$TMP/stderr"
+	done
+	for filter in --comm=dd --cgroup=/ --path=mapped --from=1ms --device=vda; do
+		assert_status 0 "$IOTRACE_READER" top "$TRACES/full" "$filter"
+		assert_no_match warning "$TMP/stderr"
+	done
+}
+
+devices()
+{
+	"$IOTRACE_READER" report --json "$@" |
+		jq '.devices[] | select(.name == "vda") | del(.origins.selected_bytes, .origins.selected_ratio)'
+}
+
+no_filter_changes_the_facts_of_a_device()
+{
+	local filter
+
+	devices "$TRACES/full" >"$TMP/whole"
+	assert_match Q2C "$TMP/whole"
+	for filter in --comm=dd --pid=238 --cgroup=/nowhere --path=mapped --device=vda1; do
+		devices "$TRACES/full" "$filter" | diff "$TMP/whole" -
+	done
+	devices "$TRACES/blktrace/vda" >"$TMP/whole"
+	devices "$TRACES/blktrace/vda" --comm dd | diff "$TMP/whole" -
+}
+
+for test in every_output_names_the_filters a_plot_names_the_filters \
+	a_filter_that_matches_nothing_warns no_filter_changes_the_facts_of_a_device; do
+	tap_test "${test//_/ }" $test
+done
 tap_test "top and report agree for every grouping, and each adds up" every_grouping_agrees_and_adds_up
 tap_test "they agree on blktrace data" blktrace_data_agrees
 tap_test "the chosen table comes first, and once" the_chosen_table_comes_first_and_once

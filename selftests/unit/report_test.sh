@@ -75,7 +75,7 @@ an_export_reads_back_the_same()
 
 figures()
 {
-	"$IOTRACE_READER" report --json "$@" | jq '.devices[] | .dev, .phases, .requests'
+	"$IOTRACE_READER" report --json "$@" | jq '(.devices[] | .dev, .phases, .requests), [.processes[].pid]'
 }
 
 an_anonymized_part_reads_as_that_part()

@@ -34,6 +34,7 @@ static int tell(const struct observer *observer, const struct io *io)
 		.issued_ns = START_NS + io->issued,
 		.completed_ns = START_NS + io->completed,
 		.part_count = 1,
+		.all_part_count = 1,
 		.parts = &part,
 	};
 

@@ -26,9 +26,13 @@ static struct disk *add_disk(struct disks *disks, const struct device *device)
 		return NULL;
 	}
 	disk->device = *device;
+	if (map_put(&disks->by_dev, device->dev, disk)) {
+		free(disk);
+		return NULL;
+	}
 	disks->list[disks->count++] = disk;
 	disks->latest = NULL;
-	return map_put(&disks->by_dev, device->dev, disk) ? NULL : disk;
+	return disk;
 }
 
 static void count_completion(struct merges *merges, uint64_t sectors)
@@ -133,6 +137,11 @@ static int count_ends_above(struct disks *disks, const struct iotrace_record *st
 	return error;
 }
 
+static bool is_listed(const struct disks *disks, const struct disk *disk)
+{
+	return !disks->only_selected || disk->selected;
+}
+
 static int follow(struct disks *disks, struct disk *disk, const struct block_step *block_step)
 {
 	const struct iotrace_record *step = block_step->record;
@@ -140,8 +149,10 @@ static int follow(struct disks *disks, struct disk *disk, const struct block_ste
 
 	switch (step->type) {
 	case IOTRACE_QUEUE:
-		disks->passed_down = bio && note_stacking(disks, disk, bio->from_dev);
-		if (!disks->passed_down && !disk->device.has_image && step->block.bytes)
+		disks->passed_down = bio && note_stacking(disks, disk, bio->from_dev) &&
+				     is_listed(disks, disk->above);
+		if (!disks->passed_down && !disk->device.has_image && step->block.bytes &&
+		    is_listed(disks, disk))
 			phases_queued(&disks->all.phases, step->time);
 		break;
 	case IOTRACE_REMAP:
@@ -175,6 +186,8 @@ int disks_step(struct disks *disks, const struct block_step *block_step)
 	if (!disk)
 		return -ENOMEM;
 	disk->device.has_image = block_step->disk->has_image;
+	disk->selected |= block_step->selected;
+	disks->has_unselected |= !block_step->selected && is_listed(disks, disk);
 	if (type_of(step)->class == RECORD_PLUG) {
 		plugs_step(&disk->plugs, step);
 		return 0;
@@ -217,6 +230,10 @@ static int add_to_all(struct disks *disks, const struct disk *disk)
 
 	disks->all_count++;
 	disks->all_span_ns += disk->last_ns - disk->first_ns;
+	all->origins.bytes += disk->origins.bytes;
+	all->origins.selected_bytes += disk->origins.selected_bytes;
+	all->origins.shared_bytes += disk->origins.shared_bytes;
+	all->origins.unknown_bytes += disk->origins.unknown_bytes;
 	merge_counts(&all->merges, &disk->merges);
 	plugs_merge(&all->plugs, &disk->plugs);
 	phases_merge(&all->phases, &disk->phases);
@@ -237,9 +254,20 @@ static int by_number(const void *a, const void *b)
 
 int disks_finish(struct disks *disks)
 {
+	size_t listed = 0;
 	int error = 0;
 
 	strcpy(disks->all.device.name, "all");
+	for (size_t i = 0; i < disks->count; i++) {
+		struct disk *disk = disks->list[i];
+
+		if (!is_listed(disks, disk))
+			continue;
+		disks->list[i] = disks->list[listed];
+		disks->list[listed++] = disk;
+	}
+	disks->unlisted = disks->count - listed;
+	disks->count = listed;
 	if (disks->count)
 		qsort(disks->list, disks->count, sizeof(struct disk *), by_number);
 	for (size_t i = 0; !error && i < disks->count; i++) {
@@ -265,7 +293,7 @@ static void free_parts(struct disk *disk)
 
 void disks_free(struct disks *disks)
 {
-	for (size_t i = 0; i < disks->count; i++) {
+	for (size_t i = 0; i < disks->count + disks->unlisted; i++) {
 		free_parts(disks->list[i]);
 		free(disks->list[i]);
 	}

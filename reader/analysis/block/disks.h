@@ -22,25 +22,38 @@ struct merges {
 		waiting_at_queue; /* bios neither merged nor issued; its sum over the Qs */
 };
 
+/* Of the bytes that its requests read and wrote. */
+struct origins {
+	uint64_t bytes;
+	uint64_t selected_bytes;
+	uint64_t shared_bytes; /* journal and metadata with no origin, as they serve everyone */
+	uint64_t unknown_bytes; /* all else with no origin */
+};
+
 struct disk {
 	struct device device;
 	const struct disk *above,
 		*beneath; /* traced disks that it takes bios from, or passes them to */
 	bool began; /* as for btt, with its first Q or remap */
+	bool selected; /* the filters keep some of its steps */
 	uint64_t first_ns, last_ns;
 	struct merges merges;
 	struct plugs plugs;
 	struct heaviest processes, files; /* the caller's */
+	struct origins origins; /* likewise */
 	struct phases phases;
 	struct seeks queue_seeks, issue_seeks;
 	struct service service;
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, but for the first field. Every step counts, whatever the filters keep. */
 struct disks {
+	bool only_selected; /* list only the disks that a device filter keeps */
+	bool has_unselected; /* a filter leaves out some of their steps */
 	/* After disks_finish(), by device number. */
 	struct disk **list;
 	size_t count, capacity;
+	size_t unlisted; /* they follow the others in .list */
 	/* Those with none beneath, so that a bio counts once. */
 	struct disk all;
 	size_t all_count;

@@ -18,15 +18,16 @@
 #define LAYER_TIME_MIN (5 * NSEC_PER_MSEC)
 #define IDLE_FACTOR 10
 #define IDLE_BUSY 0.1
+#define UNKNOWN_SHARE 0.5
+#define UNKNOWN_BYTES_MIN (16 << 20)
 
 static void attribute(const struct inquiry *inquiry, struct finding *finding, const char *next_step)
 {
-	const struct usage_table *usage = inquiry->summary->usage.tables;
 	const struct disk *disk = inquiry->disk;
 
 	finding->device = &disk->device;
-	finding->process = map_get(&usage[GROUP_PROCESS].rows, heaviest_key(&disk->processes));
-	finding->file = map_get(&usage[GROUP_FILE].rows, heaviest_key(&disk->files));
+	finding->process = summary_heaviest(inquiry->summary, GROUP_PROCESS, &disk->processes);
+	finding->file = summary_heaviest(inquiry->summary, GROUP_FILE, &disk->files);
 	finding->next_step = next_step;
 }
 
@@ -221,4 +222,26 @@ void find_idle_device(const struct inquiry *inquiry)
 	attribute(
 		inquiry, finding,
 		"If the program is slow, see what it does between its I/Os: CPU, locks or the network.");
+}
+
+/* A recording of some processes is not meant to know the rest. */
+void find_unknown_origin(const struct inquiry *inquiry)
+{
+	const struct origins *origins = &inquiry->disk->origins;
+	const struct summary *summary = inquiry->summary;
+	struct finding *finding;
+
+	if (!summary_is_joined(summary) || summary->info.process_filter ||
+	    origins->unknown_bytes < UNKNOWN_BYTES_MIN ||
+	    origins->unknown_bytes < UNKNOWN_SHARE * origins->bytes)
+		return;
+	finding = finding_add(inquiry, "Most of the I/O on %s has no known origin", inquiry->name);
+	finding_evidence(
+		finding,
+		"%s of %s (%.0f%%) is charged to no process, apart from the journal and metadata.",
+		format_size(origins->unknown_bytes).text, format_size(origins->bytes).text,
+		100 * share_of(origins->unknown_bytes, origins->bytes));
+	finding->device = &inquiry->disk->device;
+	finding->next_step =
+		"Pages that were dirtied before the trace have none: run sync first, or start sooner. 'Why the disks were used' and the table of files say what it was.";
 }

@@ -80,7 +80,8 @@ int findings_collect(struct findings *findings, const struct summary *summary)
 		inquiry.name = disk->device.name;
 		inquiry.busy = MIN(share_of(disk->service.busy_ns, disk->last_ns - disk->first_ns),
 				   1);
-		apply_rules(&inquiry);
+		if (disk->selected)
+			apply_rules(&inquiry);
 	}
 	return findings->failed ? -ENOMEM : 0;
 }

@@ -56,6 +56,7 @@ const char *severity_name(enum severity severity);
 	RULE(scheduler_wait, SEVERITY_WARNING, FOR_EACH_DISK)  \
 	RULE(plugging, SEVERITY_WARNING, FOR_EACH_DISK)        \
 	RULE(slow_layer, SEVERITY_WARNING, FOR_EACH_DISK)      \
+	RULE(unknown_origin, SEVERITY_NOTE, FOR_EACH_DISK)     \
 	RULE(device_bound, SEVERITY_NOTE, FOR_EACH_DISK)       \
 	RULE(idle_device, SEVERITY_NOTE, FOR_EACH_DISK)
 

@@ -359,6 +359,7 @@ static int on_begin(void *context, const struct trace_info *info)
 	json_open(json, "args", '{');
 	json_string(json, "host", info->host);
 	json_string(json, "run_id", info->run_id);
+	filters_put_json(json, "filters", info);
 	return end_event(perfetto);
 }
 

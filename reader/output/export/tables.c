@@ -20,6 +20,7 @@ struct row_source {
 	const struct request *request;
 	const struct request_part *part;
 	enum wait_link link;
+	struct filter filter;
 };
 
 static struct table_field *add_field(struct export_row *row, const char *column,
@@ -201,11 +202,20 @@ static void waits_columns(struct export_row *row, const struct row_source *sourc
 	run_columns(row);
 }
 
+static void filters_columns(struct export_row *row, const struct row_source *source)
+{
+	name(row, "stage", source->filter.stage);
+	name(row, "kind", source->filter.kind);
+	name(row, "value", source->filter.value);
+	run_columns(row);
+}
+
 enum table {
 	TABLE_VFS,
 	TABLE_CACHE,
 	TABLE_BLOCK,
 	TABLE_WAITS,
+	TABLE_FILTERS,
 	TABLES
 };
 
@@ -216,6 +226,7 @@ static const struct {
 	[TABLE_VFS] = { "vfs", vfs_columns },
 	[TABLE_CACHE] = { "cache", cache_columns },
 	[TABLE_BLOCK] = { "block", block_columns },
+	[TABLE_FILTERS] = { "filters", filters_columns },
 	[TABLE_WAITS] = { "waits", waits_columns },
 };
 
@@ -263,6 +274,17 @@ static int on_wait(void *context, const struct operation *operation, const struc
 	return add_row(context, TABLE_WAITS, &source);
 }
 
+static int add_filters(struct table_export *export)
+{
+	struct row_source source = { 0 };
+	unsigned int cursor = 0;
+	int error = 0;
+
+	while (!error && filters_next(&export->info, &cursor, &source.filter))
+		error = add_row(export, TABLE_FILTERS, &source);
+	return error;
+}
+
 static int on_begin(void *context, const struct trace_info *info)
 {
 	const struct device no_device = { 0 };
@@ -286,7 +308,7 @@ static int on_begin(void *context, const struct trace_info *info)
 				format->open(export->files[i], export->job.path, tables[i].name,
 					     &export->row);
 	}
-	return error;
+	return error ?: add_filters(export);
 }
 
 static int on_end(void *context, const struct model_totals *totals)

@@ -20,6 +20,8 @@
 #define CURVES_HEIGHT 96
 #define OFFSETS_HEIGHT 220
 #define FOOT_HEIGHT 60
+#define NOTE_HEIGHT 18
+#define NOTE_BYTES_MAX 170
 #define FONT_SIZE 12
 #define LABEL_BYTES_MAX 36
 #define SHORTEST_SPAN_NS (10 * NSEC_PER_MSEC)
@@ -30,6 +32,7 @@
 #define PAPER 0xf8f8f8
 #define LOSS 0xd62728
 #define GREY 0x909090
+#define PALE_GREY 0xc4c4c4
 
 static const struct panel {
 	const char *title;
@@ -51,12 +54,14 @@ static uint32_t color_of(const struct plot_settings *settings, unsigned int trac
 		0x0072b2, 0xe66100, 0x009e73, 0xcc4fa0, 0x56b4e9, 0xc9a800, 0x5d3a9b, 0x7f3b08
 	};
 	/* A hue for each trace: dark for reads, light for writes, and greyed for the rest. */
-	static const uint32_t shades[PLOT_TRACES_MAX][TIMELINE_DIRECTIONS] = {
+	static const uint32_t shades[PLOT_TRACES_MAX][TIMELINE_LEFT_OUT] = {
 		{ 0x08519c, 0x5ab4f0, 0x8497ab }, { 0xc43c00, 0xffa94d, 0xb39581 },
 		{ 0x006d2c, 0x6fd06f, 0x87a58b }, { 0x6a1b9a, 0xce93f0, 0xa08cab },
 		{ 0x5c4400, 0xd4c02a, 0xa8a27c }, { 0x005f63, 0x2fd5cf, 0x82a8a8 },
 	};
 
+	if (settings->split == TIMELINE_BY_DIRECTION && series == TIMELINE_LEFT_OUT)
+		return PALE_GREY;
 	if (settings->trace_count > 1)
 		return shades[trace][series];
 	if (settings->split != TIMELINE_BY_DIRECTION)
@@ -346,6 +351,33 @@ static void draw_foot(struct plot *plot)
 	canvas_text(plot->canvas, LEFT + INSIDE_WIDTH / 2.0, plot->y + 39, ALIGN_CENTER, caption);
 }
 
+/* A line for each trace that was filtered. Returns their height; with no canvas, only that. */
+static int draw_filters(const struct plot *plot)
+{
+	const struct plot_settings *settings = plot->settings;
+	int height = 0;
+
+	for (unsigned int trace = 0; trace < settings->trace_count; trace++) {
+		struct filters_text filters = filters_describe(&settings->timelines[trace]->info);
+		char text[ESCAPED_SIZE(LABEL_BYTES_MAX + NOTE_BYTES_MAX + 8)] = "";
+
+		if (!*filters.text)
+			continue;
+		if (strlen(filters.text) > NOTE_BYTES_MAX)
+			strcpy(filters.text + NOTE_BYTES_MAX, "...");
+		if (settings->trace_count > 1) {
+			shorten(text, settings->labels[trace]);
+			stpcpy(strchr(text, '\0'), ": ");
+		}
+		escape_text(strchr(text, '\0'), filters.text);
+		if (plot->canvas)
+			canvas_text(plot->canvas, LEFT, plot->y + FOOT_HEIGHT + height, ALIGN_LEFT,
+				    text);
+		height += NOTE_HEIGHT;
+	}
+	return height;
+}
+
 static int share_bin_width(const struct plot_settings *settings)
 {
 	uint64_t widest_ns = 1;
@@ -382,7 +414,8 @@ int plot_draw(const struct plot_settings *settings)
 			 plot.disk_count     ? OFFSETS_HEIGHT :
 					       CURVES_HEIGHT;
 	height += MAX(plot.disk_count, 1) * (HEADING_HEIGHT + offsets_height) +
-		  ARRAY_SIZE(panels) * (HEADING_HEIGHT + CURVES_HEIGHT) + FOOT_HEIGHT;
+		  ARRAY_SIZE(panels) * (HEADING_HEIGHT + CURVES_HEIGHT) + FOOT_HEIGHT +
+		  draw_filters(&plot);
 
 	mask = malloc(INSIDE_WIDTH * OFFSETS_HEIGHT);
 	if (!mask)
@@ -404,6 +437,7 @@ int plot_draw(const struct plot_settings *settings)
 	for (size_t i = 0; i < ARRAY_SIZE(panels); i++)
 		draw_metric(&plot, &panels[i]);
 	draw_foot(&plot);
+	draw_filters(&plot);
 	free(mask);
 	return canvas_finish(plot.canvas);
 }

@@ -48,6 +48,31 @@ static const struct column load_columns[] = {
 	{ 0 },
 };
 
+static void add_origins(struct table *table, const struct summary *summary, const struct disk *disk)
+{
+	const struct origins *origins = &disk->origins;
+	bool known = summary_is_joined(summary), filtered = known && summary->disks.has_unselected;
+
+	start_row(table, summary, disk, known && origins->bytes);
+	table_whole_if(table, known, origins->bytes);
+	table_whole_if(table, known, origins->shared_bytes);
+	table_whole_if(table, known, origins->unknown_bytes);
+	table_ratio(table, origins->unknown_bytes, known ? origins->bytes : 0);
+	table_whole_if(table, filtered, origins->selected_bytes);
+	table_ratio(table, origins->selected_bytes, filtered ? origins->bytes : 0);
+}
+
+static const struct column origin_columns[] = {
+	DEVICE_COLUMN,
+	{ "bytes", "BYTES", UNIT_BYTES },
+	{ "shared_bytes", "SHARED", UNIT_BYTES },
+	{ "unknown_bytes", "UNKNOWN", UNIT_BYTES },
+	{ "unknown_ratio", "SHARE", UNIT_RATIO },
+	{ "selected_bytes", "FILTERS KEEP", UNIT_BYTES },
+	{ "selected_ratio", "SHARE", UNIT_RATIO },
+	{ 0 },
+};
+
 static void add_requests(struct table *table, const struct summary *summary,
 			 const struct disk *disk)
 {
@@ -214,6 +239,10 @@ static const struct {
 	{ { "load", "Devices", "Await is Q2I + I2D + D2C, and scheduler time Q2I + I2D, for a bio.",
 	    TABLE_DEVICE_ROW, load_columns },
 	  add_load },
+	{ { "origins", "Origins",
+	    "Shared: journal and metadata. Unknown: all else that is charged to no process.",
+	    TABLE_DEVICE_ROW, origin_columns },
+	  add_origins },
 	{ { "requests", "Requests", "From issue to completion.", TABLE_DEVICE_MAP,
 	    request_columns },
 	  add_requests },

@@ -155,7 +155,7 @@ static unsigned int bins_per_point(const struct timeline *timeline)
 	return MAX(MIN(group, timeline->bin_count / POINTS_MIN), 1);
 }
 
-/* Its time, whether it is lossy, then each metric for reads, writes and all. */
+/* Its time, whether it is lossy, then each metric for reads, writes, all, and the left out. */
 static void put_point(struct page *page, const struct timeline *timeline, unsigned int first,
 		      unsigned int count)
 {
@@ -164,7 +164,7 @@ static void put_point(struct page *page, const struct timeline *timeline, unsign
 		TIMELINE_QUEUE_DEPTH, TIMELINE_SEEKS, TIMELINE_HIT_RATIO,
 	};
 	struct timeline wider = *timeline;
-	struct timeline_bin sums[3] = { 0 };
+	struct timeline_bin sums[4] = { 0 };
 	bool lossy = false;
 
 	wider.bin_ns *= count;
@@ -173,6 +173,7 @@ static void put_point(struct page *page, const struct timeline *timeline, unsign
 		timeline_bin_add(&sums[1], &timeline->series[TIMELINE_WRITE].bins[i]);
 		for (unsigned int series = 0; series < timeline->series_count; series++)
 			timeline_bin_add(&sums[2], &timeline->series[series].bins[i]);
+		timeline_bin_add(&sums[3], &timeline->series[TIMELINE_LEFT_OUT].bins[i]);
 		lossy |= timeline->lossy[i];
 	}
 	fprintf(page->out, "[%.9f,%d",
@@ -216,7 +217,7 @@ static void put_head(struct page *page, const struct report *report)
 		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 		"<title>iotrace report</title>\n<style>\n%s\n%s</style></head>\n<body><h1>iotrace report</h1>\n",
 		asset_dygraph_css, asset_report_page_css);
-	report_describe_trace(report, &trace);
+	report_describe_trace(report->summary, &trace);
 	put_buffer(page, "<p>", &trace, "</p>\n<nav></nav>\n");
 }
 

@@ -15,10 +15,12 @@ const duration = value => scaled(value, 1000, [" ns", " \u00b5s", " ms", " s"]);
 const percent = value => Number(value.toFixed(1)) + "%";
 const seconds = value => Number(value.toFixed(6)) + " s";
 
-// In the order of a bin's row, where each has three values: reads, writes, and all requests.
+// In the order of a bin's row, where each has four values: reads, writes, all requests, and
+// those that the filters leave out.
 const READ = { label: "read", offset: 0, color: "#1c64b8" };
 const WRITE = { label: "write", offset: 1, color: "#d9660f" };
 const ALL = { label: "all", offset: 2, color: "#2f855a" };
+const LEFT_OUT = { label: "left out by the filters", offset: 3, color: "#9aa5b1" };
 const METRICS = [
 	{ title: "Bytes a second", format: bytes, series: [READ, WRITE], binary: true },
 	{ title: "Requests a second", format: count, series: [READ, WRITE] },
@@ -75,13 +77,15 @@ function shadeLosses(canvas, area, chart) {
 
 function drawTimeline(parent) {
 	METRICS.forEach((metric, index) => {
-		const data = bins.map(bin => [bin[0], ...metric.series.map(s => bin[2 + 3 * index + s.offset])]);
+		const value = (bin, series) => bin[2 + 4 * index + series.offset];
+		const series = metric.series.concat(bins.some(bin => value(bin, LEFT_OUT)) ? [LEFT_OUT] : []);
+		const data = bins.map(bin => [bin[0], ...series.map(s => value(bin, s))]);
 
 		if (!data.some(row => row.slice(1).some(value => metric.range ? value !== null : value)))
 			return;
 		timeCharts.push(addChart(parent, metric.title, data, {
-			labels: ["time", ...metric.series.map(s => s.label)],
-			colors: metric.series.map(s => s.color),
+			labels: ["time", ...series.map(s => s.label)],
+			colors: series.map(s => s.color),
 			valueRange: metric.range, labelsKMG2: metric.binary,
 			drawCallback: follow, underlayCallback: shadeLosses,
 			axes: {

@@ -153,9 +153,11 @@ static void add_sizes(struct report *report)
 		{ "write_requests", "DISK WRITES", UNIT_COUNT },
 		{ 0 },
 	};
-	static const struct table_spec spec = { "sizes", "Sizes",
-						"Calls count by the size that they asked for.",
-						TABLE_LIST, columns };
+	static const struct table_spec spec = {
+		"sizes", "Sizes",
+		"Calls count by the size that they asked for. Requests count whatever the filters.",
+		TABLE_LIST, columns
+	};
 	const struct summary *summary = report->summary;
 	const struct service *service = &summary->disks.all.service;
 	struct table *table = report_table(report, &spec);

@@ -37,11 +37,17 @@ static const char *or_unknown(const char *text)
 static void add_trace(struct report *report)
 {
 	static const struct column columns[] = {
-		{ "source", NULL, UNIT_TEXT },	       { "run_id", NULL, UNIT_TEXT },
-		{ "host", NULL, UNIT_TEXT },	       { "kernel", NULL, UNIT_TEXT },
-		{ "wall_start_ns", NULL, UNIT_COUNT }, { "duration_ns", NULL, UNIT_COUNT },
-		{ "events", NULL, UNIT_COUNT },	       { "lost", NULL, UNIT_COUNT },
-		{ "forgotten", NULL, UNIT_COUNT },     { 0 },
+		{ "source", NULL, UNIT_TEXT },
+		{ "run_id", NULL, UNIT_TEXT },
+		{ "host", NULL, UNIT_TEXT },
+		{ "kernel", NULL, UNIT_TEXT },
+		{ "wall_start_ns", NULL, UNIT_COUNT },
+		{ "duration_ns", NULL, UNIT_COUNT },
+		{ "events", NULL, UNIT_COUNT },
+		{ "lost", NULL, UNIT_COUNT },
+		{ "forgotten", NULL, UNIT_COUNT },
+		{ "filters", NULL, UNIT_NESTED },
+		{ 0 },
 	};
 	static const struct table_spec spec = { "trace", NULL, NULL, TABLE_ONE_ROW, columns };
 	const struct summary *summary = report->summary;
@@ -57,6 +63,7 @@ static void add_trace(struct report *report)
 	table_whole(table, count_events(summary->totals.events));
 	table_whole(table, count_events(summary->totals.lost));
 	table_whole(table, summary->totals.forgotten);
+	table_nested(table, filters_put_json, &summary->info);
 }
 
 static void add_gaps(struct report *report)
@@ -109,15 +116,9 @@ void report_free(struct report *report)
 	findings_free(&report->findings);
 }
 
-static bool is_filtered(const struct selection *selection)
+void report_describe_trace(const struct summary *summary, struct buffer *text)
 {
-	return selection->pid_count || selection->comm_count || selection->device_count ||
-	       selection->from.kind != BOUND_NONE || selection->to.kind != BOUND_NONE;
-}
-
-void report_describe_trace(const struct report *report, struct buffer *text)
-{
-	const struct summary *summary = report->summary;
+	const struct filters_text filters = filters_describe(&summary->info);
 	const struct trace_info *info = &summary->info;
 	uint64_t events = count_events(summary->totals.events);
 	time_t seconds = info->wall_start_ns / NSEC_PER_SEC;
@@ -131,11 +132,15 @@ void report_describe_trace(const struct report *report, struct buffer *text)
 	if (seconds && gmtime_r(&seconds, &utc) && strftime(date, sizeof(date), "%F %T", &utc))
 		buffer_printf(text, ", %s UTC", date);
 	buffer_printf(text, ": %s event%s", format_count(events).text, events == 1 ? "" : "s");
-	if (is_filtered(summary->selection))
-		buffer_printf(text, ". This is the part that the filters keep, over");
-	else
-		buffer_printf(text, " in");
-	buffer_printf(text, " %s.", format_duration(summary->duration_ns).text);
+	buffer_printf(text, "%s %s.",
+		      summary->selection->from.kind || summary->selection->to.kind ?
+			      ", of which this part covers" :
+			      " in",
+		      format_duration(summary->duration_ns).text);
+	if (*filters.text)
+		buffer_printf(text, " %s", filters.text);
+	if (summary->disks.has_unselected)
+		buffer_printf(text, " Facts about a device still count all of its I/O.");
 	if (info->options & IOTRACE_OPTION_CLASSIC)
 		buffer_printf(
 			text,
@@ -152,10 +157,10 @@ const char *report_when_nothing_found(const struct report *report)
 
 	if (!count_events(summary->totals.events))
 		return "This trace holds no events, so there is nothing to report.";
-	for (size_t i = 0; i < report->table_count; i++)
-		if (table_is_shown(&report->tables[i]))
-			return "None: nothing here passes a threshold.";
-	return "No events pass the filters, so there is nothing to report.";
+	if (!selection_is_everything(summary->selection) &&
+	    !summary->usage.tables[GROUP_PROCESS].charged)
+		return "No events pass the filters.";
+	return "None: nothing here passes a threshold.";
 }
 
 void report_describe_culprit(const struct finding *finding, struct buffer *text)

@@ -41,7 +41,7 @@ void table_latencies(struct table *table, const struct histogram *times);
 extern const struct column latency_columns[];
 
 /* For the printers: sentences, which hold raw names. They set .failed as any buffer does. */
-void report_describe_trace(const struct report *report, struct buffer *text);
+void report_describe_trace(const struct summary *summary, struct buffer *text);
 const char *report_when_nothing_found(const struct report *report);
 void report_describe_culprit(const struct finding *finding, struct buffer *text);
 

@@ -137,7 +137,7 @@ int report_print_text(const struct report *report, FILE *out)
 
 	/* For the widths of names, which are UTF-8 whatever the user's locale is. */
 	setlocale(LC_CTYPE, "C.UTF-8");
-	report_describe_trace(report, &trace);
+	report_describe_trace(report->summary, &trace);
 	error = print_buffer(out, "", &trace);
 	fputs("\n== Findings\n", out);
 	if (!report->findings.count)

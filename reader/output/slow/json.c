@@ -101,6 +101,7 @@ int slow_print_json(const struct slowest *slowest, FILE *out)
 	json_open(&json, NULL, '{');
 	json_string(&json, "host", slowest->info.host);
 	json_string(&json, "run_id", slowest->info.run_id);
+	filters_put_json(&json, "filters", &slowest->info);
 	json_unsigned(&json, "matched", slowest->matched);
 	json_unsigned(&json, "untimed", slowest->untimed);
 	json_open(&json, "operations", '[');

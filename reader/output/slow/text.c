@@ -180,15 +180,18 @@ static const char *why_none(const struct slowest *slowest)
 
 int slow_print_text(const struct slowest *slowest, FILE *out)
 {
+	const struct filters_text filters = filters_describe_escaped(&slowest->info);
+
 	if (!slowest->count) {
-		fprintf(out, "No operations to show: %s\n", why_none(slowest));
+		fprintf(out, "No operations to show: %s%s%s\n", why_none(slowest),
+			*filters.text ? " " : "", filters.text);
 		return 0;
 	}
 	fprintf(out, "The slowest %zu of %s operation%s", slowest->count,
 		format_count(slowest->matched).text, plural(slowest->matched));
 	if (slowest->untimed)
 		fprintf(out, " (%s with no latency)", format_count(slowest->untimed).text);
-	fputs(".\n", out);
+	fprintf(out, ".%s%s\n", *filters.text ? " " : "", filters.text);
 	if (!(slowest->info.layers & IOTRACE_LAYER_BLOCK))
 		fputs("The block layer was not recorded, so all their time is unexplained.\n", out);
 	for (size_t rank = 0; rank < slowest->count; rank++)

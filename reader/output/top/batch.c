@@ -100,14 +100,16 @@ static int column_width(const struct usage_column *column)
 	return MAX(strlen(column->key), 9);
 }
 
-static void print_header(const struct activity_period *period, const struct top_view *view,
-			 FILE *out)
+static void print_header(const struct activity *activity, const struct top_view *view, FILE *out)
 {
+	const struct activity_period *period = view->total ? &activity->total : &activity->latest;
+	const struct filters_text filters = filters_describe_escaped(&activity->info);
+
 	fprintf(out, "# %.3f s to %.3f s", (double)period->from_ns / NSEC_PER_SEC,
 		(double)period->to_ns / NSEC_PER_SEC);
 	if (period->lost)
 		fprintf(out, ", %" PRIu64 " events lost", period->lost);
-	fputc('\n', out);
+	fprintf(out, "%s%s\n", *filters.text ? " " : "", filters.text);
 	if (top_id_name(view))
 		fprintf(out, "%7s ", top_id_name(view));
 	for (const struct usage_column *column = NULL; (column = top_next_column(column));)
@@ -144,7 +146,7 @@ int top_print(struct activity *activity, const struct top_view *view, FILE *out)
 
 	if (!rows)
 		return -ENOMEM;
-	print_header(view->total ? &activity->total : &activity->latest, view, out);
+	print_header(activity, view, out);
 	for (size_t i = 0; i < count; i++)
 		print_row(activity, view, rows[i], &escaped, out);
 	fputc('\n', out);

@@ -111,11 +111,13 @@ static void draw_summary(const struct activity *activity, const struct top_view 
 		 (double)period->from_ns / NSEC_PER_SEC, (double)period->to_ns / NSEC_PER_SEC,
 		 view->total ? "totals" : "per second", view->ended ? ", trace ended" : "", host);
 	put_line(0, STYLE_BOLD, line);
-	if (activity->total.lost) {
-		snprintf(line, sizeof(line), "%s events lost so far: these figures are too low",
+	*line = '\0';
+	if (activity->total.lost)
+		snprintf(line, sizeof(line), "%s events lost so far: these figures are too low. ",
 			 format_count(activity->total.lost).text);
-		put_line(1, STYLE_BOLD, line);
-	}
+	put_line(1, STYLE_BOLD, line);
+	screen_put(1, strlen(line), screen_columns() - strlen(line), STYLE_PLAIN,
+		   filters_describe_escaped(&activity->info).text);
 	put_line(screen_rows() - 1, STYLE_PLAIN,
 		 "p processes  f files  d devices  b --by  t totals  < > sort  Up Down  q quit");
 }

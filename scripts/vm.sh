@@ -231,6 +231,7 @@ add_nodes()
 	local node mib=${memory%[MG]}
 
 	[[ $memory != *G ]] || mib=$((mib * 1024))
+	[ "$nodes" = 1 ] || machine+=(-smp "sockets=$nodes")
 	for ((node = 0; nodes > 1 && node < nodes; node++)); do
 		machine+=(-object "memory-backend-ram,id=node$node,size=$((mib / nodes))M"
 			-numa "node,memdev=node$node,cpus=$node")

@@ -21,16 +21,21 @@ bool warn_unless_whole(const struct model_totals *totals, const struct trace_inf
 	const uint64_t *lost = totals->lost;
 
 	if (totals->gaps && !quiet)
-		warning("the trace is not whole: %s events, %s results and %s links were lost, in %s gap%s",
+		warning("the trace is not whole: %s events, %s results and %s links were lost, in %s gap%s%s%s",
 			format_count(lost[IOTRACE_COUNT_VFS] + lost[IOTRACE_COUNT_BLOCK] +
 				     lost[IOTRACE_COUNT_CACHE])
 				.text,
 			format_count(lost[IOTRACE_COUNT_RESULTS]).text,
 			format_count(lost[IOTRACE_COUNT_LINKS]).text,
-			format_count(totals->gaps).text, totals->gaps == 1 ? "" : "s");
+			format_count(totals->gaps).text, totals->gaps == 1 ? "" : "s",
+			totals->loss_causes ? ". " : "",
+			totals->loss_causes ? loss_remedy(totals->loss_causes) : "");
 	if (info->failed_hooks && !quiet)
 		warning("the trace is not whole: %s of its hooks failed; the manifest names them",
 			format_count(info->failed_hooks).text);
+	if (totals->missing_results && !quiet)
+		warning("%s calls ended with no result seen; run 'iotrace-reader check' on the traced machine",
+			format_count(totals->missing_results).text);
 	if (totals->forgotten && !quiet)
 		warning("the join reached its memory limit, and the origin of %s ranges or requests is unknown; record with a larger --join-limit",
 			format_count(totals->forgotten).text);

@@ -132,6 +132,8 @@ static int add_totals(struct recorder *recorder)
 		recorder->totals.lost[counter] += totals->lost[counter];
 	}
 	recorder->totals.gaps += totals->gaps;
+	recorder->totals.loss_causes |= totals->loss_causes;
+	recorder->totals.missing_results += totals->missing_results;
 	recorder->totals.forgotten += totals->forgotten;
 	recorder->totals.unfollowed += totals->unfollowed;
 	for (size_t cpu = 0; cpu < TRACE_CPUS_MAX; cpu++) {

@@ -164,6 +164,18 @@ a_cut_archive_says_so()
 	holds '.findings[0].id == "incomplete_trace" and .trace.events > 0'
 }
 
+manifest_keys()
+{
+	jq -r 'paths | map(strings) | join(".")' "$@" | sort -u
+}
+
+manifests_keep_the_releases_keys()
+{
+	manifest_keys selftests/release/data/traces/*/*/manifest.json >"$DIR/keys"
+	assert_match '^gaps\.first_ns$' "$DIR/keys"
+	assert_equal '' "$(manifest_keys "$DIR"/*/*/manifest.json | comm -23 "$DIR/keys" -)"
+}
+
 NAME='/mnt/</script><img src=x onerror=alert(1)>\x22'\''&amp;\x1b[31m\x0a\xffЯ'
 
 names_stay_text()
@@ -238,7 +250,7 @@ for kernel in $KERNELS; do
 		a_healthy_workload_gets_no_alarm processes_and_files_equal_fios_totals \
 		the_miss_curve_is_a_real_lrus losses_and_gaps_come_first a_cut_archive_says_so \
 		a_failed_hook_and_a_full_join_are_findings the_journal_stands_apart \
-		a_cold_start_wastes_no_readahead names_stay_text; do
+		a_cold_start_wastes_no_readahead manifests_keep_the_releases_keys names_stay_text; do
 		tap_test "$kernel: ${test//_/ }" $test
 	done
 done

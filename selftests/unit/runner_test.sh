@@ -20,6 +20,23 @@ tallies_framed()
 	assert_equal "$2" "$(tail -n 1 "$TMP/stdout")"
 }
 
+# Each of the first two ends only once the other has begun.
+runs_jobs_side_by_side()
+{
+	local name
+
+	for name in a b; do
+		echo "echo 1..2; echo ok 1; : >$TMP/began.$name
+			until [ -e $TMP/began.a -a -e $TMP/began.b ]; do sleep 0.1; done
+			echo ok 2" >"$TMP/$name.sh"
+	done
+	echo 'echo 1..1; echo not ok 1' >"$TMP/c.sh"
+	BUILD=$TMP READER='' ARGS='' JOBS=2 PROGRAM_TIMEOUT=60 \
+		assert_status 1 scripts/test/run.sh --machine "$(echo "$TMP"/[abc].sh)"
+	assert_equal "4 passed, 1 failed" "$(tail -n 1 "$TMP/stdout")"
+	assert_equal 3 "$(grep -c ' s of CPU: machine [abc].sh$' "$TMP/stdout")"
+}
+
 tap_test "passes and skips are counted" \
 	tallies 'echo 1..2; echo ok 1; echo "ok 2 # SKIP"' 0 "1 passed, 0 failed, 1 skipped"
 tap_test "a failure is counted once" \
@@ -35,4 +52,5 @@ tap_test "a failing command inside a shell test fails it" \
 tap_test "a kernel warning fails" \
 	tallies_framed '@@ kernel [1.0] WARNING: x\n@@ end 0 1\n' "1 passed, 1 failed"
 tap_test "output that is cut off fails" tallies_framed '' "1 passed, 1 failed"
+tap_test "jobs run side by side, and each is counted and timed" runs_jobs_side_by_side
 tap_done

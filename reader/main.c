@@ -11,6 +11,7 @@
 #pragma weak cmd_logs
 #pragma weak cmd_check
 #pragma weak cmd_report
+#pragma weak cmd_diff
 #pragma weak cmd_slow
 #pragma weak cmd_plot
 #pragma weak cmd_export
@@ -25,6 +26,7 @@ static const struct command {
 	{ "record", cmd_record, "Trace this machine, or a command (the default)" },
 	{ "report", cmd_report, "Explain a trace: findings first, then the tables" },
 	{ "slow", cmd_slow, "Show the slowest operations, and where their time went" },
+	{ "diff", cmd_diff, "Say what changed from one trace to another" },
 	{ "top", cmd_top, "Watch processes, files or devices live" },
 	{ "plot", cmd_plot, "Draw a trace as PNG or SVG" },
 	{ "export", cmd_export,
@@ -42,7 +44,8 @@ static int print_help(void)
 		printf("  %-10s %s%s\n", commands[i].name, commands[i].summary,
 		       commands[i].run ? "" : " (not in this build)");
 	puts("\n'iotrace-reader SUBCOMMAND --help' lists its options, and --version the version.\n"
-	     "Exit status: 0 all is well, 1 error, 2 usage, 3 done but the trace is not whole.\n");
+	     "Exit status: 0 all is well, 1 error, 2 usage, 3 done but the trace is not whole,\n"
+	     "4 report --fail-on found something.\n");
 	return cmd_record(2, (char *[]){ "record", "--help", NULL });
 }
 

@@ -3,8 +3,9 @@
 # What report leaves out when a library is missing, and the files that its page embeds.
 
 ifndef HAVE_SMARTCOLS
-READER_OMIT += reader/cmd/report.c reader/output/report/text.c
-LEFT_OUT += report (libsmartcols-dev)
+READER_OMIT += reader/cmd/report.c reader/output/report/text.c reader/cmd/diff.c \
+	reader/output/diff/print.c
+LEFT_OUT += report and diff (libsmartcols-dev)
 endif
 
 ifndef HAVE_DYGRAPHS

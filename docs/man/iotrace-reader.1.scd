@@ -151,6 +151,18 @@ Findings first, then processes, files, the page cache and each device's phases.
 *--sort* _KEY_
 	Rank them by *wait*, *disk*, *bytes*, *calls* or *misses*.
 
+*--fail-on* *warning*|*note*
+	Exit with status 4 if there is a finding this severe.
+
+## diff _BEFORE_ _AFTER_
+
+Says what changed from one trace to another, largest first: calls, bytes, hit
+ratio, latency, time by reason and findings. Differences within noise are left
+out.
+
+*--by* _KEY_, *-n* _N_, *--json*
+	As for *report*. Groups are matched by name.
+
 ## slow _TRACE_
 
 The slowest operations, unfinished ones too, each with its cache misses and
@@ -190,6 +202,9 @@ while that grows.
 
 *-b*, *--batch*
 	Print each table, with exact amounts. This is the default in a pipe.
+
+*--json*
+	Print each table as one line of JSON.
 
 ## plot _TRACE_... -o _FILE_
 
@@ -259,6 +274,9 @@ options from IOTRACE_OPTIONS in _/etc/default/iotrace_.
 *3*
 	Done, but the trace is not whole: events were lost, a hook failed, or the
 	archive is cut short.
+
+*4*
+	*report --fail-on* found something.
 
 If _COMMAND_ fails, its status is returned instead.
 

@@ -12,7 +12,8 @@ static int close_interval(struct activity *activity, uint64_t to_ns, uint64_t ne
 	activity->current =
 		(struct activity_period){ .from_ns = next_ns,
 					  .usage.wanted = activity->total.usage.wanted };
-	return activity->tick(activity->context);
+	return usage_copy_names(&activity->latest.usage, &activity->total.usage) ?:
+		       activity->tick(activity->context);
 }
 
 int activity_advance(struct activity *activity, uint64_t now_ns)

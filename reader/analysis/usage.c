@@ -294,6 +294,23 @@ struct usage **usage_top(struct usage_table *table, enum usage_order order, size
 	return rows;
 }
 
+int usage_copy_names(struct usage_set *set, const struct usage_set *known)
+{
+	for_each_wanted(index, set) {
+		struct usage *row;
+		size_t cursor = 0;
+
+		while ((row = map_next(&set->tables[index].rows, &cursor))) {
+			const struct usage *same = map_get(&known->tables[index].rows,
+							   row->group.key);
+
+			if (!row->group.name && same && name_row(row, &same->group))
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
 void usage_free(struct usage_set *set)
 {
 	for_each_wanted(index, set) {

@@ -113,6 +113,8 @@ struct usage **usage_rows(struct usage_table *table, size_t *count);
  */
 struct usage **usage_top(struct usage_table *table, enum usage_order order, size_t limit,
 			 size_t *count);
+/* Names the rows that have none, as those of @known are named. */
+int usage_copy_names(struct usage_set *set, const struct usage_set *known);
 /* Leaves the set empty, and ready for more. */
 void usage_free(struct usage_set *set);
 

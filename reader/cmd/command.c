@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "util/units.h"
+
 #define OPTIONS_MAX 64
 #define HELP_COLUMN 28
 /* getopt's value for an option with no letter: this, plus its place in the table. */
@@ -29,6 +31,16 @@ int option_flag(void *target, const char *value)
 int option_string(void *target, const char *value)
 {
 	*(const char **)target = value;
+	return 0;
+}
+
+int option_rows(void *target, const char *value)
+{
+	uint64_t rows;
+
+	if (parse_count(value, &rows) || !rows)
+		return fail(EINVAL, "-n %s: give a whole number above 0", value);
+	*(size_t *)target = MIN(rows, SIZE_MAX);
 	return 0;
 }
 

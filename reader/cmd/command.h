@@ -13,6 +13,7 @@ enum exit_status {
 	STATUS_ERROR = 1,
 	STATUS_USAGE = 2,
 	STATUS_NOT_WHOLE = 3, /* done, but events were lost, a hook failed or the trace is cut */
+	STATUS_FINDING = 4, /* report --fail-on found one */
 };
 
 static inline bool is_done(int status)
@@ -30,9 +31,10 @@ struct option_spec {
 	size_t offset; /* of the target within the group's settings */
 };
 
-/* For .set: the target is a bool, or a const char *. */
+/* For .set: the target is a bool, a const char *, or a size_t above 0. */
 int option_flag(void *target, const char *value);
 int option_string(void *target, const char *value);
+int option_rows(void *target, const char *value);
 
 struct option_group {
 	const struct option_spec *options; /* NULL ends a list */
@@ -56,6 +58,7 @@ int cmd_record(int argc, char **argv);
 int cmd_logs(int argc, char **argv);
 int cmd_check(int argc, char **argv);
 int cmd_report(int argc, char **argv);
+int cmd_diff(int argc, char **argv);
 int cmd_slow(int argc, char **argv);
 int cmd_plot(int argc, char **argv);
 int cmd_export(int argc, char **argv);

@@ -19,6 +19,7 @@ struct settings {
 	size_t rows; /* 0 for each form's default */
 	enum usage_order order;
 	unsigned int grouping;
+	unsigned int failing_severities; /* how many, from the worst */
 };
 
 struct analyses {
@@ -27,14 +28,15 @@ struct analyses {
 	struct slowest *slowest;
 };
 
-static int set_rows(void *target, const char *value)
+static int set_fail_on(void *target, const char *value)
 {
-	uint64_t rows;
-
-	if (parse_count(value, &rows) || !rows)
-		return fail(EINVAL, "-n %s: give a whole number above 0", value);
-	*(size_t *)target = MIN(rows, SIZE_MAX);
-	return 0;
+	for (enum severity severity = SEVERITY_WARNING; severity <= SEVERITY_NOTE; severity++) {
+		if (!strcmp(value, severity_name(severity))) {
+			*(unsigned int *)target = severity + 1;
+			return 0;
+		}
+	}
+	return fail(EINVAL, "--fail-on %s: choose warning, or note for any finding", value);
 }
 
 static int set_order(void *target, const char *value)
@@ -61,10 +63,13 @@ static const struct option_spec options[] = {
 	{ 0, "by", "KEY", "Lead with a row for each thread, program, path, directory, extension...",
 	  option_grouping, offsetof(struct settings, grouping) },
 	{ 'n', "count", "N",
-	  "Processes, files and other groups to list (text 10, HTML 100, JSON all)", set_rows,
+	  "Processes, files and other groups to list (text 10, HTML 100, JSON all)", option_rows,
 	  offsetof(struct settings, rows) },
 	{ 0, "sort", "KEY", "Rank them by wait, disk, bytes, calls or misses alone", set_order,
 	  offsetof(struct settings, order) },
+	{ 0, "fail-on", "SEVERITY",
+	  "Exit with status 4 if there is a warning, or with note any finding", set_fail_on,
+	  offsetof(struct settings, failing_severities) },
 	{ 0 },
 };
 
@@ -109,6 +114,19 @@ static int fit_summary(void *context, const struct trace_info *info)
 	return 0;
 }
 
+static int judge(const struct settings *settings, const struct summary *summary, int status)
+{
+	struct findings findings = { 0 };
+
+	if (findings_collect(&findings, summary))
+		status = STATUS_ERROR;
+	for (size_t i = 0; status != STATUS_ERROR && i < findings.count; i++)
+		if (findings.list[i].severity < settings->failing_severities)
+			status = STATUS_FINDING;
+	findings_free(&findings);
+	return status;
+}
+
 static int run(const struct settings *settings, struct input *input,
 	       const struct command_line *line, struct analyses *analyses)
 {
@@ -134,6 +152,8 @@ static int run(const struct settings *settings, struct input *input,
 	status = input_replay(input, line->operands, line->operand_count, observers, count);
 	if (!is_done(status))
 		return status;
+	if (settings->failing_severities)
+		status = judge(settings, analyses->summary, status);
 	if (settings->html && write_page(settings, analyses))
 		return STATUS_ERROR;
 	/* The page has taken standard output. */

@@ -23,7 +23,7 @@
 struct top {
 	struct activity activity;
 	struct top_view view;
-	bool batch, live, on_screen, failed, cancelled;
+	bool batch, json, live, on_screen, failed, cancelled;
 	uint64_t limit, ticks;
 	uint64_t drawn_at_ns;
 	/* The trace's clock when it was last seen to move, and ours at that moment. */
@@ -70,6 +70,8 @@ static const struct option_spec options[] = {
 	  offsetof(struct top, view.total) },
 	{ 'b', "batch", NULL, "Print each table, with exact amounts (the default in a pipe)",
 	  option_flag, offsetof(struct top, batch) },
+	{ 0, "json", NULL, "Print each table as one line of JSON", option_flag,
+	  offsetof(struct top, json) },
 	{ 0 },
 };
 
@@ -87,6 +89,11 @@ static int draw(struct top *top)
 	return top_draw(&top->activity, &top->view);
 }
 
+static int print(struct top *top)
+{
+	return (top->json ? top_print_json : top_print)(&top->activity, &top->view, stdout);
+}
+
 static int show_interval(struct top *top)
 {
 	int error;
@@ -100,7 +107,7 @@ static int show_interval(struct top *top)
 	}
 	if (top->view.total)
 		return 0;
-	error = top_print(&top->activity, &top->view, stdout);
+	error = print(top);
 	/* main() reports it. */
 	top->view.quit = fflush(stdout);
 	return error;
@@ -191,7 +198,7 @@ static int watch(struct top *top, struct input *input, const struct command_line
 	done = !top->failed && is_done(status);
 	if (done && top->batch && (top->view.total || !top->ticks)) {
 		top->view.total = true;
-		top->failed = top_print(&top->activity, &top->view, stdout);
+		top->failed = print(top);
 	} else if (done && top->on_screen && !top->live) {
 		top->failed = linger(top);
 	}
@@ -212,7 +219,7 @@ int cmd_top(int argc, char **argv)
 					       { input_options, &input },
 					       { 0 } };
 	struct command_line line = {
-		.usage = "top [TRACE] [--by KEY] [--batch]",
+		.usage = "top [TRACE] [--by KEY] [--batch] [--json]",
 		.about =
 			"Shows calls, hit ratio, disk bytes and latency as they happen. Alone it records,\n"
 			"keeping nothing. With TRACE it reads that, and follows it while it grows.",
@@ -224,7 +231,7 @@ int cmd_top(int argc, char **argv)
 		return status;
 	top.view.grouping = top.view.chosen;
 	top.live = !line.operand_count;
-	top.batch |= !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);
+	top.batch |= top.json || !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);
 	if (!top.batch && !screen_open) {
 		notice("This build has no ncurses, so top prints its tables as --batch does.");
 		top.batch = true;

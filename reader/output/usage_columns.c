@@ -6,30 +6,35 @@
 
 /* Scripts find the columns of top --batch by their place, so those keep their order. */
 const struct usage_column usage_columns[] = {
-	{ "calls", "CALLS", "CALLS", UNIT_COUNT, NEEDS_CALLS, USAGE_CALLS },
-	{ "read_bytes", "READ", "READ", UNIT_BYTES, MOVED, USAGE_READ_BYTES },
-	{ "write_bytes", "WRITTEN", "WRITE", UNIT_BYTES, MOVED, USAGE_WRITE_BYTES },
+	{ "calls", "CALLS", "CALLS", UNIT_COUNT, NEEDS_CALLS, USAGE_CALLS, .words = "calls" },
+	{ "read_bytes", "READ", "READ", UNIT_BYTES, MOVED, USAGE_READ_BYTES,
+	  .words = "bytes read" },
+	{ "write_bytes", "WRITTEN", "WRITE", UNIT_BYTES, MOVED, USAGE_WRITE_BYTES,
+	  .words = "bytes written" },
 	{ "unconfirmed_read_bytes", "ASKED TO READ", NULL, UNIT_BYTES, NEEDS_CALLS,
 	  USAGE_UNCONFIRMED_READ_BYTES, .rare = true },
 	{ "unconfirmed_write_bytes", "ASKED TO WRITE", NULL, UNIT_BYTES, NEEDS_CALLS,
 	  USAGE_UNCONFIRMED_WRITE_BYTES, .rare = true },
-	{ "wait_ns", "WAITED", NULL, UNIT_DURATION, TIMED, USAGE_WAIT_NS },
-	{ "fsyncs", "FSYNCS", NULL, UNIT_COUNT, NEEDS_CALLS, USAGE_FSYNCS },
+	{ "wait_ns", "WAITED", NULL, UNIT_DURATION, TIMED, USAGE_WAIT_NS,
+	  .words = "the time in calls" },
+	{ "fsyncs", "FSYNCS", NULL, UNIT_COUNT, NEEDS_CALLS, USAGE_FSYNCS, .words = "fsyncs" },
 	{ "fsync_ns", NULL, NULL, UNIT_DURATION, TIMED, USAGE_FSYNC_NS },
 	{ "sequential_ratio", "SEQ", NULL, UNIT_RATIO, 0, USAGE_SEQUENTIAL_CALLS,
 	  USAGE_FOLLOWING_CALLS },
 	{ "hit_pages", NULL, NULL, UNIT_COUNT, NEEDS_CACHE, USAGE_HIT_PAGES },
 	{ "miss_pages", NULL, NULL, UNIT_COUNT, NEEDS_CACHE, USAGE_MISS_PAGES },
-	{ "hit_ratio", "HITS", NULL, UNIT_RATIO, 0, USAGE_HIT_PAGES, USAGE_READ_PAGES },
+	{ "hit_ratio", "HITS", NULL, UNIT_RATIO, 0, USAGE_HIT_PAGES, USAGE_READ_PAGES,
+	  .words = "the hit ratio" },
 	{ "hit_percent", NULL, "HIT", UNIT_PERCENT, 0, USAGE_HIT_PAGES, USAGE_READ_PAGES },
 	{ "readahead_unused_pages", NULL, NULL, UNIT_COUNT, NEEDS_CACHE | NEEDS_FILES,
 	  USAGE_UNUSED_PAGES },
 	{ "call_ns", NULL, "LAT", UNIT_DURATION, 0, USAGE_TIMED_CALL_NS, USAGE_TIMED_CALLS },
-	{ "requests", NULL, "REQS", UNIT_COUNT, NEEDS_BLOCK | NEEDS_REQUESTS, USAGE_REQUESTS },
-	{ "disk_read_bytes", "DISK READ", "DISK-R", UNIT_BYTES, NEEDS_BLOCK,
-	  USAGE_DISK_READ_BYTES },
+	{ "requests", NULL, "REQS", UNIT_COUNT, NEEDS_BLOCK | NEEDS_REQUESTS, USAGE_REQUESTS,
+	  .words = "disk requests" },
+	{ "disk_read_bytes", "DISK READ", "DISK-R", UNIT_BYTES, NEEDS_BLOCK, USAGE_DISK_READ_BYTES,
+	  .words = "bytes read from disk" },
 	{ "disk_write_bytes", "DISK WRITE", "DISK-W", UNIT_BYTES, NEEDS_BLOCK,
-	  USAGE_DISK_WRITE_BYTES },
+	  USAGE_DISK_WRITE_BYTES, .words = "bytes written to disk" },
 	{ "disk_ns", NULL, "D-LAT", UNIT_DURATION, 0, USAGE_TIMED_REQUEST_NS,
 	  USAGE_TIMED_REQUESTS },
 	{ 0 },
@@ -47,6 +52,11 @@ unsigned int usage_known(const struct trace_info *info)
 	       (classic || info->imported ? 0 : NEEDS_FILES) | NEEDS_REQUESTS;
 }
 
+unsigned int usage_known_in(const struct summary *summary)
+{
+	return usage_known(&summary->info) & ~(summary->steps_only ? NEEDS_REQUESTS : 0);
+}
+
 struct cell usage_cell(const struct usage_column *column, unsigned int known,
 		       const struct usage *row)
 {
@@ -59,6 +69,15 @@ struct cell usage_cell(const struct usage_column *column, unsigned int known,
 		return (struct cell){ true, .real = (double)amount / per };
 	return (struct cell){ true,
 			      .whole = (column->unit == UNIT_PERCENT ? 100 : 1) * amount / per };
+}
+
+void usage_put_json(struct json_writer *json, unsigned int known, const struct usage *row)
+{
+	for (const struct usage_column *column = usage_columns; column->key; column++) {
+		const struct cell cell = usage_cell(column, known, row);
+
+		cell_put_json(json, column->key, &cell, column->unit);
+	}
 }
 
 static void put_earlier_names(struct json_writer *json, const char *key, const void *data)

@@ -3,7 +3,7 @@
 #ifndef OUTPUT_USAGE_COLUMNS_H
 #define OUTPUT_USAGE_COLUMNS_H
 
-#include "analysis/usage.h"
+#include "analysis/summary.h"
 #include "output/report/table.h"
 
 /* What a trace must hold for a figure to be known. */
@@ -25,6 +25,7 @@ struct usage_column {
 	unsigned int needs;
 	enum usage_counter counter;
 	enum usage_counter per; /* what the counter is divided by, if anything */
+	const char *words; /* what diff calls it; NULL if it does not judge it */
 	bool rare; /* people see it only if some row has any */
 };
 
@@ -33,8 +34,11 @@ extern const struct usage_column usage_columns[];
 
 /* The NEEDS_* that a trace meets. */
 unsigned int usage_known(const struct trace_info *info);
+unsigned int usage_known_in(const struct summary *summary);
 struct cell usage_cell(const struct usage_column *column, unsigned int known,
 		       const struct usage *row);
+/* Every column, into an object that is open. */
+void usage_put_json(struct json_writer *json, unsigned int known, const struct usage *row);
 
 /* A table of groups: the columns are added to one that has none, and then the cells to each row. */
 void table_group_columns(struct table *table, const struct grouping *grouping,

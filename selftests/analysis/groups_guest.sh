@@ -93,7 +93,17 @@ tar cf /tmp/small.tar -C /tmp small
 sync
 export -f work beside_a_backup
 
+sqlite3 :memory: "CREATE TABLE t (a)"
 start_threads
 record all -a -- bash -c "work $!; beside_a_backup"
 record filtered --cgroup /db -d /dev/slow -a -- bash -c beside_a_backup
 record no-results --no-results -- dd if=big of=/dev/null bs=64M count=1 status=none
+for run in single again batched; do
+	{
+		[ $run != batched ] || echo 'BEGIN;'
+		echo 'CREATE TABLE t (a);'
+		printf 'INSERT INTO t VALUES (%d);\n' {1..40}
+		[ $run != batched ] || echo 'COMMIT;'
+	} >/tmp/script
+	record $run -- sqlite3 $run.db '.read /tmp/script'
+done

@@ -91,6 +91,15 @@ a_filtered_recording_does_too_and_says_so()
 	rm -r "$TMP/anonymous"
 }
 
+# Latencies follow the host's load, so diff_test.c judges those.
+diff_sees_batching()
+{
+	assert_status 0 "$IOTRACE_READER" diff "$DIR/single" "$DIR/batched" --json
+	holds 'any(.changes[]; .what == "fsyncs" and .before == 164 and .after == 4)'
+	assert_status 0 "$IOTRACE_READER" diff "$DIR/single" "$DIR/again" --json
+	holds 'all(.changes[]; .what | test("^the (time|median|99th)"))'
+}
+
 for kernel in $KERNELS; do
 	DIR=$TMP/$kernel
 	tap_test "$kernel: a guest records the workloads" \
@@ -98,7 +107,8 @@ for kernel in $KERNELS; do
 	for test in a_process_is_all_its_threads a_file_has_its_last_name \
 		a_clone_writes_no_page_and_a_copy_does stores_to_a_mapping_are_no_reads \
 		bytes_asked_for_are_not_shown_as_moved small_files_are_rounded_up \
-		a_filter_leaves_the_facts_of_a_device a_filtered_recording_does_too_and_says_so; do
+		a_filter_leaves_the_facts_of_a_device a_filtered_recording_does_too_and_says_so \
+		diff_sees_batching; do
 		tap_test "$kernel: ${test//_/ }" $test
 	done
 done

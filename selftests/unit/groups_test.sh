@@ -79,7 +79,7 @@ every_output_names_the_filters()
 		"$IOTRACE_READER" $command "${trace[@]}" >"$TMP/text" 2>&1
 		assert_match "$said" "$TMP/text"
 	done
-	for command in 'report --json' 'slow --json' 'export -f perfetto -o -'; do
+	for command in 'report --json' 'slow --json' 'top --json --total' 'export -f perfetto -o -'; do
 		# shellcheck disable=SC2086
 		assert_equal "$listed" "$("$IOTRACE_READER" $command "${trace[@]}" | jq -c "$list")"
 	done
@@ -128,7 +128,44 @@ no_filter_changes_the_facts_of_a_device()
 	devices "$TRACES/blktrace/vda" --comm dd | diff "$TMP/whole" -
 }
 
-for test in every_output_names_the_filters a_plot_names_the_filters \
+top_prints_an_object_for_each_interval()
+{
+	"$IOTRACE_READER" top "$TRACES/full" --json --by file -i 500ms >"$TMP/lines"
+	(($(wc -l <"$TMP/lines") > 3))
+	assert_equal "$(wc -l <"$TMP/lines")" "$(jq -s length "$TMP/lines")"
+	assert_equal "$("$IOTRACE_READER" report "$TRACES/full" --json |
+		jq -c '.files | [map(.calls), map(.disk_write_bytes) | add]')" \
+		"$(jq -sc 'map(.groups[]) | [map(.calls), map(.disk_write_bytes) | add]' "$TMP/lines")"
+}
+
+findings_can_fail_the_report()
+{
+	assert_status 0 "$IOTRACE_READER" report "$TRACES/full" --fail-on warning
+	assert_status 4 "$IOTRACE_READER" report "$TRACES/full" --fail-on note --json
+	jq -e '.findings != [] and all(.findings[]; .severity == "note")' "$TMP/stdout"
+	assert_status 4 "$IOTRACE_READER" report "$TRACES/lossy" --fail-on warning
+	assert_status 2 "$IOTRACE_READER" report "$TRACES/full" --fail-on error
+}
+
+diff_holds_the_reports_figures()
+{
+	local keys='{calls, read_bytes, wait_ns, disk_write_bytes}'
+
+	assert_status 3 "$IOTRACE_READER" diff "$TRACES/lossy" "$TRACES/full" --by path --json
+	assert_equal "$("$IOTRACE_READER" report "$TRACES/full" --by path --json |
+		jq -c "[.groups[] | [.name, $keys]] | sort")" \
+		"$(jq -c "[.groups[] | select(.after.calls + .after.requests > 0) |
+			[.name, (.after | $keys)]] | sort" "$TMP/stdout")"
+	assert_status 0 "$IOTRACE_READER" diff "$TRACES/full" "$TRACES/full"
+	assert_match '^No change' "$TMP/stdout"
+	assert_status 0 "$IOTRACE_READER" diff "$TRACES/blktrace/vda" "$TRACES/classic" --json
+	jq -e '.totals.before | .calls == null and .disk_read_bytes > 0' "$TMP/stdout"
+	assert_status 2 "$IOTRACE_READER" diff "$TRACES/full"
+	assert_status 1 "$IOTRACE_READER" diff "$TRACES/full" "$TMP/absent"
+}
+
+for test in top_prints_an_object_for_each_interval findings_can_fail_the_report \
+	diff_holds_the_reports_figures every_output_names_the_filters a_plot_names_the_filters \
 	a_filter_that_matches_nothing_warns no_filter_changes_the_facts_of_a_device; do
 	tap_test "${test//_/ }" $test
 done

@@ -12,7 +12,7 @@ static void put_device_number(struct json_writer *json, const struct device *dev
 	json_string(json, "dev", device ? text : NULL);
 }
 
-static void put_finding(struct json_writer *json, const struct finding *finding)
+void report_put_finding(struct json_writer *json, const struct finding *finding)
 {
 	json_open(json, NULL, '{');
 	json_string(json, "id", finding->id);
@@ -30,25 +30,27 @@ static void put_finding(struct json_writer *json, const struct finding *finding)
 	json_close(json, '}');
 }
 
+void cell_put_json(struct json_writer *json, const char *key, const struct cell *cell,
+		   enum unit unit)
+{
+	if (!cell->known || unit_is_text(unit))
+		json_string(json, key, cell->known ? cell->text : NULL);
+	else if (unit == UNIT_NESTED)
+		cell->nested.write(json, key, cell->nested.data);
+	else if (unit_is_real(unit))
+		json_real(json, key, cell->real);
+	else
+		json_unsigned(json, key, cell->whole);
+}
+
 static void put_row(struct json_writer *json, const char *key, const struct table *table,
 		    const struct table_row *row)
 {
 	json_open(json, key, '{');
-	for (size_t i = 0; i < table->column_count; i++) {
-		const struct column *column = &table->columns[i];
-		const struct cell *cell = &row->cells[i];
-
-		if (!column->key)
-			continue;
-		if (!cell->known || column->unit == UNIT_TEXT)
-			json_string(json, column->key, cell->known ? cell->text : NULL);
-		else if (column->unit == UNIT_NESTED)
-			cell->nested.write(json, column->key, cell->nested.data);
-		else if (unit_is_real(column->unit))
-			json_real(json, column->key, cell->real);
-		else
-			json_unsigned(json, column->key, cell->whole);
-	}
+	for (size_t i = 0; i < table->column_count; i++)
+		if (table->columns[i].key)
+			cell_put_json(json, table->columns[i].key, &row->cells[i],
+				      table->columns[i].unit);
 	json_close(json, '}');
 }
 
@@ -109,7 +111,7 @@ int report_print_json(const struct report *report, FILE *out)
 	json_open(&json, NULL, '{');
 	json_open(&json, "findings", '[');
 	for (size_t i = 0; i < report->findings.count; i++)
-		put_finding(&json, &report->findings.list[i]);
+		report_put_finding(&json, &report->findings.list[i]);
 	json_close(&json, ']');
 	put_tables(&json, report, NULL);
 	put_disks(&json, report);

@@ -74,8 +74,6 @@ static void add_usage(struct report *report, unsigned int index, const char *key
 	const struct table_spec spec = { key, shown ? groupings[index].title : NULL };
 	const struct grouping *grouping = &groupings[index];
 	struct summary *summary = report->summary;
-	unsigned int known = usage_known(&summary->info) &
-			     ~(summary->steps_only ? NEEDS_REQUESTS : 0);
 	struct usage_table *usage = &summary->usage.tables[index];
 	struct table *table = report_table(report, &spec);
 	struct buffer label = { 0 };
@@ -90,7 +88,7 @@ static void add_usage(struct report *report, unsigned int index, const char *key
 			continue;
 		make_label(&label, usage, rows, count, rows[i]);
 		table_row(table, NULL, usage->rows.count || index == summary->grouping);
-		table_group_row(table, usage, known, rows[i], label.data);
+		table_group_row(table, usage, usage_known_in(summary), rows[i], label.data);
 	}
 	table->failed |= label.failed && out_of_memory();
 	buffer_free(&label);

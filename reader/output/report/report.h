@@ -32,6 +32,8 @@ int report_print_json(const struct report *report, FILE *out);
 int report_print_html(const struct report *report, const struct timeline *timeline,
 		      const struct slowest *slowest, FILE *out);
 
+void report_put_finding(struct json_writer *json, const struct finding *finding);
+
 /* For the files that make the tables. */
 struct table *report_table(struct report *report, const struct table_spec *spec);
 void report_add_program_tables(struct report *report);

@@ -111,7 +111,7 @@ void table_free(struct table *table)
 {
 	for (size_t row = 0; row < table->row_count; row++) {
 		for (size_t column = 0; column < table->column_count; column++)
-			if (table->columns[column].unit == UNIT_TEXT)
+			if (unit_is_text(table->columns[column].unit))
 				free(table->rows[row].cells[column].text);
 		free(table->rows[row].cells);
 	}

@@ -15,6 +15,7 @@
 /* JSON gives each as a bare number: bytes, nanoseconds, or a fraction of 1. */
 enum unit {
 	UNIT_TEXT,
+	UNIT_FORMATTED, /* text that is a number, and is aligned as one */
 	UNIT_NESTED, /* only in JSON */
 	UNIT_ID,
 	UNIT_COUNT,
@@ -108,8 +109,17 @@ struct quantity cell_format(const struct cell *cell, enum unit unit);
 int table_print_text(const struct table *table, FILE *out);
 /* Folds @text, which may hold raw names, with the later lines indented as far as @lead is long. */
 int print_paragraph(FILE *out, const char *lead, const char *text);
+/* The same for a buffer, which it frees. */
+int print_buffer(FILE *out, const char *lead, struct buffer *text);
+void cell_put_json(struct json_writer *json, const char *key, const struct cell *cell,
+		   enum unit unit);
 /* The rows that belong to @owner, under the table's key. */
 void table_put_json(struct json_writer *json, const struct table *table, const void *owner);
+
+static inline bool unit_is_text(enum unit unit)
+{
+	return unit <= UNIT_FORMATTED;
+}
 
 static inline bool unit_is_real(enum unit unit)
 {

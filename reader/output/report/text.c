@@ -41,7 +41,7 @@ int print_paragraph(FILE *out, const char *lead, const char *text)
 	return 0;
 }
 
-static int print_buffer(FILE *out, const char *lead, struct buffer *text)
+int print_buffer(FILE *out, const char *lead, struct buffer *text)
 {
 	int error = text->failed ? out_of_memory() : 0;
 
@@ -74,7 +74,7 @@ static bool add_cell(struct libscols_line *line, size_t place, const struct cell
 	char *text;
 	bool added;
 
-	if (unit != UNIT_TEXT || !cell->known)
+	if (!unit_is_text(unit) || !cell->known)
 		return !scols_line_set_data(line, place, cell_format(cell, unit).text);
 	text = escaped_copy(cell->text);
 	added = text && !scols_line_set_data(line, place, text);
@@ -115,6 +115,8 @@ int table_print_text(const struct table *table, FILE *out)
 
 	if (!grid)
 		return out_of_memory();
+	/* For the widths of names, which are UTF-8 whatever the user's locale is. */
+	setlocale(LC_CTYPE, "C.UTF-8");
 	fprintf(out, "\n== %s\n", table->spec.title);
 	if (table->spec.note)
 		fprintf(out, "%s\n", table->spec.note);
@@ -135,8 +137,6 @@ int report_print_text(const struct report *report, FILE *out)
 	struct buffer trace = { 0 };
 	int error;
 
-	/* For the widths of names, which are UTF-8 whatever the user's locale is. */
-	setlocale(LC_CTYPE, "C.UTF-8");
 	report_describe_trace(report->summary, &trace);
 	error = print_buffer(out, "", &trace);
 	fputs("\n== Findings\n", out);

@@ -81,15 +81,12 @@ const char *top_row_name(const struct activity *activity, const struct top_view 
 {
 	const struct activity_period *period = view->total ? &activity->total : &activity->latest;
 	const struct group *group = &row->group;
-	const struct usage *total;
 
 	if (!group->key)
 		return row == &period->usage.tables[view->grouping].others ? "[others]" :
 									     "[unknown]";
-	/* An earlier interval may have learnt the name. */
-	total = map_get(&activity->total.usage.tables[view->grouping].rows, group->key);
-	if (group->name || (total && total->group.name))
-		return group->name ?: total->group.name;
+	if (group->name)
+		return group->name;
 	snprintf(spare, 64, "[%u:%u/inode:%" PRIu64 "]", DEV_MAJOR(group->dev),
 		 DEV_MINOR(group->dev), group->ino);
 	return top_id_name(view) ? "-" : spare;

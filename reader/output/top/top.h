@@ -32,6 +32,8 @@ const char *top_row_name(const struct activity *activity, const struct top_view 
 
 /* Exact amounts, in columns that white space parts. */
 int top_print(struct activity *activity, const struct top_view *view, FILE *out);
+/* One line, whose groups are like those of report --json. */
+int top_print_json(struct activity *activity, const struct top_view *view, FILE *out);
 
 /* These two need an open screen. */
 int top_draw(struct activity *activity, struct top_view *view);

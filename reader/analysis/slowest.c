@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/slowest.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +35,7 @@ static void candidate_free(void *pointer)
 		free(candidate->operation.requests[i].path);
 	free(candidate->operation.requests);
 	free(candidate->operation.path);
+	slow_reasons_free(&candidate->operation.reasons);
 	coverage_free(&candidate->on_device);
 	coverage_free(&candidate->in_block_layer);
 	free(candidate);
@@ -56,13 +56,7 @@ static struct candidate *candidate_of(struct collector *collector, uint64_t id)
 
 static bool matches(const struct slowest_query *query, const struct operation *operation)
 {
-	const char *path = operation->file ? operation->file->path : NULL;
-
-	if (query->types && !(query->types & 1U << operation->type))
-		return false;
-	if (!query->glob)
-		return true;
-	return path && !fnmatch(query->glob, strchr(query->glob, '/') ? path : basename(path), 0);
+	return !query->types || (query->types & 1U << operation->type);
 }
 
 static int copy_path(char **copy, const struct file *file)
@@ -140,7 +134,7 @@ static const struct request_part *part_for(const struct request *request, uint64
 {
 	const struct request_part *best = request->parts;
 
-	for (unsigned int i = 1; i < request->part_count; i++) {
+	for (unsigned int i = 1; i < request->all_part_count; i++) {
 		const struct request_part *part = &request->parts[i];
 		bool own = part->op_id == op_id;
 
@@ -195,6 +189,17 @@ static int on_wait(void *context, const struct operation *operation, const struc
 	return list_request(candidate, &waited, part->file);
 }
 
+static int on_stall(void *context, const struct stall *stall)
+{
+	struct collector *collector = context;
+	struct candidate *candidate;
+
+	if (!stall->selected || !stall->operation || !matches(&collector->query, stall->operation))
+		return 0;
+	candidate = candidate_of(collector, stall->operation->id);
+	return candidate ? slow_reasons_add(&candidate->operation.reasons, stall) : out_of_memory();
+}
+
 static int compare_requests(const void *left, const void *right)
 {
 	const struct slow_request *a = left, *b = right;
@@ -204,7 +209,7 @@ static int compare_requests(const void *left, const void *right)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
-static int settle(struct candidate *candidate, const struct operation *call)
+static int conclude(struct candidate *candidate, const struct operation *call)
 {
 	struct slow_operation *operation = &candidate->operation;
 	uint64_t end_ns = call->start_ns + call->latency_ns;
@@ -227,7 +232,8 @@ static int settle(struct candidate *candidate, const struct operation *call)
 	if (operation->request_count)
 		qsort(operation->requests, operation->request_count, sizeof(*operation->requests),
 		      compare_requests);
-	return copy_path(&operation->path, call->file);
+	return slow_reasons_finish(&operation->reasons, call) ?:
+		       copy_path(&operation->path, call->file);
 }
 
 /* Of two that took as long, the earlier ranks as slower. */
@@ -292,7 +298,7 @@ static int on_operation_end(void *context, const struct operation *operation)
 	candidate = candidate ?: calloc(1, sizeof(*candidate));
 	if (!candidate)
 		return out_of_memory();
-	if (settle(candidate, operation) ||
+	if (conclude(candidate, operation) ||
 	    array_reserve(&slowest->operations, &collector->capacity, slowest->count + 1,
 			  sizeof(void *))) {
 		candidate_free(candidate);
@@ -345,7 +351,9 @@ struct observer slowest_observer(struct slowest *slowest)
 		.operation_end = on_operation_end,
 		.cache = on_cache,
 		.wait = on_wait,
+		.stall = on_stall,
 		.end = on_end,
+		.sees_all = true,
 	};
 }
 

@@ -6,7 +6,7 @@
 #ifndef ANALYSIS_SLOWEST_H
 #define ANALYSIS_SLOWEST_H
 
-#include "model/observer.h"
+#include "analysis/slow_reasons.h"
 
 #define SLOW_MISSES_MAX 4
 #define SLOW_REQUESTS_MAX 12
@@ -44,6 +44,8 @@ struct slow_operation {
 	 */
 	uint64_t device_ns, queued_ns, unexplained_ns;
 
+	struct slow_reasons reasons;
+
 	uint64_t miss_runs; /* all of them; miss_count are listed */
 	unsigned int miss_count;
 	struct slow_miss misses[SLOW_MISSES_MAX];
@@ -57,7 +59,6 @@ struct slow_operation {
 struct slowest_query {
 	unsigned int limit; /* at least 1 */
 	unsigned int types; /* a mask of 1 << enum operation_type; 0 for all */
-	const char *glob; /* for the path, or with no '/' for its last component; NULL for all */
 };
 
 /* Valid once the observer's .end has run. */
@@ -69,7 +70,7 @@ struct slowest {
 	struct slow_operation **operations; /* slowest first */
 };
 
-/* NULL means no memory, and is reported. The query's glob must outlive the result. */
+/* NULL means no memory, and is reported. */
 struct slowest *slowest_create(const struct slowest_query *query);
 struct observer slowest_observer(struct slowest *slowest);
 void slowest_destroy(struct slowest *slowest);

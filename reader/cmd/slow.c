@@ -59,8 +59,6 @@ static const struct option_spec options[] = {
 	  offsetof(struct settings, query.limit) },
 	{ 0, "op", "OP,...", "Only read, write, fsync, open, close or fault", add_types,
 	  offsetof(struct settings, query.types) },
-	{ 0, "path", "GLOB", "Only these files; with no '/', it matches the last component",
-	  option_string, offsetof(struct settings, query.glob) },
 	{ 0, "json", NULL, "Print JSON", option_flag, offsetof(struct settings, json) },
 	{ 0 },
 };
@@ -75,8 +73,8 @@ int cmd_slow(int argc, char **argv)
 	struct command_line line = {
 		.usage = "slow TRACE [-n N] [--op OP] [--path GLOB]",
 		.about =
-			"Shows the slowest operations, unfinished ones too, each with its cache misses,\n"
-			"the requests that it waited for, and its time queued, on the device and unexplained.",
+			"Shows the slowest operations, unfinished ones too: why each took its time, who it\n"
+			"waited for, its cache misses and its requests.",
 		.groups = groups,
 	};
 	struct observer observer;
@@ -94,8 +92,6 @@ int cmd_slow(int argc, char **argv)
 		return STATUS_ERROR;
 	observer = slowest_observer(slowest);
 	status = input_replay(&input, line.operands, line.operand_count, &observer, 1);
-	if (settings.query.glob)
-		filters_add(&slowest->info, FILTER_READING, FILTER_PATH, settings.query.glob);
 	if (is_done(status) && (settings.json ? slow_print_json : slow_print_text)(slowest, stdout))
 		status = STATUS_ERROR;
 	slowest_destroy(slowest);

@@ -57,9 +57,7 @@ int join_init(struct join *join, const struct trace_info *info, const struct sel
 		.observers = observers,
 		.observers_end = observer_count ? observers + observer_count : observers,
 		.classic = info->options & IOTRACE_OPTION_CLASSIC,
-		.has_waits = (info->layers & IOTRACE_LAYER_WAIT) &&
-			     !(info->options &
-			       (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS)),
+		.has_waits = trace_has_waits(info),
 		.has_results = !(info->options &
 				 (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS)),
 		.filters_processes = info->process_filter || selection_names_processes(selection),

@@ -34,6 +34,13 @@ struct record_sink {
 int sink_text(const struct record_sink *sink, unsigned int cpu, uint64_t time, const char *text,
 	      size_t length);
 
+/* A wait belongs to a call, so the layer needs calls to be timed. */
+static inline bool trace_has_waits(const struct trace_info *info)
+{
+	return (info->layers & IOTRACE_LAYER_WAIT) &&
+	       !(info->options & (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS));
+}
+
 /* "REQ_OP_READ" */
 const char *block_op_name(unsigned int op);
 /* "io_uring" */

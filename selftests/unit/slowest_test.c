@@ -104,10 +104,9 @@ TEST(a_request_still_in_flight_explains_time_but_one_whose_end_was_lost_does_not
 
 TEST(the_slowest_that_match_come_in_order)
 {
-	const struct slowest_query query = { .limit = 25, .types = 1 << OP_FSYNC, .glob = "*.db" };
+	const struct slowest_query query = { .limit = 25, .types = 1 << OP_FSYNC };
 	struct slowest *slowest = slowest_create(&query);
 	struct observer observer = slowest_observer(slowest);
-	const struct file other = { .path = "/data.db/log" };
 
 	/* 389 is prime to 1,000, so each latency comes once. Only multiples of 4 match. */
 	for (uint64_t id = 1; id <= 1000; id++) {
@@ -116,7 +115,7 @@ TEST(the_slowest_that_match_come_in_order)
 		if (operation.latency_ns % 4 == 1)
 			operation.type = OP_READ;
 		else if (operation.latency_ns % 4 == 2)
-			operation.file = &other;
+			operation.type = OP_WRITE;
 		else if (operation.latency_ns % 4 == 3)
 			operation.has_latency = false;
 		ASSERT_EQ(0, observer.operation_end(observer.context, &operation));

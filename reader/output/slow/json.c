@@ -64,6 +64,27 @@ static void write_causes(struct json_writer *json, const struct slow_operation *
 	json_close(json, ']');
 }
 
+static void write_reason(struct json_writer *json, const struct slow_reason *reason)
+{
+	json_open(json, NULL, '{');
+	json_string(json, "reason", wait_reason_name(reason->reason));
+	json_unsigned(json, "ns", reason->ns);
+	json_string(json, "detail", reason->detail);
+	json_open(json, "by", '[');
+	for (size_t i = 0; i < reason->by_count; i++) {
+		const struct slow_culprit *by = &reason->by[i];
+
+		json_open(json, NULL, '{');
+		json_unsigned_if(json, "pid", by->pid, by->pid);
+		json_string(json, "comm", *by->comm ? by->comm : NULL);
+		json_string(json, "cgroup", by->cgroup);
+		json_unsigned(json, "ns", by->ns);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
 static void write_operation(struct json_writer *json, const struct slow_operation *operation)
 {
 	const struct operation *call = &operation->call;
@@ -87,8 +108,13 @@ static void write_operation(struct json_writer *json, const struct slow_operatio
 	json_unsigned(json, "queued_ns", operation->queued_ns);
 	json_unsigned(json, "device_ns", operation->device_ns);
 	json_unsigned(json, "unexplained_ns", operation->unexplained_ns);
-	json_unsigned(json, "accounted_percent", slow_accounted_percent(operation));
+	json_unsigned(json, "accounted_percent",
+		      slow_accounted_percent(call, operation->unexplained_ns));
 	write_causes(json, operation);
+	json_open(json, "reasons", '[');
+	for (size_t i = 0; i < operation->reasons.count; i++)
+		write_reason(json, &operation->reasons.list[i]);
+	json_close(json, ']');
 	json_close(json, '}');
 }
 
@@ -102,6 +128,9 @@ int slow_print_json(const struct slowest *slowest, FILE *out)
 	json_string(&json, "host", slowest->info.host);
 	json_string(&json, "run_id", slowest->info.run_id);
 	filters_put_json(&json, "filters", &slowest->info);
+	json_unsigned(&json, "start_ns", slowest->info.start_ns);
+	json_unsigned_if(&json, "wall_start_ns", slowest->info.wall_start_ns,
+			 slowest->info.wall_start_ns);
 	json_unsigned(&json, "matched", slowest->matched);
 	json_unsigned(&json, "untimed", slowest->untimed);
 	json_open(&json, "operations", '[');

@@ -11,11 +11,12 @@ int slow_print_text(const struct slowest *slowest, FILE *out);
 int slow_print_json(const struct slowest *slowest, FILE *out);
 
 /* Rounded down, so that 100 means all of it. */
-static inline unsigned int slow_accounted_percent(const struct slow_operation *operation)
+static inline unsigned int slow_accounted_percent(const struct operation *call,
+						  uint64_t unexplained_ns)
 {
-	__uint128_t accounted_ns = operation->queued_ns + operation->device_ns;
+	__uint128_t accounted_ns = call->latency_ns - unexplained_ns;
 
-	return operation->call.latency_ns ? accounted_ns * 100 / operation->call.latency_ns : 0;
+	return call->latency_ns ? accounted_ns * 100 / call->latency_ns : 0;
 }
 
 #endif

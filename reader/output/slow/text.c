@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "output/slow/slow.h"
 #include "util/escape.h"
@@ -11,6 +12,9 @@
 #define BRANCH "   |- "
 #define TWIG "   |    "
 #define LAST_BRANCH "   `- "
+/* Reasons and culprits with less than one part in this of the time are left to --json. */
+#define SHOWN_SHARE 100
+#define CULPRITS_SHOWN 3
 
 static int print_name(FILE *out, const char *name)
 {
@@ -29,10 +33,23 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
+static void print_wall_clock(FILE *out, uint64_t ns)
+{
+	time_t seconds = ns / NSEC_PER_SEC;
+	char date[32];
+	struct tm utc;
+
+	if (gmtime_r(&seconds, &utc) && strftime(date, sizeof(date), "%F %T", &utc))
+		fprintf(out, " (%s.%03u UTC)", date,
+			(unsigned int)(ns % NSEC_PER_SEC / NSEC_PER_MSEC));
+}
+
 static void print_call(FILE *out, const struct operation *call, const struct trace_info *info)
 {
 	fprintf(out, BRANCH "call: %.6f s into the trace",
 		(double)(int64_t)(call->start_ns - info->start_ns) / NSEC_PER_SEC);
+	if (info->wall_start_ns)
+		print_wall_clock(out, info->wall_start_ns + call->start_ns - info->start_ns);
 	if (call->via != IOTRACE_VIA_PLAIN && *via_name(call->via))
 		fprintf(out, ", via %s", via_name(call->via));
 	if (call->size)
@@ -48,6 +65,64 @@ static void print_call(FILE *out, const struct operation *call, const struct tra
 	fputc('\n', out);
 	if (call->incomplete)
 		fputs(BRANCH "incomplete: records were lost while it ran\n", out);
+}
+
+static int print_culprit(FILE *out, const struct slow_culprit *by, enum wait_reason reason)
+{
+	bool has_cgroup = strlen(by->cgroup) > 1;
+
+	fprintf(out, TWIG "%15s  %9s %s ", "", format_duration(by->ns).text,
+		reason == REASON_QUEUE || reason == REASON_DEVICE ? "behind" : "because of");
+	if (print_name(out, by->comm))
+		return -ENOMEM;
+	fprintf(out, " (pid %u%s", by->pid, has_cgroup ? ", " : "");
+	if (has_cgroup && print_name(out, by->cgroup))
+		return -ENOMEM;
+	fputs(")\n", out);
+	return 0;
+}
+
+static int print_reason(FILE *out, const struct slow_reason *reason, uint64_t latency_ns)
+{
+	size_t shown = 0, more = 0;
+	uint64_t more_ns = 0;
+
+	fprintf(out, TWIG "%3.0f%% %10s  %s: %s%s", 100.0 * reason->ns / latency_ns,
+		format_duration(reason->ns).text, wait_reason_name(reason->reason),
+		wait_reason_meaning(reason->reason), reason->detail ? " (" : "");
+	if (reason->detail && print_name(out, reason->detail))
+		return -ENOMEM;
+	fputs(reason->detail ? ")\n" : "\n", out);
+	for (size_t i = 0; reason->reason != REASON_IO_LIMIT && i < reason->by_count; i++) {
+		const struct slow_culprit *by = &reason->by[i];
+
+		if (shown == CULPRITS_SHOWN || by->ns < latency_ns / SHOWN_SHARE) {
+			more++;
+			more_ns += by->ns;
+		} else if (print_culprit(out, by, reason->reason)) {
+			return -ENOMEM;
+		} else {
+			shown++;
+		}
+	}
+	if (more_ns && more_ns >= latency_ns / SHOWN_SHARE)
+		fprintf(out, TWIG "%15s  %9s %s %zu more\n", "", format_duration(more_ns).text,
+			shown ? "and" : "among", more);
+	return 0;
+}
+
+static int print_reasons(FILE *out, const struct slow_operation *operation)
+{
+	const struct slow_reasons *reasons = &operation->reasons;
+	uint64_t latency_ns = operation->call.latency_ns;
+	int error = 0;
+
+	if (reasons->count)
+		fputs(BRANCH "why:\n", out);
+	for (size_t i = 0; !error && i < reasons->count; i++)
+		if (reasons->list[i].ns >= latency_ns / SHOWN_SHARE)
+			error = print_reason(out, &reasons->list[i], latency_ns);
+	return error;
 }
 
 static void print_cache(FILE *out, const struct slow_operation *operation)
@@ -73,13 +148,33 @@ static void print_cache(FILE *out, const struct slow_operation *operation)
 			format_count(operation->miss_runs - operation->miss_count).text);
 }
 
-static struct quantity format_span(uint64_t from_ns, uint64_t to_ns)
+/* The mean, over those of @count requests for which it is known, of the time queued or on the device. */
+static struct quantity format_stage(const struct slow_request *requests, unsigned int count,
+				    bool on_device)
 {
-	return from_ns && to_ns >= from_ns ? format_duration(to_ns - from_ns) :
-					     (struct quantity){ "?" };
+	uint64_t total_ns = 0, known = 0;
+
+	for (const struct slow_request *request = requests; request < requests + count; request++) {
+		uint64_t from_ns = on_device ? request->issued_ns : request->queued_ns;
+		uint64_t to_ns = on_device ? request->completed_ns : request->issued_ns;
+
+		if (from_ns && to_ns >= from_ns) {
+			total_ns += to_ns - from_ns;
+			known++;
+		}
+	}
+	return known ? format_duration(total_ns / known) : (struct quantity){ "?" };
 }
 
-static int print_request(FILE *out, const struct slow_request *request,
+static bool are_alike(const struct slow_request *a, const struct slow_request *b)
+{
+	return a->class == b->class && a->op == b->op && a->bytes == b->bytes &&
+	       a->device.dev == b->device.dev && a->link == b->link && a->error == b->error &&
+	       !a->completed_ns == !b->completed_ns && !strcmp(a->path ?: "", b->path ?: "");
+}
+
+/* One line stands for a run of @count that are alike. */
+static int print_request(FILE *out, const struct slow_request *request, unsigned int count,
 			 const struct slow_operation *operation)
 {
 	uint64_t began_ns = request->queued_ns ?: request->issued_ns;
@@ -92,11 +187,12 @@ static int print_request(FILE *out, const struct slow_request *request,
 	fprintf(out, TWIG "%9s  %-9s %-5s %9s  queued %8s  device %8s  ", when,
 		request_class_name(request->class), block_op_name(request->op) + strlen("REQ_OP_"),
 		request->bytes ? format_size(request->bytes).text : "",
-		format_span(request->queued_ns, request->issued_ns).text,
-		format_span(request->issued_ns, request->completed_ns).text);
+		format_stage(request, count, false).text, format_stage(request, count, true).text);
 	if (print_name(out, request->device.name))
 		return -ENOMEM;
-	if (request->bytes)
+	if (count > 1)
+		fprintf(out, ", the mean of %u like it", count);
+	else if (request->bytes)
 		fprintf(out, " sector %" PRIu64, request->sector);
 	if (request->path && (!operation->path || strcmp(request->path, operation->path))) {
 		fputc(' ', out);
@@ -125,13 +221,36 @@ static int print_requests(FILE *out, const struct slow_operation *operation)
 		separator = ",";
 	}
 	fputc('\n', out);
-	for (unsigned int i = 0; i < operation->request_count; i++)
-		if (print_request(out, &operation->requests[i], operation))
+	for (unsigned int i = 0, run; i < operation->request_count; i += run) {
+		const struct slow_request *first = &operation->requests[i];
+
+		for (run = 1; i + run < operation->request_count && are_alike(first, first + run);)
+			run++;
+		if (print_request(out, first, run, operation))
 			return -ENOMEM;
+	}
 	if (operation->request_total > operation->request_count)
 		fprintf(out, TWIG "and %s quicker\n",
 			format_count(operation->request_total - operation->request_count).text);
 	return 0;
+}
+
+/* With the wait layer, what the requests do not cover is unexplained only if it has no reason. */
+static void print_sum(FILE *out, const struct slow_operation *operation, bool has_waits)
+{
+	const struct operation *call = &operation->call;
+	uint64_t unexplained_ns =
+		MIN(operation->unexplained_ns,
+		    call->reason_ns[REASON_OTHER] + call->reason_ns[REASON_UNKNOWN]);
+
+	fprintf(out, LAST_BRANCH "time: %s queued, %s on the device, ",
+		format_duration(operation->queued_ns).text,
+		format_duration(operation->device_ns).text);
+	if (has_waits)
+		fprintf(out, "%s for other reasons, ",
+			format_duration(operation->unexplained_ns - unexplained_ns).text);
+	fprintf(out, "%s unexplained; %u%% accounted for\n", format_duration(unexplained_ns).text,
+		slow_accounted_percent(call, unexplained_ns));
 }
 
 static int print_operation(FILE *out, const struct slowest *slowest, size_t rank)
@@ -151,15 +270,12 @@ static int print_operation(FILE *out, const struct slowest *slowest, size_t rank
 		fprintf(out, ", tid %u", operation->tid);
 	fputs(")\n", out);
 	print_call(out, call, &slowest->info);
+	if (trace_has_waits(&slowest->info) && print_reasons(out, operation))
+		return -ENOMEM;
 	print_cache(out, operation);
 	if (print_requests(out, operation))
 		return -ENOMEM;
-	fprintf(out,
-		LAST_BRANCH
-		"time: %s queued, %s on the device, %s unexplained; %u%% accounted for\n",
-		format_duration(operation->queued_ns).text,
-		format_duration(operation->device_ns).text,
-		format_duration(operation->unexplained_ns).text, slow_accounted_percent(operation));
+	print_sum(out, operation, trace_has_waits(&slowest->info));
 	return 0;
 }
 
@@ -192,8 +308,11 @@ int slow_print_text(const struct slowest *slowest, FILE *out)
 	if (slowest->untimed)
 		fprintf(out, " (%s with no latency)", format_count(slowest->untimed).text);
 	fprintf(out, ".%s%s\n", *filters.text ? " " : "", filters.text);
-	if (!(slowest->info.layers & IOTRACE_LAYER_BLOCK))
+	if (!(slowest->info.layers & (IOTRACE_LAYER_BLOCK | IOTRACE_LAYER_WAIT)))
 		fputs("The block layer was not recorded, so all their time is unexplained.\n", out);
+	else if (!(slowest->info.layers & IOTRACE_LAYER_WAIT))
+		fputs("The wait layer was not recorded, so only their requests explain them.\n",
+		      out);
 	for (size_t rank = 0; rank < slowest->count; rank++)
 		if (print_operation(out, slowest, rank))
 			return -ENOMEM;

@@ -63,7 +63,8 @@ void iotrace_send_backing_extent(struct iotrace_cpu *cpu, const struct request *
 
 static void record_new_device(struct block_device *device, dev_t dev)
 {
-	static atomic_t generations;
+	/* This also makes each CPU name the device's node again. */
+	u32 generation = atomic_inc_return(&iotrace_mount_changes);
 	unsigned long interrupts;
 	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
 	struct iotrace_record *record;
@@ -73,7 +74,7 @@ static void record_new_device(struct block_device *device, dev_t dev)
 		iotrace_clear_payload(record);
 		record->device.dev = dev;
 		record->device.disk = bdev_is_partition(device) ? disk_devt(device->bd_disk) : dev;
-		record->device.generation = atomic_inc_return(&generations);
+		record->device.generation = generation;
 		snprintf(record->device.name, sizeof(record->device.name), "%pg", device);
 		iotrace_commit(cpu, record);
 	}

@@ -243,6 +243,9 @@ int iotrace_file_name(struct iotrace_cpu *cpu, const struct file *file, const st
 	smp_rmb();
 	walk.fingerprint = ((u64)atomic_read(name.frees) << 32 | inode->i_generation) +
 			   inode->i_ino;
+	/* A device's node stays as it is when its number passes to another device. */
+	if (S_ISBLK(inode->i_mode))
+		walk.fingerprint += atomic_read(&iotrace_mount_changes);
 	if (name.slot != NO_FILE && known && is_unchanged(entry, &naming, walk)) {
 		entry->stamp = name.stamp;
 		return entry->slot;

@@ -107,10 +107,12 @@ static struct group by_extension(const struct subject *subject)
 static struct group by_device(const struct subject *subject)
 {
 	const struct device *device = subject->device;
-	uint32_t dev = device ? device->dev : subject->file ? subject->file->key.dev : 0;
+	const struct file *file = subject->file;
+	const struct device of_file = { .dev = file ? file->key.dev : 0,
+					.predecessors = file ? file->device_predecessors : 0 };
 
-	return (struct group){ .key = dev,
-			       .dev = dev,
+	return (struct group){ .key = device_key(device ?: &of_file),
+			       .dev = device ? device->dev : of_file.dev,
 			       .name = device ? device->name : NULL,
 			       .name_length = device ? strlen(device->name) : 0 };
 }

@@ -39,6 +39,7 @@ struct file {
 	struct file_key key;
 	uint64_t ino; /* as stat gives it, which differs from the key's for a device node */
 	uint32_t mode; /* 0 if unknown */
+	uint32_t device_predecessors; /* as in the struct device of .key.dev */
 	const char *path; /* NULL if unknown; without a leading / if only its end is known */
 	/* Its path in the caller's mount namespace, if that is another; only in an operation's file. */
 	const char *namespace_path;

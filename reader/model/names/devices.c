@@ -62,6 +62,7 @@ static void renew(struct names *names, struct known_device *known, const struct 
 {
 	if (disk->audit.requests != known->requests_before)
 		known->device.predecessors++;
+	names->reuses_numbers |= known->device.predecessors;
 	known->requests_before = disk->audit.requests;
 	known->audit.replaced = true;
 	known->device.has_image = false;

@@ -20,6 +20,14 @@ struct file_key extent_key(const struct iotrace_record *record)
 				  record->extent.generation };
 }
 
+static uint32_t predecessors_of(const struct names *names, uint32_t dev)
+{
+	const struct known_device *known = names->reuses_numbers ? map_get(&names->devices, dev) :
+								   NULL;
+
+	return known ? known->device.predecessors : 0;
+}
+
 /* Where a file system has no generations, the count of deletions stands in for one. */
 static struct file_key present_key(const struct names *names, const struct file_key *key)
 {
@@ -27,13 +35,15 @@ static struct file_key present_key(const struct names *names, const struct file_
 
 	if (unlikely(!key->generation && names->deletions.count))
 		present.generation = (uintptr_t)map_get(&names->deletions, hash_of(key));
+	/* Two images that were copied from one have the same numbers for their files. */
+	present.generation ^= predecessors_of(names, key->dev) << 20;
 	return present;
 }
 
 void files_on_gone(struct names *names, struct cpu_state *cpu, const struct iotrace_record *record)
 {
 	const struct file_key key = { record->extent.ino, record->extent.dev };
-	uintptr_t count = present_key(names, &key).generation;
+	uintptr_t count = (uintptr_t)map_get(&names->deletions, hash_of(&key));
 
 	/* A server that never uses a number twice would fill the table for nothing. */
 	if (key.ino && (count || names->deletions.count < names->join->limit))
@@ -68,6 +78,7 @@ struct inode *inode_find_or_add(struct names *names, const struct file_key *reco
 	if (!inode)
 		return NULL;
 	inode->file = (struct file){ .key = *key, .ino = key->ino };
+	inode->file.device_predecessors = predecessors_of(names, key->dev);
 	inode->references = 1;
 	inode->same_hash = map_get(&names->inodes, hash_of(key));
 	list_init(&inode->users);
@@ -172,6 +183,7 @@ static struct known_file *new_file(struct names *names, struct inode *inode, con
 	end += snprintf(end, NUMBER_SIZE, " %" PRIu64, (uint64_t)record->file.ino);
 	known->file = (struct file){
 		.key = inode->file.key,
+		.device_predecessors = inode->file.device_predecessors,
 		.ino = record->file.ino,
 		.mode = record->file.mode,
 		.path = known->strings,

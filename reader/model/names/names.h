@@ -17,6 +17,7 @@ struct names {
 	struct map deletions; /* how often each inode number with no generation has been freed */
 	struct map process_names; /* by pid, where the records do not give them */
 	struct known_device *latest_device;
+	bool reuses_numbers; /* Some device has a predecessor. */
 	bool device_matched[IOTRACE_FILTER_MAX];
 };
 

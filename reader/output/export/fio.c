@@ -155,7 +155,9 @@ static int on_issue(void *context, const struct request *request)
 		replay->left_out++;
 		return 0;
 	}
-	disk = iolog_file(replay->iolog, &(struct file_key){ .dev = request->disk->dev },
+	disk = iolog_file(replay->iolog,
+			  &(struct file_key){ .dev = request->disk->dev,
+					      .generation = request->disk->predecessors },
 			  request->disk->name);
 	if (!disk)
 		return -ENOMEM;

@@ -82,7 +82,8 @@ static int on_cache(void *context, const struct cache_run *run)
 static int on_issue(void *context, const struct request *request)
 {
 	const uint64_t sectors = BLOCK_OBJECT_SIZE / SECTOR_SIZE;
-	struct file_key disk = { .dev = request->disk->dev };
+	struct file_key disk = { .dev = request->disk->dev,
+				 .generation = request->disk->predecessors };
 	struct simulation *simulation = context;
 	uint64_t done = UINT64_MAX;
 

@@ -239,7 +239,7 @@ static struct lane *place_request(struct perfetto *perfetto, const struct reques
 
 	if (perfetto->placed_request == request->id)
 		return perfetto->placed_lane;
-	disk = group_of(&perfetto->disks, request->disk->dev);
+	disk = group_of(&perfetto->disks, device_key(request->disk));
 	if (!disk)
 		return NULL;
 	if (!disk->pid) {

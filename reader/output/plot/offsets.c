@@ -38,7 +38,8 @@ void plot_choose_disks(struct plot *plot)
 			const struct timeline_disk *disk = &timeline->disks[i];
 			unsigned int known = 0;
 
-			while (known < count && all[known].device->dev != disk->device.dev)
+			while (known < count &&
+			       device_key(all[known].device) != device_key(&disk->device))
 				known++;
 			count += known == count;
 			all[known].device = &disk->device;
@@ -57,10 +58,10 @@ void plot_choose_disks(struct plot *plot)
 	plot->disks_left_out += count;
 }
 
-static const struct timeline_disk *find_disk(const struct timeline *timeline, uint32_t dev)
+static const struct timeline_disk *find_disk(const struct timeline *timeline, uint64_t key)
 {
 	for (unsigned int i = 0; i < timeline->disk_count; i++)
-		if (timeline->disks[i].device.dev == dev)
+		if (device_key(&timeline->disks[i].device) == key)
 			return &timeline->disks[i];
 	return NULL;
 }
@@ -70,12 +71,12 @@ static double row_offset(const struct timeline_disk *disk, unsigned int row)
 	return (disk->first_sector + (double)row * disk->row_sectors) * SECTOR_SIZE;
 }
 
-static void choose_scale(const struct plot *plot, uint32_t dev, struct scale *scale)
+static void choose_scale(const struct plot *plot, uint64_t key, struct scale *scale)
 {
 	double low = INFINITY, high = 0, margin;
 
 	for (unsigned int trace = 0; trace < plot->settings->trace_count; trace++) {
-		const struct timeline_disk *disk = find_disk(plot->settings->timelines[trace], dev);
+		const struct timeline_disk *disk = find_disk(plot->settings->timelines[trace], key);
 
 		if (!disk)
 			continue;
@@ -127,11 +128,11 @@ void plot_offsets(struct plot *plot, const struct device *device, int height, ui
 
 	escape_text(name, device->name);
 	snprintf(title, sizeof(title), "Offset on %s", name);
-	choose_scale(plot, device->dev, &scale);
+	choose_scale(plot, device_key(device), &scale);
 	box = plot_panel(plot, title, &scale, height);
 	for (unsigned int i = 0; i < plot->curve_count; i++) {
 		const struct curve *curve = &plot->curves[i];
-		const struct timeline_disk *disk = find_disk(curve->timeline, device->dev);
+		const struct timeline_disk *disk = find_disk(curve->timeline, device_key(device));
 
 		if (!disk || !fill_mask(plot, curve, disk, &scale, box, mask))
 			continue;

@@ -86,6 +86,21 @@ static int report_failed_hooks(struct capture *capture)
 	return fail(EOPNOTSUPP, "no hook could be attached; try another --attach");
 }
 
+static void describe_filters(struct trace_info *info, const struct capture_options *options)
+{
+	const enum filter_stage stage = FILTER_RECORDING;
+
+	info->process_filter = filters_processes(options);
+	info->device_filter = !!options->devices.count;
+	filters_add_words(info, stage, FILTER_COMMAND, &options->command, !!options->command);
+	filters_add_pids(info, stage, options->pids, options->pid_count - !!options->command);
+	filters_add_words(info, stage, FILTER_COMM, options->comms.words, options->comms.count);
+	filters_add_words(info, stage, FILTER_CGROUP, options->cgroups.words,
+			  options->cgroups.count);
+	filters_add_words(info, stage, FILTER_DEVICE, options->devices.words,
+			  options->devices.count);
+}
+
 int capture_start(struct capture *capture)
 {
 	const struct capture_options *options = &capture->options;
@@ -110,8 +125,7 @@ int capture_start(struct capture *capture)
 	host_date_run(info, start);
 	info->layers = options->layers;
 	info->options = options->options;
-	info->process_filter = filters_processes(options);
-	info->device_filter = !!options->devices.count;
+	describe_filters(info, options);
 	capture->reached = start;
 	return error ?: rehearse(capture->control, &capture->hooks) ?: report_failed_hooks(capture);
 }

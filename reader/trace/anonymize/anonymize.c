@@ -158,6 +158,7 @@ static int on_record(void *context, unsigned int cpu, const struct iotrace_recor
 void anonymize_info(const struct pseudonym_key *key, struct trace_info *info)
 {
 	replace_field(key, info->host, sizeof(info->host));
+	memset(info->filters, 0, sizeof(info->filters));
 }
 
 static int on_begin(void *context, const struct trace_info *info)

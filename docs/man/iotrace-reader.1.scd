@@ -223,11 +223,12 @@ one time axis. Several traces are overlaid.
 ## export _TRACE_ --format _FORMAT_ -o _PATH_
 
 *-f*, *--format* _FORMAT_
-	*csv* (four tables for SQL), *blktrace*, *fio* (a log to replay),
+	*csv* (four tables for SQL), *parquet* (the same, typed),
+	*blktrace*, *fio* (a log to replay),
 	*perfetto* or *libcachesim*.
 
 *-o*, *--output* _PATH_
-	A directory for *csv*, otherwise a file.
+	A directory for *csv* and *parquet*, otherwise a file.
 
 *--layer* _LAYER_
 	For *fio*, *vfs* or *block*. For *libcachesim*, *cache* or *block*.

@@ -6,7 +6,7 @@
 #include "model/observer.h"
 
 /* Each NAME here is the NAME_exporter of one file in this directory. */
-#define EXPORTERS(X) X(csv) X(blktrace) X(fio) X(perfetto) X(libcachesim)
+#define EXPORTERS(X) X(csv) X(parquet) X(blktrace) X(fio) X(perfetto) X(libcachesim)
 
 /* The context of every exporter begins with this. */
 struct export_job {

@@ -32,6 +32,10 @@ def compare_values(old, new, where):
             elif key not in FREE_KEYS or type(value) is not type(new[key]):
                 yield from compare_values(value, new[key], f"{where}.{key}")
     elif isinstance(old, list) and isinstance(new, list):
+        if where == ".traceEvents":
+            # Events of new kinds may be added.
+            names = {event["name"] for event in old}
+            new = [event for event in new if event["name"] in names]
         if where == ".findings":
             yield from compare_findings(old, new, where)
         elif len(old) != len(new):

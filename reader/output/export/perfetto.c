@@ -45,7 +45,8 @@ struct perfetto {
 	struct map threads; /* by tid, a hash of the names that it was last given */
 	struct map running; /* lanes by the id of an asynchronous operation */
 	uint32_t next_id;
-	uint64_t flows;
+	uint64_t flows, flows_before_request;
+	struct map flows_by_call; /* buffers of the flows that begin in a running operation */
 	uint64_t placed_request; /* the latest to be given a lane, and that lane */
 	struct lane *placed_lane;
 };
@@ -187,6 +188,56 @@ static struct track track_of(const struct lane *lane, const struct operation *op
 	return lane ? lane->track : (struct track){ operation->task->pid, operation->task->tid };
 }
 
+/*
+ * Perfetto pairs the ends of a flow by category and id, and binds each to the slice around it.
+ * Chrome DevTools binds one only to a slice with the same time and category, but joins all those
+ * with one id. So each slice is followed by a start of its own for it, which Perfetto leaves unpaired.
+ */
+static int add_anchor(struct perfetto *perfetto, const char *category, struct track track,
+		      uint64_t start_ns, uint64_t flow)
+{
+	struct json_writer *json = begin_event(perfetto, "s", category, "anchor", track);
+
+	json_unsigned(json, "id", flow);
+	json_thousandths(json, "ts", start_ns);
+	return end_event(perfetto);
+}
+
+static void free_flows(void *flows)
+{
+	if (flows)
+		buffer_free(flows);
+	free(flows);
+}
+
+static int remember_flow(struct perfetto *perfetto, const struct operation *operation)
+{
+	struct buffer *flows = map_get(&perfetto->flows_by_call, operation->id);
+
+	if (!flows) {
+		flows = calloc(1, sizeof(*flows));
+		if (!flows || map_put(&perfetto->flows_by_call, operation->id, flows)) {
+			free(flows);
+			return out_of_memory();
+		}
+	}
+	buffer_add(flows, &perfetto->flows, sizeof(perfetto->flows));
+	return flows->failed ? out_of_memory() : 0;
+}
+
+static int anchor_call(struct perfetto *perfetto, const struct operation *operation,
+		       struct track track)
+{
+	struct buffer *flows = map_remove(&perfetto->flows_by_call, operation->id);
+	int error = 0;
+
+	for (size_t i = 0; flows && !error && i < flows->length / sizeof(uint64_t); i++)
+		error = add_anchor(perfetto, "vfs", track, operation->start_ns,
+				   ((const uint64_t *)flows->data)[i]);
+	free_flows(flows);
+	return error;
+}
+
 static int on_operation_end(void *context, const struct operation *operation)
 {
 	struct perfetto *perfetto = context;
@@ -217,7 +268,7 @@ static int on_operation_end(void *context, const struct operation *operation)
 	add_if_set(json, "untimed", !timed);
 	add_if_set(json, "unfinished", operation->unfinished);
 	add_if_set(json, "incomplete", operation->incomplete);
-	return end_event(perfetto);
+	return end_event(perfetto) ?: anchor_call(perfetto, operation, track_of(lane, operation));
 }
 
 /* One that failed before it was issued is an instant. */
@@ -284,7 +335,7 @@ static int on_wait(void *context, const struct operation *operation, const struc
 	json_unsigned(json, "id", perfetto->flows);
 	json_thousandths(json, "ts", to_ns);
 	json_string(json, "bp", "e");
-	return end_event(perfetto);
+	return end_event(perfetto) ?: remember_flow(perfetto, operation);
 }
 
 static int on_request_end(void *context, const struct request *request)
@@ -294,6 +345,7 @@ static int on_request_end(void *context, const struct request *request)
 	struct lane *lane = place_request(perfetto, request);
 	struct json_writer *json;
 	char name[48];
+	int error;
 
 	if (!lane)
 		return -ENOMEM;
@@ -320,7 +372,11 @@ static int on_request_end(void *context, const struct request *request)
 		json_signed(json, "error", request->error);
 	add_if_set(json, "untimed", !request->completed_ns);
 	add_if_set(json, "incomplete", request->incomplete);
-	return end_event(perfetto);
+	error = end_event(perfetto);
+	while (!error && perfetto->flows_before_request < perfetto->flows)
+		error = add_anchor(perfetto, "block", lane->track, request_start(request),
+				   ++perfetto->flows_before_request);
+	return error;
 }
 
 static int on_gap(void *context, const struct gap *gap)
@@ -382,6 +438,7 @@ static void release(void *context)
 	map_free(&perfetto->disks, free_group);
 	map_free(&perfetto->threads, NULL);
 	map_free(&perfetto->running, NULL);
+	map_free(&perfetto->flows_by_call, free_flows);
 }
 
 static const struct observer callbacks = {

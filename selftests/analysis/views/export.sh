@@ -105,7 +105,8 @@ perfetto_slices_nest_and_flows_join_calls_to_requests()
 {
 	load fio
 	reader export "$RUNS/fio" --format perfetto -o "$TMP/fio.trace"
-	jq -r '.traceEvents[] | select(.ph | test("[Xsf]")) | [.ph, .tid, (.ts * 1000 | round),
+	jq -r '.traceEvents[] | select((.ph | test("[Xsf]")) and .name != "anchor" and .cat != "stall") |
+		[.ph, .tid, (.ts * 1000 | round),
 		((.dur // 0) * 1000 | round), .id // .args.request_id // .args.op_id, .cat] | @csv' \
 		"$TMP/fio.trace" >"$TMP/events.csv"
 	sql fio 'CREATE TABLE event (ph, tid INT, ts INT, dur INT, id, cat)' \
@@ -121,6 +122,8 @@ perfetto_slices_nest_and_flows_join_calls_to_requests()
 	[ "$(wc -l <"$TMP/waits")" -ge 1200 ] || fail "too few waits"
 	sql fio "SELECT s.slice, f.slice FROM bound s JOIN bound f USING (id)
 		WHERE s.ph = 's' AND f.ph = 'f'" | sort | diff "$TMP/waits" -
+	node selftests/analysis/views/devtools_flows.mjs "$(scripts/tool.sh devtools)" \
+		"$TMP/fio.trace" | sort | diff "$TMP/waits" -
 
 	reader export "$RUNS/names" --format perfetto -o - | jq -r '.traceEvents[].args.path' >"$TMP/paths"
 	assert_match '/say \\x22hi\\x22$' "$TMP/paths"

@@ -271,6 +271,40 @@ static int on_operation_end(void *context, const struct operation *operation)
 	return end_event(perfetto) ?: anchor_call(perfetto, operation, track_of(lane, operation));
 }
 
+/* A slice inside its call's, named after the reason. */
+static int on_stall(void *context, const struct stall *stall)
+{
+	const struct operation *operation = stall->operation;
+	struct perfetto *perfetto = context;
+	struct json_writer *json;
+
+	if (!operation || stall->repeated)
+		return 0;
+	json = begin_event(perfetto, "X", "stall", wait_reason_name(stall->reason),
+			   track_of(map_get(&perfetto->running, operation->id), operation));
+	json_thousandths(json, "ts", stall->start_ns);
+	json_thousandths(json, "dur", stall->duration_ns);
+	json_open(json, "args", '{');
+	json_unsigned(json, "op_id", operation->id);
+	add_if_known(json, "detail", *stall->detail ? stall->detail : NULL);
+	if (stall->request)
+		json_unsigned(json, "request_id", stall->request->id);
+	add_if_set(json, "unfinished", stall->unfinished);
+	if (!stall->by_count)
+		return end_event(perfetto);
+	json_open(json, "by", '[');
+	for (const struct culprit *by = stall->by; by < stall->by + stall->by_count; by++) {
+		json_open(json, NULL, '{');
+		json_unsigned(json, "pid", by->task->pid);
+		json_string(json, "comm", by->task->comm);
+		json_string(json, "cgroup", by->task->cgroup);
+		json_unsigned(json, "ns", by->ns);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	return end_event(perfetto);
+}
+
 /* One that failed before it was issued is an instant. */
 static uint64_t request_start(const struct request *request)
 {
@@ -447,6 +481,7 @@ static const struct observer callbacks = {
 	.operation_end = on_operation_end,
 	.request_end = on_request_end,
 	.wait = on_wait,
+	.stall = on_stall,
 	.gap = on_gap,
 	.end = on_end,
 };

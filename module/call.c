@@ -4,6 +4,7 @@
 #include <trace/events/syscalls.h>
 
 #include "hook.h"
+#include "meta.h"
 
 bool iotrace_record_rare_call(struct iotrace_cpu *cpu, struct iotrace_task *task,
 			      const struct iotrace_call *call)
@@ -31,7 +32,9 @@ static noinline void record_return(struct iotrace_cpu *cpu, struct iotrace_task 
 	bool left = task->calling == CALLING_ASYNC;
 	struct iotrace_record *record;
 
-	record = iotrace_reserve(cpu, left ? IOTRACE_COUNT_LINKS : IOTRACE_COUNT_RESULTS,
+	record = iotrace_reserve(cpu,
+				 task->calling == CALLING_SYNC ? IOTRACE_COUNT_RESULTS :
+								 IOTRACE_COUNT_LINKS,
 				 IOTRACE_RESULT, 0, left ? IOTRACE_CALL_LEFT : task->result_flags,
 				 task->slot);
 	if (record) {
@@ -53,7 +56,7 @@ static __always_inline bool fold_return(struct iotrace_cpu *cpu, struct iotrace_
 {
 	struct iotrace_record *record = iotrace_held(cpu);
 
-	if (!record || record->task != task->slot || record->type > IOTRACE_FSYNC ||
+	if (!record || record->task != task->slot || record->type > IOTRACE_META ||
 	    (record->flags & IOTRACE_CALL_APPEND) || task->switches != iotrace_context_switches())
 		return false;
 	record->flags |= IOTRACE_CALL_ENDED | task->result_flags;
@@ -63,6 +66,12 @@ static __always_inline bool fold_return(struct iotrace_cpu *cpu, struct iotrace_
 	return true;
 }
 
+static __always_inline bool needs_result(struct iotrace_cpu *cpu, struct iotrace_task *task,
+					 long result)
+{
+	return likely(task->calling != CALLING_META) || iotrace_meta_will_return(cpu, task, result);
+}
+
 static noinline void end_call(long result)
 {
 	unsigned long interrupts;
@@ -70,7 +79,8 @@ static noinline void end_call(long result)
 	struct iotrace_task *task = iotrace_task_slot(cpu);
 
 	if (likely(task && task->calling)) {
-		if (unlikely(!fold_return(cpu, task, result)))
+		if (likely(needs_result(cpu, task, result)) &&
+		    unlikely(!fold_return(cpu, task, result)))
 			record_return(cpu, task, result);
 		task->calling = CALLING_NONE;
 		task->file = NULL;
@@ -91,7 +101,8 @@ static void on_syscall_exit(void *unused, struct pt_regs *regs, long result)
 }
 
 const struct iotrace_hook iotrace_call_hooks[] = {
-	TRACEPOINT_HOOK(sys_exit, on_syscall_exit, IOTRACE_LAYER_WAIT | IOTRACE_LAYER_VFS,
+	TRACEPOINT_HOOK(sys_exit, on_syscall_exit,
+			IOTRACE_LAYER_WAIT | IOTRACE_LAYER_VFS | IOTRACE_LAYER_META,
 			HOOK_FULL | HOOK_FOR_RESULTS | HOOK_BOOKS),
 	{}
 };

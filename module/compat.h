@@ -41,10 +41,12 @@
 
 #if defined(CONFIG_X86_64)
 #define SYSCALL_SYMBOL(name) "__x64_sys_" name
+#define FADVISE_FUNCTION fadvise64
 #define in_compat_task_call() in_ia32_syscall()
 #define kprobe_caller(regs) (*(unsigned long *)kernel_stack_pointer(regs))
 #elif defined(CONFIG_ARM64)
 #define SYSCALL_SYMBOL(name) "__arm64_sys_" name
+#define FADVISE_FUNCTION fadvise64_64
 #define in_compat_task_call() in_compat_syscall()
 #define kprobe_caller(regs) procedure_link_pointer(regs)
 #else

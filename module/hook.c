@@ -406,7 +406,7 @@ bool iotrace_hook_state(unsigned int index, struct iotrace_hook_state *state)
 
 static enum iotrace_counter counter_of(unsigned int layers)
 {
-	if (layers & (IOTRACE_LAYER_VFS | IOTRACE_LAYER_META))
+	if (layers & IOTRACE_LAYER_VFS)
 		return IOTRACE_COUNT_VFS;
 	if (layers & IOTRACE_LAYER_BLOCK)
 		return IOTRACE_COUNT_BLOCK;

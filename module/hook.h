@@ -130,7 +130,7 @@ extern const struct iotrace_hook iotrace_task_hooks[], iotrace_call_hooks[];
 extern const struct iotrace_hook iotrace_classic_hooks[], iotrace_vfs_hooks[];
 extern const struct iotrace_hook iotrace_fsync_hooks[], iotrace_async_hooks[];
 extern const struct iotrace_hook iotrace_pagecache_hooks[], iotrace_block_hooks[];
-extern const struct iotrace_hook iotrace_name_hooks[];
+extern const struct iotrace_hook iotrace_name_hooks[], iotrace_meta_hooks[];
 extern const struct iotrace_hook iotrace_extent_hooks[], iotrace_device_hooks[];
 extern const struct iotrace_hook iotrace_wait_hooks[], iotrace_reclaim_hooks[];
 

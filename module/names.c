@@ -153,6 +153,8 @@ static bool announce(struct iotrace_cpu *cpu, const struct iotrace_naming *namin
 	u16 flags = inode ? storage_flags(inode) : IOTRACE_FILE_NO_INODE;
 	struct iotrace_record *record;
 
+	if (naming->tail)
+		flags |= IOTRACE_FILE_AS_GIVEN;
 	walk->buffer = cpu->names->scratch;
 	if (!trace_path(cpu, naming, walk, &flags, counter))
 		return false;

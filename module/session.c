@@ -9,6 +9,7 @@
 #include "filter.h"
 #include "hook.h"
 #include "id.h"
+#include "meta.h"
 #include "names.h"
 #include "tasks.h"
 
@@ -44,12 +45,19 @@ struct pid *iotrace_session_owner(const char **comm)
 static const struct iotrace_hook *const tasks[] = { iotrace_task_hooks, NULL };
 static const struct iotrace_hook *const returns[] = { iotrace_call_hooks, NULL };
 static const struct iotrace_hook *const events[] = {
-	iotrace_classic_hooks, iotrace_pagecache_hooks,
-	iotrace_vfs_hooks,     iotrace_async_hooks,
-	iotrace_extent_hooks,  iotrace_block_hooks,
-	iotrace_fsync_hooks,   iotrace_name_hooks,
-	iotrace_device_hooks,  iotrace_wait_hooks,
-	iotrace_reclaim_hooks, NULL,
+	iotrace_classic_hooks,
+	iotrace_pagecache_hooks,
+	iotrace_vfs_hooks,
+	iotrace_async_hooks,
+	iotrace_extent_hooks,
+	iotrace_block_hooks,
+	iotrace_fsync_hooks,
+	iotrace_name_hooks,
+	iotrace_meta_hooks,
+	iotrace_device_hooks,
+	iotrace_wait_hooks,
+	iotrace_reclaim_hooks,
+	NULL,
 };
 
 struct iotrace_prototype *iotrace_session_prototype(unsigned int index)
@@ -118,6 +126,7 @@ int iotrace_session_start(u32 buffer_size, enum iotrace_attach how, u64 *time,
 		return error;
 	}
 	iotrace_names_prepare();
+	iotrace_meta_prepare();
 	*time = iotrace_channel_start();
 	state = SESSION_RUNNING;
 	return 0;

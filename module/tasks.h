@@ -17,7 +17,20 @@
 enum iotrace_calling {
 	CALLING_NONE,
 	CALLING_SYNC,
-	CALLING_ASYNC
+	CALLING_ASYNC,
+	CALLING_META
+};
+
+/* Of the metadata call that a thread is in. The pointers to the kernel's objects are only compared. */
+struct iotrace_meta {
+	const struct meta_syscall *syscall;
+	const struct path *lookup; /* the call's own, on its stack */
+	/* Where the lookup came to. */
+	const struct vfsmount *mount;
+	dev_t dev;
+	bool unwanted;
+	/* A bit for each operand that has some name; and for each whose name is final. */
+	u8 named, found;
 };
 
 struct iotrace_comm {
@@ -46,6 +59,8 @@ struct iotrace_task {
 	const struct file *file; /* if its result will say which pages it read */
 	loff_t offset;
 	unsigned long switches;
+
+	struct iotrace_meta meta;
 
 	/* Passed from one hook to another. */
 	const void *uring_request;

@@ -8,6 +8,7 @@
 
 #include "async.h"
 #include "hook.h"
+#include "meta.h"
 #include "syscalls.h"
 
 #define SIZE_UNKNOWN U64_MAX
@@ -193,8 +194,9 @@ static bool claim_open(struct iotrace_task *task, struct iotrace_call *call)
 	if (syscall == SYSCALL_IO_URING && iotrace_uring_claim(task, URING_OPEN, call))
 		return true;
 	/* Only the first file that a system call opens is the one that it returns. */
-	if (syscall == SYSCALL_OPEN && !task->calling) {
+	if (syscall == SYSCALL_OPEN && (!task->calling || task->calling == CALLING_META)) {
 		call->via = IOTRACE_VIA_PLAIN;
+		call->flags |= task->calling ? IOTRACE_CALL_LOOKED_UP : 0;
 		call->flags |= iotrace_awaits_return();
 		return true;
 	}
@@ -217,8 +219,9 @@ static void on_open(const struct hooked_call *hooked)
 	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
 	struct iotrace_task *task = iotrace_task_selected(cpu, IOTRACE_COUNT_VFS);
 
-	if (task && claim_open(task, &call))
-		iotrace_record_rare_call(cpu, task, &call);
+	if (task && claim_open(task, &call) && !iotrace_record_rare_call(cpu, task, &call) &&
+	    (call.flags & IOTRACE_CALL_LOOKED_UP) && !iotrace_filter.by_device)
+		iotrace_meta_withdraw(cpu, task);
 	iotrace_leave(interrupts);
 }
 

@@ -19,6 +19,7 @@
 
 #include "filter.h"
 #include "hook.h"
+#include "meta.h"
 #include "names.h"
 #include "stacks.h"
 #include "syscalls.h"
@@ -128,6 +129,8 @@ static __always_inline void switch_out(struct iotrace_cpu *cpu, struct iotrace_t
 
 	if (unlikely(state & TASK_DEAD))
 		return;
+	if (unlikely(task && task->calling == CALLING_META) && state)
+		iotrace_meta_will_sleep(cpu, task);
 	if (likely(task && is_in_call(task)))
 		task->wait.flags = IOTRACE_SLEEP_IN_CALL;
 	else

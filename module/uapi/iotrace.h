@@ -29,7 +29,7 @@
 #define IOTRACE_TEXT_MAX 4096
 #define IOTRACE_BIOS_PER_RECORD 6
 #define IOTRACE_FILE_SLOTS 4096
-#define IOTRACE_HOOKS_MAX 192
+#define IOTRACE_HOOKS_MAX 256
 #define IOTRACE_TASK_SLOTS_MAX (1 << 22)
 #define IOTRACE_BUFFER_MIN (4U << 10)
 #define IOTRACE_BUFFER_MAX (1U << 30)
@@ -56,6 +56,8 @@ enum iotrace_type {
 	IOTRACE_WRITE = 11,
 	IOTRACE_FSYNC = 12,
 	IOTRACE_RESULT = 13, /* ends the call with this token, or else the task's current one */
+	IOTRACE_META = 14, /* one of meta_calls.h, as its system call begins */
+	IOTRACE_TARGET = 15, /* .call.file is that call's file; or if .kind is 1, its new name */
 
 	/* .pages */
 	IOTRACE_DEMAND = 16, /* a read asks the page cache for them */
@@ -130,6 +132,11 @@ enum iotrace_via {
 	IOTRACE_VIA_EXEC = 10,
 	IOTRACE_VIA_MMAP = 11,
 	IOTRACE_VIA_CLASSIC = 12,
+	/* Those after this one are the meta layer's, such as IOTRACE_VIA_unlinkat. */
+	IOTRACE_VIA_META = 31,
+#define META_CALL(name, type) IOTRACE_VIA_##name,
+#include "meta_calls.h"
+#undef META_CALL
 	IOTRACE_VIAS
 };
 
@@ -195,6 +202,7 @@ enum iotrace_sleep {
 #define IOTRACE_FILE_ON_DISK 0x04 /* its dirty pages go to a block device */
 #define IOTRACE_FILE_CACHED 0x08 /* its writes go through the page cache, unless direct */
 #define IOTRACE_FILE_NO_INODE 0x10 /* only a path: nothing is there, or it was not looked up */
+#define IOTRACE_FILE_AS_GIVEN 0x20 /* the path ends in a string of the caller's, unresolved */
 
 /* .flags of calls and of RESULT */
 #define IOTRACE_CALL_INNER 0x001 /* part of the task's current call: overlayfs does this */
@@ -207,6 +215,10 @@ enum iotrace_sleep {
 #define IOTRACE_CALL_RETRY 0x080 /* by an io_uring worker, perhaps not the first to try */
 #define IOTRACE_CALL_NO_VALUE 0x100 /* the call is over, and its value unknown */
 #define IOTRACE_CALL_LEFT 0x200 /* RESULT: the task has left its asynchronous call to run */
+#define IOTRACE_CALL_NO_FILE 0x1000 /* META: .file is no slot, and a TARGET may follow */
+#define IOTRACE_CALL_ON_DIRECTORY 0x2000 /* META: an unlinkat() that removes a directory */
+#define IOTRACE_CALL_LOOKED_UP 0x4000 /* OPEN: it began as the task's current META */
+#define IOTRACE_CALL_WITHDRAWN 0x8000 /* RESULT: that META was on a file that is not wanted */
 
 /* .flags of DEMAND, FAULT and MAP */
 #define IOTRACE_PAGES_PRESENT 0x01 /* DEMAND: no FETCH will follow for these pages */
@@ -343,7 +355,7 @@ struct iotrace_record {
 #define IOTRACE_LAYER_VFS 0x01
 #define IOTRACE_LAYER_BLOCK 0x02
 #define IOTRACE_LAYER_CACHE 0x04
-#define IOTRACE_LAYER_META 0x08 /* its lost calls count as IOTRACE_COUNT_VFS */
+#define IOTRACE_LAYER_META 0x08 /* its lost records count as IOTRACE_COUNT_LINKS */
 #define IOTRACE_LAYER_WAIT 0x10 /* its lost records count as IOTRACE_COUNT_LINKS */
 #define IOTRACE_LAYER_COUNT 5
 #define IOTRACE_LAYERS_ALL ((1U << IOTRACE_LAYER_COUNT) - 1)

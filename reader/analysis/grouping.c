@@ -60,7 +60,7 @@ static struct group by_file(const struct subject *subject)
 	if (!file)
 		return (struct group){ 0 };
 	return (struct group){ .key = key_of_file(&file->key),
-			       .ino = file->key.ino,
+			       .ino = file->ino ? file->key.ino : 0,
 			       .dev = file->key.dev,
 			       .name = file->path,
 			       .name_length = file->path ? strlen(file->path) : 0 };

@@ -183,10 +183,27 @@ void usage_charge(struct usage_set *set, enum usage_counter counter, uint64_t am
 		set->tables[index].charged->counters[counter] += amount;
 }
 
+/* Gives the row of @file, if it has one, the path of @name. */
+static int follow_rename(struct usage_set *set, const struct file *file, const struct file *name)
+{
+	struct usage *row;
+	struct file renamed;
+	struct group group;
+
+	if (!file || !name || !file->ino)
+		return 0;
+	renamed = *file;
+	renamed.path = name->path;
+	group = groupings[GROUP_FILE].identify(&(struct subject){ .file = &renamed });
+	row = map_get(&set->tables[GROUP_FILE].rows, group.key);
+	return row ? name_row(row, &group) : 0;
+}
+
 int usage_add_call(struct usage_set *set, const struct operation *call)
 {
 	uint64_t latency_ns = call->has_latency ? call->latency_ns : 0;
-	bool timed = call->has_latency && !call->unfinished;
+	bool meta = operation_is_meta(call);
+	bool timed = call->has_latency && !call->unfinished && !meta;
 
 	if (usage_find_rows(set, &(struct subject){ call->task, call->file }))
 		return -ENOMEM;
@@ -195,7 +212,8 @@ int usage_add_call(struct usage_set *set, const struct operation *call)
 
 		row->first_ns = MIN(row->first_ns ?: UINT64_MAX, call->start_ns);
 		row->last_ns = MAX(row->last_ns, call->start_ns + latency_ns);
-		row->counters[USAGE_CALLS] += call->type != OP_FAULT;
+		row->counters[USAGE_CALLS] += call->type != OP_FAULT && !meta;
+		row->counters[USAGE_META_CALLS] += meta;
 		row->counters[USAGE_WAIT_NS] += latency_ns;
 		row->counters[USAGE_TIMED_CALLS] += timed;
 		row->counters[USAGE_TIMED_CALL_NS] += timed ? latency_ns : 0;
@@ -209,6 +227,9 @@ int usage_add_call(struct usage_set *set, const struct operation *call)
 	} else if (call->type == OP_READ) {
 		usage_charge(set, USAGE_READ_BYTES, call_bytes(call));
 		usage_charge(set, USAGE_UNCONFIRMED_READ_BYTES, call_unconfirmed_bytes(call));
+	} else if (call->type == OP_RENAME && call->has_result && !call->result) {
+		return follow_rename(set, call->file, call->new_file) ?:
+			       follow_rename(set, call->new_file, call->file);
 	}
 	return 0;
 }

@@ -20,6 +20,7 @@ enum direction {
 enum usage_counter {
 	USAGE_NONE, /* stays 0 */
 	USAGE_CALLS,
+	USAGE_META_CALLS,
 	USAGE_FSYNCS,
 	USAGE_READ_BYTES,
 	USAGE_WRITE_BYTES,

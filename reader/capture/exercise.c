@@ -16,6 +16,7 @@
 
 #include "capture/storage.h"
 #include "capture/host.h"
+#include "capture/meta_exercise.h"
 #include "util/message.h"
 
 #define SCRATCH_BYTES (1 << 20)
@@ -48,6 +49,7 @@ static int open_loop(struct scratch *scratch)
 
 int scratch_open(struct scratch *scratch, const char *directory)
 {
+	scratch->directory = directory;
 	scratch->fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	scratch->is_file = scratch->fd >= 0 && storage_under(scratch->fd);
 	if (scratch->is_file) {
@@ -151,6 +153,9 @@ static int exercise(const struct scratch *scratch)
 		result = EXERCISE_FAILED;
 	if (result & EXERCISE_FAILED)
 		error_line("I/O on the scratch file failed: %m; give -o another directory");
+	exercise_meta_syscalls(fd);
+	if (!exercise_names(scratch->directory))
+		result |= EXERCISE_NO_DIRECTORY;
 	if (fd >= 0)
 		close(fd);
 	return result;

@@ -8,11 +8,13 @@
 /* The bits of exercise_run()'s result. */
 #define EXERCISE_NO_AIO 0x01 /* the kernel has it switched off */
 #define EXERCISE_NO_IO_URING 0x02
+#define EXERCISE_NO_DIRECTORY 0x04 /* none could be made, or it takes no links */
 #define EXERCISE_FAILED 0x40
 
 struct scratch {
 	int fd;
 	bool is_file;
+	const char *directory;
 	char path[32]; /* opens it again */
 };
 

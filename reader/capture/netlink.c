@@ -13,7 +13,7 @@
 
 #include "util/macros.h"
 
-#define BUFFER_SIZE 16384
+#define BUFFER_SIZE 32768
 
 _Static_assert(IOTRACE_HOOKS_MAX *(NLA_HDRLEN + sizeof(struct iotrace_hook_state)) <
 		       BUFFER_SIZE - 512,

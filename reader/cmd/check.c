@@ -6,6 +6,7 @@
 #include "capture/capture.h"
 #include "capture/child.h"
 #include "capture/exercise.h"
+#include "capture/meta_exercise.h"
 #include "cmd/record_options.h"
 #include "util/files.h"
 
@@ -22,6 +23,8 @@ enum {
 	SIGN_WAKE_UP,
 	SIGN_LOCK_HOLDER,
 	SIGN_RECLAIM,
+	SIGN_FOUND, /* a metadata call has the path that the kernel found */
+	SIGN_DEAD_END, /* one that found nothing has the device where its lookup ended */
 	SIGN_NONE, /* the hook leaves no record that another could not have left */
 	SIGNS
 };
@@ -64,6 +67,16 @@ static const struct proof {
 	{ "do_set_pte", IOTRACE_MAP, ANY_VIA },
 	{ "writeback_dirty_folio", IOTRACE_DIRTY, ANY_VIA },
 	{ "task_newtask", IOTRACE_WRITE, ANY_VIA },
+	{ "fcntl_getlk", IOTRACE_META, IOTRACE_VIA_fcntl },
+	{ "fcntl_setlk", IOTRACE_META, IOTRACE_VIA_fcntl },
+	{ "complete_walk", SIGN_FOUND, IOTRACE_VIA_newfstatat, EXERCISE_NO_DIRECTORY },
+	{ "terminate_walk", SIGN_DEAD_END, IOTRACE_VIA_newfstatat, EXERCISE_NO_DIRECTORY },
+	{ "security_path_mkdir", SIGN_FOUND, IOTRACE_VIA_mkdirat, EXERCISE_NO_DIRECTORY },
+	{ "security_path_symlink", SIGN_FOUND, IOTRACE_VIA_symlinkat, EXERCISE_NO_DIRECTORY },
+	{ "security_path_link", SIGN_FOUND, IOTRACE_VIA_linkat, EXERCISE_NO_DIRECTORY },
+	{ "security_path_rename", SIGN_FOUND, IOTRACE_VIA_renameat2, EXERCISE_NO_DIRECTORY },
+	{ "security_path_unlink", SIGN_FOUND, IOTRACE_VIA_unlinkat, EXERCISE_NO_DIRECTORY },
+	{ "security_path_rmdir", SIGN_FOUND, IOTRACE_VIA_rmdir, EXERCISE_NO_DIRECTORY },
 	{ "block_bio_queue", IOTRACE_QUEUE, ANY_VIA },
 	{ "block_getrq", IOTRACE_GET_REQUEST, ANY_VIA },
 	{ "block_rq_issue", IOTRACE_ISSUE, ANY_VIA },
@@ -120,6 +133,7 @@ struct settings {
 struct evidence {
 	bool seen[SIGNS][ANY_VIA + 1];
 	unsigned int via;
+	bool as_given; /* the last path was only the caller's string */
 };
 
 static void see(struct evidence *evidence, unsigned int sign)
@@ -128,12 +142,30 @@ static void see(struct evidence *evidence, unsigned int sign)
 	evidence->seen[sign][ANY_VIA] = true;
 }
 
+static void see_meta(struct evidence *evidence, const struct iotrace_record *record)
+{
+	if (record->type == IOTRACE_META) {
+		evidence->via = record->flags & IOTRACE_CALL_ON_DIRECTORY ? IOTRACE_VIA_rmdir :
+									    record->kind % ANY_VIA;
+		evidence->as_given = false;
+		if (!(record->flags & IOTRACE_CALL_NO_FILE))
+			see(evidence, SIGN_FOUND);
+	} else if (record->type == IOTRACE_FILE) {
+		evidence->as_given = record->flags & IOTRACE_FILE_AS_GIVEN;
+		if (evidence->as_given && record->file.dev)
+			see(evidence, SIGN_DEAD_END);
+	} else if (record->type == IOTRACE_TARGET && !evidence->as_given) {
+		see(evidence, SIGN_FOUND);
+	}
+}
+
 static int on_record(void *context, unsigned int cpu, const struct iotrace_record *record)
 {
 	bool is_call = record->type >= IOTRACE_OPEN && record->type <= IOTRACE_FSYNC;
 	bool is_result = record->type == IOTRACE_RESULT;
 	struct evidence *evidence = context;
 
+	see_meta(evidence, record);
 	if (is_call)
 		evidence->via = record->kind % ANY_VIA;
 	if ((is_call || is_result) && (record->flags & IOTRACE_CALL_CACHED))
@@ -164,11 +196,48 @@ static const struct proof *proof_of(const char *hook)
 	return NULL;
 }
 
+/* The call that a hook of the meta layer begins, by the name of its function; or ANY_VIA. */
+static unsigned int via_of_function(const char *function)
+{
+	for (unsigned int via = IOTRACE_VIA_META + 1; via < IOTRACE_VIAS; via++) {
+		const char *name = via_name(via);
+
+		if (!strcmp(function, name) ||
+		    (!strncmp(function, "new", 3) && !strcmp(function + 3, name)))
+			return via;
+	}
+	return ANY_VIA;
+}
+
+/* There are over a hundred of these hooks, so only those that fail have a line of their own. */
+struct syscall_tally {
+	unsigned int fired, unexercised;
+};
+
+/* Returns false unless @hook is on a system call of the meta layer, and has not failed. */
+static bool tally_syscall(const struct iotrace_hook_state *hook, const struct evidence *evidence,
+			  struct syscall_tally *tally)
+{
+	const char *native = strstr(hook->name, "64_sys_");
+	unsigned int via = native ? via_of_function(native + strlen("64_sys_")) : ANY_VIA;
+
+	if (hook->error || hook->layers != IOTRACE_LAYER_META || !strstr(hook->name, "_sys_"))
+		return false;
+	if (via == ANY_VIA || !meta_syscall_is_exercised(via))
+		tally->unexercised++;
+	else if (evidence->seen[IOTRACE_META][via])
+		tally->fired++;
+	else
+		return false;
+	return true;
+}
+
 /* Returns how many failed. */
 static unsigned int print_verdicts(const struct capture *capture, const struct evidence *evidence,
 				   unsigned int excuses)
 {
 	bool classic = capture->options.options & IOTRACE_OPTION_CLASSIC;
+	struct syscall_tally syscalls = { 0 };
 	unsigned int failures = 0;
 
 	printf("--probes %s\n", classic ? "classic" : "full");
@@ -180,10 +249,14 @@ static unsigned int print_verdicts(const struct capture *capture, const struct e
 		/* The full probes have shown these. */
 		if (classic && !hook->layers && !hook->error)
 			continue;
+		if (tally_syscall(hook, evidence, &syscalls))
+			continue;
 		if (hook->error == -HOOK_BYPASSED)
 			verdict = "FAILED: some calls bypass it";
 		else if (hook->error)
 			verdict = "FAILED to attach";
+		else if (!proof && hook->layers == IOTRACE_LAYER_META)
+			verdict = "FAILED to fire";
 		else if (!proof)
 			verdict = "FAILED: this reader has no proof for it";
 		else if (evidence->seen[proof->sign][proof->via])
@@ -193,6 +266,9 @@ static unsigned int print_verdicts(const struct capture *capture, const struct e
 		failures += verdict[0] == 'F';
 		printf("  %-28s %s\n", hook->name, verdict);
 	}
+	if (!classic)
+		printf("  %-28s %u fired; %u attached, not exercised\n", "metadata system calls",
+		       syscalls.fired, syscalls.unexercised);
 	return failures;
 }
 
@@ -225,7 +301,8 @@ static int check_probes(const struct settings *settings, struct scratch *scratch
 	options.pids[options.pid_count++] = child.pid;
 	result = result ?: capture_open(&capture, &options) ?: capture_start(&capture);
 	result = result ?: watch(&capture, &child, &evidence);
-	if (!result && (child.status & ~(EXERCISE_NO_AIO | EXERCISE_NO_IO_URING)))
+	if (!result &&
+	    (child.status & ~(EXERCISE_NO_AIO | EXERCISE_NO_IO_URING | EXERCISE_NO_DIRECTORY)))
 		result = -EIO;
 	if (!result)
 		result = print_verdicts(&capture, &evidence, child.status);

@@ -208,7 +208,7 @@ static int check_together(const struct record_options *options, const struct com
 	if (!options->capture.layers)
 		return fail(
 			EINVAL,
-			"--probes classic has only vfs, block and cache; give -l some of those");
+			"--probes classic and --no-results have only vfs, block and cache; give -l some of those");
 	if (options->key_file && !options->anonymize)
 		return fail(EINVAL, "--key-file alone would hide nothing; add --anonymize");
 	if (output->keep_bytes && !splits)
@@ -242,6 +242,9 @@ bool record_options_parse(struct record_options *options, int argc, char **argv,
 	options->capture.layers = options->capture.layers ?: IOTRACE_LAYERS_ALL;
 	if (options->capture.options & IOTRACE_OPTION_CLASSIC)
 		options->capture.layers &= IOTRACE_LAYERS_CLASSIC;
+	/* Nothing would say when a metadata call has ended. */
+	if (options->capture.options & IOTRACE_OPTION_NO_RESULTS)
+		options->capture.layers &= ~IOTRACE_LAYER_META;
 	options->output.command = line.operand_count ? line.operands : NULL;
 	*status = STATUS_USAGE;
 	return !check_together(options, &line);

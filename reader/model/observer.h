@@ -37,7 +37,7 @@ struct file_key {
 
 struct file {
 	struct file_key key;
-	uint64_t ino; /* as stat gives it, which differs from the key's for a device node */
+	uint64_t ino; /* as stat gives it, unlike the key's for a device node; 0 for a mere path */
 	uint32_t mode; /* 0 if unknown */
 	uint32_t device_predecessors; /* as in the struct device of .key.dev */
 	const char *path; /* NULL if unknown; without a leading / if only its end is known */
@@ -71,8 +71,11 @@ struct operation {
 	enum operation_type type;
 	enum iotrace_via via;
 	const struct task *task;
-	const struct file *file;
+	const struct file *file; /* NULL for a metadata call that has none, or never named it */
+	/* The name that a RENAME or LINK gives. It has an inode only if the two exchange names. */
+	const struct file *new_file;
 	uint64_t start_ns;
+	uint64_t lookup_ns; /* of an open: the time from its start until it had found its file */
 	uint64_t offset, size;
 	uint32_t open_flags;
 	bool has_offset;
@@ -87,6 +90,12 @@ struct operation {
 	uint64_t refault_pages; /* fetched again, after reclaim had taken them */
 	uint64_t reason_ns[REASONS]; /* These add up to the latency. */
 };
+
+/* An OPEN is one if it failed before it had a file. */
+static inline bool operation_is_meta(const struct operation *operation)
+{
+	return operation->via > IOTRACE_VIA_META || operation_traits[operation->type].meta;
+}
 
 enum cache_outcome {
 	CACHE_HIT,
@@ -249,6 +258,7 @@ struct gap {
 struct model_totals {
 	uint64_t events[IOTRACE_COUNTERS];
 	uint64_t lost[IOTRACE_COUNTERS];
+	uint64_t meta_calls; /* which are not among the events */
 	uint64_t gaps;
 	unsigned int loss_causes; /* IOTRACE_LOST_* */
 	/* Calls that are known to be over, and whose result neither came nor was counted as lost. */
@@ -276,7 +286,7 @@ struct model_totals {
 struct observer {
 	void *context;
 	int (*begin)(void *context, const struct trace_info *info);
-	/* In order of start_ns. */
+	/* In order of start_ns + lookup_ns. For a metadata call, it comes just before the end. */
 	int (*operation_begin)(void *context, const struct operation *operation);
 	/* Once for each operation. */
 	int (*operation_end)(void *context, const struct operation *operation);

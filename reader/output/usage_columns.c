@@ -37,6 +37,7 @@ const struct usage_column usage_columns[] = {
 	  USAGE_DISK_WRITE_BYTES, .words = "bytes written to disk" },
 	{ "disk_ns", NULL, "D-LAT", UNIT_DURATION, 0, USAGE_TIMED_REQUEST_NS,
 	  USAGE_TIMED_REQUESTS },
+	{ "meta_calls", "META", "META", UNIT_COUNT, NEEDS_META, USAGE_META_CALLS },
 	{ 0 },
 };
 
@@ -45,6 +46,7 @@ unsigned int usage_known(const struct trace_info *info)
 	bool classic = info->options & IOTRACE_OPTION_CLASSIC;
 
 	return (info->layers & IOTRACE_LAYER_VFS ? NEEDS_CALLS : 0) |
+	       (info->layers & IOTRACE_LAYER_META ? NEEDS_META : 0) |
 	       (info->layers & IOTRACE_LAYER_CACHE ? NEEDS_CACHE : 0) |
 	       (info->layers & IOTRACE_LAYER_BLOCK ? NEEDS_BLOCK : 0) |
 	       (classic || (info->options & IOTRACE_OPTION_NO_RESULTS) ? 0 : NEEDS_RESULTS) |

@@ -15,6 +15,7 @@ enum {
 	NEEDS_REQUESTS = 16,
 	NEEDS_FILES = 32, /* behind pages and requests */
 	NEEDS_BYTES_MOVED = 64,
+	NEEDS_META = 128,
 };
 
 struct usage_column {

@@ -169,9 +169,10 @@ static int on_operation(void *context, const struct operation *operation)
 	struct log *log = logs->of[IOTRACE_COUNT_VFS];
 	char *out;
 
-	if (!traits->logged)
+	if (!traits->logged || unlikely(operation_is_meta(operation)))
 		return 0;
-	out = begin_line(logs, log->end, IOTRACE_COUNT_VFS, operation->start_ns);
+	out = begin_line(logs, log->end, IOTRACE_COUNT_VFS,
+			 operation->start_ns + operation->lookup_ns);
 	*out++ = ' ';
 	memcpy(out, traits->name, sizeof(traits->name));
 	out = put_field(out + traits->name_length, &operation->task->pid_and_comm);

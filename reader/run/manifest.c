@@ -142,6 +142,7 @@ static void put_losses(struct json_writer *json, const struct manifest *manifest
 {
 	const struct model_totals *totals = model_totals(manifest->model);
 
+	json_unsigned(json, "meta_calls", totals->meta_calls);
 	put_counts(json, "lost", totals->lost);
 	json_unsigned(json, "lost_results", totals->lost[IOTRACE_COUNT_RESULTS]);
 	json_unsigned(json, "lost_links", totals->lost[IOTRACE_COUNT_LINKS]);

@@ -65,9 +65,12 @@ const char *via_name(unsigned int via)
 		[IOTRACE_VIA_EXEC] = "exec",
 		[IOTRACE_VIA_MMAP] = "mmap",
 		[IOTRACE_VIA_CLASSIC] = "",
+#define META_CALL(name, type) [IOTRACE_VIA_##name] = #name,
+#include <meta_calls.h>
+#undef META_CALL
 	};
 
-	return via < IOTRACE_VIAS ? names[via] : "";
+	return via < IOTRACE_VIAS && names[via] ? names[via] : "";
 }
 
 unsigned int open_flags_text(char text[OPEN_FLAGS_TEXT_MAX], uint32_t flags)

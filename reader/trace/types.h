@@ -20,6 +20,7 @@ struct operation_traits {
 	char name[16];
 	uint8_t name_length;
 	bool logged; /* It has a line in the VFS log. */
+	bool meta; /* It is in meta.csv, and not in vfs.csv. */
 	bool syncs; /* It waits for its device's journal and flushes. */
 };
 

@@ -10,6 +10,7 @@ static void notify_waiter(struct blocks *blocks, struct open_operation *operatio
 	    operation->last_waited_for == request->id)
 		return;
 	operation->last_waited_for = request->id;
+	operation->waited_in_selection |= !!request->part_count;
 	NOTIFY_IF(blocks->join, request->part_count, wait, &operation->view, request, link);
 }
 

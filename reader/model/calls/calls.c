@@ -5,6 +5,7 @@
 #include "model/calls/cache.h"
 #include "model/calls/dirty.h"
 #include "model/calls/memory.h"
+#include "model/calls/meta.h"
 #include "model/calls/operations.h"
 #include "model/calls/users.h"
 
@@ -126,10 +127,10 @@ void calls_on_call(struct calls *calls, struct cpu_state *cpu, const struct iotr
 {
 	struct known_file *file = file_in_slot(cpu, record->call.file);
 	struct thread *thread = thread_of(calls, record);
-	struct open_operation *operation, *first = NULL;
+	struct open_operation *operation = NULL, *first = NULL;
 	const struct operation_arguments arguments = {
 		.type = type_of(record)->operation,
-		.via = record->kind < IOTRACE_VIAS ? record->kind : IOTRACE_VIA_KERNEL,
+		.via = record->kind <= IOTRACE_VIA_CLASSIC ? record->kind : IOTRACE_VIA_KERNEL,
 		.offset = record->call.offset,
 		.size = record->call.size,
 		.open_flags = record->call.open_flags,
@@ -154,7 +155,9 @@ void calls_on_call(struct calls *calls, struct cpu_state *cpu, const struct iotr
 		return;
 
 	count_event(calls->join, cpu, IOTRACE_COUNT_VFS);
-	operation = operation_begin(calls, thread, file, &arguments);
+	if (unlikely(thread->meta) && (record->flags & IOTRACE_CALL_AWAITS))
+		operation = meta_continue(calls, thread, file, record);
+	operation = operation ?: operation_begin(calls, thread, file, &arguments);
 	if (!operation)
 		return;
 	if (instant) {
@@ -196,6 +199,8 @@ void calls_on_result(struct calls *calls, struct cpu_state *cpu,
 	else if (thread && thread->operation && thread->operation->awaits &&
 		 !thread->operation->token)
 		operation = thread->operation;
+	else if (thread && thread->meta)
+		meta_end(calls, thread, record);
 	if (operation)
 		end_with_result(calls, cpu, operation, record);
 }

@@ -5,11 +5,13 @@
 #include "model/calls/dirty.h"
 #include "model/calls/users.h"
 
-struct open_operation *operation_begin(struct calls *calls, struct thread *thread,
-				       struct known_file *file,
-				       const struct operation_arguments *arguments)
+struct open_operation *operation_new(struct calls *calls, struct thread *thread,
+				     struct known_file *file,
+				     const struct operation_arguments *arguments)
 {
-	struct open_operation *operation = join_take(calls->join, &calls->operation_pool);
+	struct known_file *held = likely(file) ? file : no_file(calls->names);
+	struct open_operation *operation = held ? join_take(calls->join, &calls->operation_pool) :
+						  NULL;
 
 	if (!operation)
 		return NULL;
@@ -21,14 +23,25 @@ struct open_operation *operation_begin(struct calls *calls, struct thread *threa
 	operation->view.has_offset = arguments->has_offset;
 	operation->view.id = ++calls->last_operation_id;
 	operation->view.task = &thread->task->task;
-	operation->view.file = &file->file;
+	operation->view.file = file ? &file->file : NULL;
 	operation->view.start_ns = calls->join->now;
 	operation->task = task_get(thread->task);
-	operation->file = file_get(file);
-	operation->data = inode_get(file->inode);
+	operation->file = file_get(held);
+	operation->data = inode_get(operation->file->inode);
+	operation->direct_offset = arguments->offset;
+	return operation;
+}
+
+struct open_operation *operation_begin(struct calls *calls, struct thread *thread,
+				       struct known_file *file,
+				       const struct operation_arguments *arguments)
+{
+	struct open_operation *operation = operation_new(calls, thread, file, arguments);
+
+	if (!operation)
+		return NULL;
 	operation->selected = thread->task->selected && file->selected &&
 			      in_time_range(calls->join, calls->join->now);
-	operation->direct_offset = arguments->offset;
 	if (operation->selected)
 		NOTIFY(calls->join, operation_begin, &operation->view);
 	return operation;
@@ -40,6 +53,8 @@ void operation_detach(struct open_operation *operation)
 
 	if (thread && thread->operation == operation)
 		thread->operation = NULL;
+	if (thread && thread->meta == operation)
+		thread->meta = NULL;
 	if (thread && thread->fault == operation)
 		thread->fault = NULL;
 	operation->thread = NULL;
@@ -57,6 +72,8 @@ static void end_one(struct calls *calls, struct open_operation *operation)
 	if (view->type == OP_WRITE)
 		dirty_end_write(calls, operation);
 	cache_end_operation(calls, operation);
+	if (unlikely(view->via > IOTRACE_VIA_META) && operation->selected)
+		NOTIFY(calls->join, operation_begin, view);
 	if (operation->selected)
 		NOTIFY(calls->join, operation_end, view);
 
@@ -70,6 +87,8 @@ static void end_one(struct calls *calls, struct open_operation *operation)
 	list_remove(&operation->syncing);
 	inode_put(calls->names, operation->data);
 	file_put(calls->names, operation->file);
+	if (unlikely(operation->new_file))
+		file_put(calls->names, operation->new_file);
 	task_put(operation->task);
 	pool_give(&calls->operation_pool, operation);
 }

@@ -14,7 +14,11 @@ struct operation_arguments {
 	bool has_offset;
 };
 
-/* Returns NULL if memory ran out. */
+/* Returns NULL if memory ran out. It is not selected, and @file may be NULL. */
+struct open_operation *operation_new(struct calls *calls, struct thread *thread,
+				     struct known_file *file,
+				     const struct operation_arguments *arguments);
+/* The same with a file; and if the filters select it, tells the observers. */
 struct open_operation *operation_begin(struct calls *calls, struct thread *thread,
 				       struct known_file *file,
 				       const struct operation_arguments *arguments);

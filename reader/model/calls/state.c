@@ -10,8 +10,9 @@ struct open_operation *thread_call(const struct thread *thread, bool writing)
 
 struct open_operation *thread_activity(const struct thread *thread, bool writing)
 {
-	return thread->fault && thread->fault->awaits ? thread->fault :
-							thread_call(thread, writing);
+	if (thread->fault && thread->fault->awaits)
+		return thread->fault;
+	return thread->meta ?: thread_call(thread, writing);
 }
 
 uint64_t operation_index(struct calls *calls, struct open_operation *operation)

@@ -40,6 +40,8 @@ struct demand {
 struct thread {
 	struct known_task *task;
 	struct open_operation *operation; /* the call that it is in, as far as is known */
+	struct open_operation
+		*meta; /* its metadata call, within which the kernel may make others */
 	struct open_operation *fault; /* may be inside that call */
 	struct demand demand; /* made outside any operation */
 	uint64_t unplugged_ns; /* when it last pulled a plug */
@@ -55,15 +57,16 @@ struct thread {
 struct open_operation {
 	struct operation view;
 	struct known_task *task;
-	struct known_file *file;
+	struct known_file *file, *new_file;
 	struct inode *data; /* whose pages it uses: not the file's own, under overlayfs */
 	bool selected;
 	bool awaits; /* its end will be seen; if not, it is over when the thread next does something */
 	bool appends;
 	bool fetched; /* it has missed the cache */
+	bool waited_in_selection; /* for a request that the filters keep */
 	bool indexed; /* in .operations_by_id */
 	uint64_t token;
-	struct thread *thread; /* that has it as .operation or .fault */
+	struct thread *thread; /* that has it as .operation, .meta or .fault */
 	struct open_operation *pair; /* the second half of a copy */
 	struct demand demand;
 	uint64_t demand_done; /* pages before this have been told */

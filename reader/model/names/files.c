@@ -8,6 +8,7 @@
 
 #include "model/names/names.h"
 #include "util/escape.h"
+#include "util/hash.h"
 
 static uint64_t hash_of(const struct file_key *key)
 {
@@ -198,16 +199,47 @@ static struct known_file *new_file(struct names *names, struct inode *inode, con
 	return known;
 }
 
-static void rename_inode(struct inode *inode, const struct file *file, unsigned int flags)
+static void set_path(struct inode *inode, const char *path)
+{
+	if (inode->file.path && !strcmp(inode->file.path, path))
+		return;
+	free((char *)inode->file.path);
+	inode->file.path = strdup(path);
+}
+
+static void describe_inode(struct inode *inode, const struct file *file, unsigned int flags)
 {
 	inode->file.ino = file->ino;
 	inode->file.mode = file->mode;
 	inode->on_disk = flags & IOTRACE_FILE_ON_DISK;
 	inode->cached = flags & IOTRACE_FILE_CACHED;
-	if (inode->file.path && !strcmp(inode->file.path, file->path))
-		return;
-	free((char *)inode->file.path);
-	inode->file.path = strdup(file->path);
+	set_path(inode, file->path);
+}
+
+void files_rename(struct known_file *file, struct known_file *name, bool moved)
+{
+	file->inode->path_selected |= name->inode->path_selected;
+	if (moved)
+		set_path(file->inode, name->file.path);
+	if (moved && name->file.ino)
+		set_path(name->inode, file->file.path);
+}
+
+/* A path with no inode stands for itself. */
+static struct file_key key_of_path(const char *path, uint32_t dev)
+{
+	return (struct file_key){ key_with_bytes(0, path, strlen(path)), dev, UINT32_MAX };
+}
+
+struct known_file *no_file(struct names *names)
+{
+	const struct file_key key = key_of_path("", 0);
+	struct inode *inode = names->no_file ? NULL : inode_find_or_add(names, &key);
+
+	if (inode)
+		names->no_file = new_file(names, inode, "", NULL, &(struct iotrace_record){ 0 });
+	inode_put(names, inode);
+	return names->no_file;
 }
 
 void files_on_file(struct names *names, struct cpu_state *cpu, const struct iotrace_record *record)
@@ -221,6 +253,8 @@ void files_on_file(struct names *names, struct cpu_state *cpu, const struct iotr
 		return;
 	if (S_ISBLK(record->file.mode))
 		key = (struct file_key){ .dev = record->file.rdev };
+	if (record->flags & IOTRACE_FILE_NO_INODE)
+		key = key_of_path(*second_text(path) ? second_text(path) : path, record->file.dev);
 	inode = inode_find_or_add(names, &key);
 	if (!inode)
 		return;
@@ -232,7 +266,7 @@ void files_on_file(struct names *names, struct cpu_state *cpu, const struct iotr
 	}
 	file = new_file(names, inode, path, seen, record);
 	if (file)
-		rename_inode(inode, &file->file, record->flags);
+		describe_inode(inode, &file->file, record->flags);
 	inode_put(names, inode);
 	file_put(names, cpu->files[record->file.slot]);
 	cpu->files[record->file.slot] = file;
@@ -267,6 +301,7 @@ void files_free(struct names *names)
 	for (size_t number = 0; number < join->cpu_capacity; number++)
 		for (size_t slot = 0; join->cpus[number] && slot < IOTRACE_FILE_SLOTS; slot++)
 			file_put(names, join->cpus[number]->files[slot]);
+	file_put(names, names->no_file);
 	map_free(&names->inodes, free_inodes);
 	map_free(&names->deletions, NULL);
 }

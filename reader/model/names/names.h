@@ -17,6 +17,7 @@ struct names {
 	struct map deletions; /* how often each inode number with no generation has been freed */
 	struct map process_names; /* by pid, where the records do not give them */
 	struct known_device *latest_device;
+	struct known_file *no_file;
 	bool reuses_numbers; /* Some device has a predecessor. */
 	bool device_matched[IOTRACE_FILTER_MAX];
 };
@@ -114,6 +115,8 @@ void file_put(struct names *names, struct known_file *file);
 struct inode *inode_find(struct names *names, const struct file_key *key);
 /* With a reference; NULL if memory ran out. */
 struct inode *inode_find_or_add(struct names *names, const struct file_key *key);
+/* @file has taken @name as well; or if it is @moved, in place of its own. */
+void files_rename(struct known_file *file, struct known_file *name, bool moved);
 struct file_key extent_key(const struct iotrace_record *record);
 
 /* Never NULL, unless memory ran out. */
@@ -137,6 +140,8 @@ static inline const char *second_text(const char *first)
 	return strchr(first, '\0') + 1;
 }
 
+/* What stands in for the file of an operation that has none; NULL if memory ran out. */
+struct known_file *no_file(struct names *names);
 void files_free(struct names *names);
 void names_free(struct names *names);
 

@@ -177,7 +177,7 @@ static void add_aio_fsync(struct waits *waits, const struct sleep *sleep, struct
 static void find_charged(struct waits *waits, const struct sleep *sleep, struct charged *charged)
 {
 	struct thread *thread = sleep->thread;
-	struct open_operation *call = thread->operation;
+	struct open_operation *call = thread->meta ?: thread->operation;
 
 	if (sleep->stack->marks & STACK_IN_AIO_FSYNC) {
 		add_aio_fsync(waits, sleep, charged);

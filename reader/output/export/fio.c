@@ -80,7 +80,8 @@ static int on_operation_begin(void *context, const struct operation *operation)
 	struct replay *replay = context;
 	struct call *call;
 
-	if (replay->block_layer || operation->type == OP_OPEN || operation->type == OP_CLOSE)
+	if (replay->block_layer || operation->type == OP_OPEN || operation->type == OP_CLOSE ||
+	    operation_is_meta(operation))
 		return 0;
 	if (!can_replay(operation)) {
 		replay->left_out++;

@@ -105,7 +105,7 @@ static void time_columns(struct export_row *row, uint64_t time_ns)
 static void file_columns(struct export_row *row, const char *device_column, const struct file *file)
 {
 	device(row, device_column, file ? file->key.dev : 0);
-	unsigned_if(row, "inode", file, file ? file->ino : 0);
+	unsigned_if(row, "inode", file && (file->ino || !file->key.ino), file ? file->ino : 0);
 	name(row, "path", file ? file->path : NULL);
 }
 
@@ -122,8 +122,8 @@ static void vfs_columns(struct export_row *row, const struct row_source *source)
 			 !(row->info->options & IOTRACE_OPTION_CLASSIC);
 	char flags[OPEN_FLAGS_TEXT_MAX] = "";
 
-	/* A fault goes through a mapping, and no record says how its file was opened. */
-	if (call->type != OP_FAULT)
+	/* For a fault or a metadata call, no record says how the file was opened. */
+	if (operation_traits[call->type].logged)
 		open_flags_text(flags, call->open_flags);
 	integer(row, "op_id", call->id);
 	time_columns(row, call->start_ns);
@@ -145,6 +145,14 @@ static void vfs_columns(struct export_row *row, const struct row_source *source)
 	boolean(row, "incomplete", call->incomplete);
 	run_columns(row);
 	name(row, "namespace_path", call->file ? call->file->namespace_path : NULL);
+}
+
+static void meta_columns(struct export_row *row, const struct row_source *source)
+{
+	const struct file *new_file = source->operation->new_file;
+
+	vfs_columns(row, source);
+	name(row, "new_path", new_file ? new_file->path : NULL);
 }
 
 static void cache_columns(struct export_row *row, const struct row_source *source)
@@ -216,6 +224,7 @@ enum table {
 	TABLE_BLOCK,
 	TABLE_WAITS,
 	TABLE_FILTERS,
+	TABLE_META,
 	TABLES
 };
 
@@ -228,6 +237,7 @@ static const struct {
 	[TABLE_BLOCK] = { "block", block_columns },
 	[TABLE_FILTERS] = { "filters", filters_columns },
 	[TABLE_WAITS] = { "waits", waits_columns },
+	[TABLE_META] = { "meta", meta_columns },
 };
 
 static int fill_row(struct table_export *export, enum table table, const struct row_source *source)
@@ -246,7 +256,8 @@ static int add_row(struct table_export *export, enum table table, const struct r
 
 static int on_operation_end(void *context, const struct operation *operation)
 {
-	return add_row(context, TABLE_VFS, &(struct row_source){ .operation = operation });
+	return add_row(context, operation_is_meta(operation) ? TABLE_META : TABLE_VFS,
+		       &(struct row_source){ .operation = operation });
 }
 
 static int on_cache(void *context, const struct cache_run *run)

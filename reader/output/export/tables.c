@@ -20,6 +20,7 @@ struct row_source {
 	const struct request *request;
 	const struct request_part *part;
 	enum wait_link link;
+	const struct stall *stall;
 	struct filter filter;
 };
 
@@ -144,6 +145,7 @@ static void vfs_columns(struct export_row *row, const struct row_source *source)
 	boolean(row, "unfinished", call->unfinished);
 	boolean(row, "incomplete", call->incomplete);
 	run_columns(row);
+	name(row, "program", call->task->process_comm);
 	name(row, "namespace_path", call->file ? call->file->namespace_path : NULL);
 }
 
@@ -200,6 +202,7 @@ static void block_columns(struct export_row *row, const struct row_source *sourc
 	integer(row, "requeues", request->requeues);
 	boolean(row, "incomplete", request->incomplete);
 	run_columns(row);
+	name(row, "origin_program", origin ? origin->process_comm : NULL);
 }
 
 static void waits_columns(struct export_row *row, const struct row_source *source)
@@ -218,6 +221,32 @@ static void filters_columns(struct export_row *row, const struct row_source *sou
 	run_columns(row);
 }
 
+static void stalls_columns(struct export_row *row, const struct row_source *source)
+{
+	const struct stall *stall = source->stall;
+	const struct task *by = stall->by_count ? stall->by->task : NULL;
+
+	integer(row, "op_id", stall->operation->id);
+	time_columns(row, stall->start_ns);
+	integer(row, "duration_ns", stall->duration_ns);
+	word(row, "reason", wait_reason_name(stall->reason));
+	name(row, "detail", stall->detail);
+	word(row, "op", operation_type_name(stall->operation->type));
+	integer(row, "pid", stall->operation->task->pid);
+	name(row, "comm", stall->operation->task->comm);
+	name(row, "program", stall->operation->task->process_comm);
+	name(row, "cgroup", stall->operation->task->cgroup);
+	integer_if(row, "by_pid", by, by ? by->pid : 0);
+	name(row, "by_comm", by ? by->comm : NULL);
+	name(row, "by_program", by ? by->process_comm : NULL);
+	name(row, "by_cgroup", by ? by->cgroup : NULL);
+	integer_if(row, "by_ns", by, by ? stall->by->ns : 0);
+	integer_if(row, "request_id", stall->request, stall->request ? stall->request->id : 0);
+	boolean(row, "repeated", stall->repeated);
+	boolean(row, "unfinished", stall->unfinished);
+	run_columns(row);
+}
+
 enum table {
 	TABLE_VFS,
 	TABLE_CACHE,
@@ -225,6 +254,7 @@ enum table {
 	TABLE_WAITS,
 	TABLE_FILTERS,
 	TABLE_META,
+	TABLE_STALLS,
 	TABLES
 };
 
@@ -237,6 +267,7 @@ static const struct {
 	[TABLE_BLOCK] = { "block", block_columns },
 	[TABLE_FILTERS] = { "filters", filters_columns },
 	[TABLE_WAITS] = { "waits", waits_columns },
+	[TABLE_STALLS] = { "stalls", stalls_columns },
 	[TABLE_META] = { "meta", meta_columns },
 };
 
@@ -296,11 +327,20 @@ static int add_filters(struct table_export *export)
 	return error;
 }
 
+static int on_stall(void *context, const struct stall *stall)
+{
+	if (!stall->operation)
+		return 0;
+	return add_row(context, TABLE_STALLS, &(struct row_source){ .stall = stall });
+}
+
 static int on_begin(void *context, const struct trace_info *info)
 {
+	const struct operation no_call = { .task = &(struct task){ 0 } };
 	const struct device no_device = { 0 };
 	const struct row_source blank = {
-		.operation = &(struct operation){ .task = &(struct task){ 0 } },
+		.operation = &no_call,
+		.stall = &(struct stall){ .operation = &no_call },
 		.run = &(struct cache_run){ 0 },
 		.request = &(struct request){ .disk = &no_device, .device = &no_device },
 		.part = &(struct request_part){ 0 },
@@ -344,6 +384,7 @@ const struct observer table_observer = {
 	.cache = on_cache,
 	.request_end = on_request_end,
 	.wait = on_wait,
+	.stall = on_stall,
 	.end = on_end,
 };
 

@@ -129,6 +129,24 @@ perfetto_slices_nest_and_flows_join_calls_to_requests()
 	assert_match '/say \\x22hi\\x22$' "$TMP/paths"
 }
 
+# fio's logger syncs, and so waits in several ways.
+stalls_fit_their_calls_in_csv_and_perfetto()
+{
+	load fio
+	sql fio ".import --csv $TMP/csv/fio/stalls.csv stalls"
+	assert_equal '1|0|0' "$(sql fio "SELECT count(*) > 100, sum(waited > latency_ns + 0),
+		sum(first < time_ns + 0 OR last > time_ns + latency_ns) FROM vfs JOIN (
+			SELECT op_id, sum(duration_ns) AS waited, min(time_ns + 0) AS first,
+				max(time_ns + duration_ns) AS last FROM stalls GROUP BY op_id
+		) USING (op_id) WHERE latency_ns != ''")"
+	assert_equal 0 "$(sql fio "SELECT count(*) FROM stalls WHERE reason = 'device' AND
+		request_id != '' AND request_id NOT IN (SELECT request_id FROM block)")"
+	sql fio "SELECT op_id, reason, time_ns, duration_ns FROM stalls WHERE repeated = '0'" >"$TMP/stalls"
+	assert_match '\|device\|' "$TMP/stalls"
+	reader export "$RUNS/fio" --format perfetto -o - | jq -r '.traceEvents[] | select(.cat == "stall") |
+		"\(.args.op_id)|\(.name)|\(.ts * 1000 | round)|\(.dur * 1000 | round)"' | diff "$TMP/stalls" -
+}
+
 libcachesim_has_each_page_and_its_next_access()
 {
 	reader export "$RUNS/alpha" --format libcachesim --comm cat -o "$TMP/oracle"
@@ -194,6 +212,7 @@ tap_test "fio replays the block layer" fio_replays_the_block_layer
 tap_test "fio is never aimed at another file" fio_is_never_aimed_at_another_file
 tap_test "perfetto slices nest, and flows join calls to requests" \
 	perfetto_slices_nest_and_flows_join_calls_to_requests
+tap_test "stalls fit their calls, in CSV and Perfetto" stalls_fit_their_calls_in_csv_and_perfetto
 tap_test "libcachesim has each page and its next access" libcachesim_has_each_page_and_its_next_access
 tap_test "export refuses bad input, and keeps older output" export_refuses_bad_input_and_keeps_older_output
 tap_test "a cut trace gives what can be read" a_cut_trace_gives_what_can_be_read

@@ -205,13 +205,15 @@ struct awaited_request {
 	const struct device *disk;
 	enum iotrace_op op;
 	enum request_class class;
+	uint32_t bytes, top_dev;
 	const struct task *origin, *submitter; /* NULL if unknown */
 	uint64_t queued_ns, issued_ns, completed_ns;
 };
 
 struct culprit {
-	const struct task *task;
+	const struct task *task; /* one of its threads; for a limit, it has only a cgroup */
 	uint64_t ns;
+	const struct device *disk; /* on which it was in the way, or NULL */
 };
 
 /*
@@ -317,5 +319,8 @@ const char *cache_outcome_name(enum cache_outcome outcome);
 const char *wait_reason_name(enum wait_reason reason);
 const char *wait_reason_meaning(enum wait_reason reason);
 const char *request_class_name(enum request_class class);
+
+/* Whether it made, removed or changed a name or an inode, which a journal has to record. */
+bool operation_changes_metadata(const struct operation *operation);
 
 #endif

@@ -36,3 +36,11 @@ const char *wait_reason_meaning(enum wait_reason reason)
 {
 	return reasons[reason].meaning;
 }
+
+bool operation_changes_metadata(const struct operation *operation)
+{
+	if (!operation->has_result || operation->result < 0)
+		return false;
+	return operation_traits[operation->type].changes ||
+	       (operation->type == OP_OPEN && (operation->open_flags & OPEN_FLAG_CREAT));
+}

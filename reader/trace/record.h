@@ -51,6 +51,7 @@ const char *via_name(unsigned int via);
 unsigned int open_flags_text(char text[OPEN_FLAGS_TEXT_MAX], uint32_t flags);
 
 /* A record's open flags have these values, whatever machine reads them. */
+#define OPEN_FLAG_CREAT 0100
 #define OPEN_FLAG_DSYNC 010000
 #define OPEN_FLAG_DIRECT 040000
 

@@ -21,6 +21,7 @@ struct operation_traits {
 	uint8_t name_length;
 	bool logged; /* It has a line in the VFS log. */
 	bool meta; /* It is in meta.csv, and not in vfs.csv. */
+	bool changes; /* It changes a name or an inode. */
 	bool syncs; /* It waits for its device's journal and flushes. */
 };
 

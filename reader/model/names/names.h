@@ -95,6 +95,12 @@ static inline const struct task *task_view(const struct known_task *task)
 	return task ? &task->task : NULL;
 }
 
+/* The reverse, for a task that the join gave out. */
+static inline struct known_task *task_known(const struct task *task)
+{
+	return task ? container_of(task, struct known_task, task) : NULL;
+}
+
 static inline struct inode *inode_get(struct inode *inode)
 {
 	if (inode)

@@ -2,22 +2,19 @@
 /* Entries are numbered from 1, and threads, operations and CPUs keep the numbers of their latest. */
 #include "model/waits/served.h"
 
+#include "model/waits/contention.h"
+
 #define SERVED_MAX 16384
 /* How many requests may end on a CPU between a wake-up and the woken thread's return. */
 #define SEARCH_MAX 256
 
-static struct known_task *known(const struct task *task)
-{
-	return task ? container_of(task, struct known_task, task) : NULL;
-}
-
 static void release(struct served *entry)
 {
-	task_put(known(entry->view.origin));
-	task_put(known(entry->view.submitter));
+	task_put(task_known(entry->view.origin));
+	task_put(task_known(entry->view.submitter));
 }
 
-static const struct served *by_number(const struct waits *waits, uint64_t number)
+const struct served *served_by_number(const struct waits *waits, uint64_t number)
 {
 	if (!number || waits->served_count - number >= SERVED_MAX)
 		return NULL;
@@ -39,6 +36,8 @@ static void add(struct waits *waits, const struct cpu_state *cpu, const struct r
 			.disk = request->disk,
 			.op = request->op,
 			.class = piece->class,
+			.bytes = request->bytes,
+			.top_dev = piece->top_dev,
 			.origin = task_view(task_get(piece->origin)),
 			.submitter = task_view(task_get(piece->submitter)),
 			.queued_ns = piece->queued_ns,
@@ -76,6 +75,8 @@ void served_note(struct waits *waits, struct cpu_state *cpu, const struct reques
 		previous = piece;
 	}
 	cpu->last_served = waits->served_count;
+	if (waits->blame)
+		contention_note(waits, &served_by_number(waits, cpu->last_served)->view);
 }
 
 static const struct served *if_within(const struct served *entry, struct span times)
@@ -88,7 +89,7 @@ const struct served *served_for_thread(const struct waits *waits, const struct t
 {
 	for (unsigned int age = 1; age <= ARRAY_SIZE(thread->served); age++) {
 		unsigned int index = (thread->served_count - age) % ARRAY_SIZE(thread->served);
-		const struct served *entry = by_number(waits, thread->served[index]);
+		const struct served *entry = served_by_number(waits, thread->served[index]);
 
 		if (!entry || entry->view.completed_ns <= times.end)
 			return if_within(entry, times);
@@ -99,21 +100,31 @@ const struct served *served_for_thread(const struct waits *waits, const struct t
 const struct served *served_for_operation(const struct waits *waits,
 					  const struct open_operation *operation, struct span times)
 {
-	return if_within(by_number(waits, operation->last_served), times);
+	return if_within(served_by_number(waits, operation->last_served), times);
 }
 
 const struct served *served_on_cpu(const struct waits *waits, uint32_t number, struct span times)
 {
 	const struct join *join = waits->join;
 	const struct cpu_state *cpu = number < join->cpu_capacity ? join->cpus[number] : NULL;
-	const struct served *entry = cpu ? by_number(waits, cpu->last_served) : NULL;
+	const struct served *entry = cpu ? served_by_number(waits, cpu->last_served) : NULL;
 
 	for (int i = 0; entry && i < SEARCH_MAX; i++) {
 		if (entry->view.completed_ns <= times.end)
 			return if_within(entry, times);
-		entry = by_number(waits, entry->earlier_on_cpu);
+		entry = served_by_number(waits, entry->earlier_on_cpu);
 	}
 	return NULL;
+}
+
+static uint64_t end_of(const void *served, uint64_t number)
+{
+	return ((const struct served *)served)[number % SERVED_MAX].view.completed_ns;
+}
+
+struct sample served_since(const struct waits *waits, uint64_t time_ns)
+{
+	return sample_since(waits->served, waits->served_count, SERVED_MAX, end_of, time_ns);
 }
 
 void served_free(struct waits *waits)

@@ -4,6 +4,7 @@
 #define MODEL_WAITS_SERVED_H
 
 #include "model/block/pieces.h"
+#include "model/waits/history.h"
 #include "model/waits/state.h"
 
 /* One submitter's share of a request. */
@@ -24,6 +25,11 @@ const struct served *served_for_operation(const struct waits *waits,
 					  const struct open_operation *operation,
 					  struct span times);
 const struct served *served_on_cpu(const struct waits *waits, uint32_t cpu, struct span times);
+
+/* Those that ended at @time_ns or later. */
+struct sample served_since(const struct waits *waits, uint64_t time_ns);
+/* NULL if it is no longer kept. */
+const struct served *served_by_number(const struct waits *waits, uint64_t number);
 
 void served_free(struct waits *waits);
 

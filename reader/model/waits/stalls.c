@@ -134,6 +134,8 @@ void stalls_settle(struct waits *waits, struct open_operation *operation)
 	uint64_t end_ns = view->start_ns + view->latency_ns;
 	enum wait_reason rest = view->incomplete ? REASON_UNKNOWN : REASON_CPU;
 
+	if (unlikely(waits->blame))
+		blame_note_operation(waits, operation);
 	if (operation->token && view->has_latency && !view->unfinished && !view->incomplete)
 		settle_async(waits, operation, end_ns);
 	if (!view->has_latency || operation->stalled_ns > view->latency_ns ||

@@ -14,7 +14,8 @@ struct waits {
 	struct known_task *last_freezer;
 	struct served *served; /* a ring: see served.c */
 	uint64_t served_count;
-	struct culprit culprit;
+	struct blame *blame; /* NULL if no observer wants it */
+	struct map paces; /* see contention.c */
 };
 
 void waits_init(struct waits *waits, struct blocks *blocks);

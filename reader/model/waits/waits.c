@@ -2,6 +2,7 @@
 /* The names that sleeps refer to, and the other facts that the wait layer records. */
 #include <string.h>
 
+#include "model/waits/blame.h"
 #include "model/waits/stacks.h"
 #include "model/waits/stalls.h"
 #include "util/message.h"
@@ -91,6 +92,7 @@ void waits_init(struct waits *waits, struct blocks *blocks)
 	waits->calls = blocks->calls;
 	if (!waits->join->has_waits)
 		return;
+	blame_init(waits);
 	waits->calls->waits = waits;
 	waits->calls->on_retry = stalls_on_retry;
 	waits->calls->on_operation_end = stalls_settle;
@@ -104,6 +106,7 @@ static void release_task(void *task)
 
 void waits_free(struct waits *waits)
 {
+	blame_free(waits);
 	served_free(waits);
 	map_free(&waits->stacks, free);
 	map_free(&waits->syscalls, free);

@@ -51,7 +51,8 @@ static int on_operation_end(void *context, const struct operation *call)
 	struct summary *summary = context;
 	uint64_t bytes = call_bytes(call);
 
-	if (usage_add_call(&summary->usage, call))
+	if (usage_add_call(&summary->usage, call) ||
+	    (summary_has_waits(summary) && waiting_add_call(&summary->waiting, call)))
 		return -ENOMEM;
 	calls_end(&summary->calls, call);
 	if (call->type == OP_FSYNC && call->has_latency)
@@ -147,7 +148,8 @@ static int add_part(struct summary *summary, const struct request *request,
 static int on_request_end(void *context, const struct request *request)
 {
 	struct summary *summary = context;
-	int error = 0;
+	int error = summary_has_waits(summary) ? waiting_add_request(&summary->waiting, request) :
+						 0;
 
 	for (unsigned int i = 0; !error && i < request->all_part_count; i++)
 		error = add_part(summary, request, &request->parts[i]);
@@ -185,6 +187,16 @@ static __flatten int on_step(void *context, const struct block_step *step)
 	return error;
 }
 
+static int on_stall(void *context, const struct stall *stall)
+{
+	return waiting_add_stall(&((struct summary *)context)->waiting, stall);
+}
+
+static int on_refault(void *context, const struct refault *refault)
+{
+	return waiting_add_refault(&((struct summary *)context)->waiting, refault);
+}
+
 static int on_gap(void *context, const struct gap *gap)
 {
 	struct summary *summary = context;
@@ -215,7 +227,7 @@ static int on_end(void *context, const struct model_totals *totals)
 	summary->totals = *totals;
 	summary->duration_ns = MAX(to, from) - from;
 	amplification_finish(&summary->amplification, &summary->usage.tables[GROUP_FILE]);
-	return disks_finish(&summary->disks);
+	return waiting_finish(&summary->waiting) ?: disks_finish(&summary->disks);
 }
 
 struct summary *summary_create(const struct selection *selection, unsigned int grouping)
@@ -247,6 +259,8 @@ struct observer summary_observer(struct summary *summary, bool imported)
 		.cache = on_cache,
 		.step = on_step,
 		.request_end = summary->steps_only ? NULL : on_request_end,
+		.stall = on_stall,
+		.refault = on_refault,
 		.gap = on_gap,
 		.end = on_end,
 		.sees_all = true,
@@ -259,6 +273,7 @@ void summary_destroy(struct summary *summary)
 		return;
 	usage_free(&summary->usage);
 	usage_free(&summary->left_out);
+	waiting_free(&summary->waiting);
 	miss_curve_free(&summary->miss_curve);
 	disks_free(&summary->disks);
 	free(summary);

@@ -7,6 +7,7 @@
 #include "analysis/block/disks.h"
 #include "analysis/calls.h"
 #include "analysis/miss_curve.h"
+#include "analysis/waiting.h"
 #include "model/selection.h"
 #include "util/macros.h"
 
@@ -27,6 +28,7 @@ struct summary {
 	uint64_t doubtful_hit_pages; /* a loss may have hidden their fetch */
 	struct usage_set usage; /* by process, file and cgroup, and by .grouping */
 	struct usage_set left_out; /* by the filters: only to name who is behind a finding */
+	struct waiting waiting; /* empty without the wait layer */
 	struct amplification amplification;
 	struct miss_curve miss_curve;
 	struct calls calls;
@@ -47,6 +49,11 @@ const struct usage *summary_heaviest(const struct summary *summary, unsigned int
 static inline bool summary_is_joined(const struct summary *summary)
 {
 	return !summary->info.imported && !(summary->info.options & IOTRACE_OPTION_CLASSIC);
+}
+
+static inline bool summary_has_waits(const struct summary *summary)
+{
+	return trace_has_waits(&summary->info);
 }
 
 static inline double summary_seconds(const struct summary *summary, uint64_t time_ns)

@@ -26,9 +26,17 @@ static void attribute(const struct inquiry *inquiry, struct finding *finding, co
 	const struct disk *disk = inquiry->disk;
 
 	finding->device = &disk->device;
-	finding->process = summary_heaviest(inquiry->summary, GROUP_PROCESS, &disk->processes);
+	finding_blame(finding, summary_heaviest(inquiry->summary, GROUP_PROCESS, &disk->processes));
 	finding->file = summary_heaviest(inquiry->summary, GROUP_FILE, &disk->files);
 	finding->next_step = next_step;
+}
+
+/* The same for a finding that explains the time that calls waited for the disk. */
+static void attribute_waits(const struct inquiry *inquiry, struct finding *finding,
+			    const char *next_step)
+{
+	attribute(inquiry, finding, next_step);
+	finding->ns = waiting_for_disk(&inquiry->summary->waiting, inquiry->disk->device.dev);
 }
 
 static struct quantity mean_of(const struct disk *disk, enum phase phase)
@@ -83,12 +91,12 @@ void find_slow_device(const struct inquiry *inquiry)
 			      inquiry->name);
 	finding_evidence(
 		finding,
-		"D2C averages %s, with a 99th percentile of %s. While busy it held %.1f requests at a time, and %.0f%% of them needed a seek.",
+		"A request takes %s there on average, with a 99th percentile of %s. While busy it held %.1f requests at a time, and %.0f%% of them needed a seek.",
 		mean_of(disk, PHASE_D2C).text, format_duration(histogram_percentile(d2c, 990)).text,
 		depth,
 		100 - 100 * share_of(disk->issue_seeks.adjacent,
 				     disk->issue_seeks.distances.count));
-	attribute(
+	attribute_waits(
 		inquiry, finding,
 		depth >= DEEP_QUEUE ?
 			"Give it fewer requests at once, or spread them over more disks. The cgroup's io.max can hold back one program." :
@@ -104,10 +112,10 @@ void find_request_wait(const struct inquiry *inquiry)
 		return;
 	finding = finding_add(inquiry, "%s cannot keep up: requests wait for a free slot",
 			      inquiry->name);
-	finding_evidence(finding, "Q2G averages %s, and is %.0f%% of the time from Q to C.",
+	finding_evidence(finding, "That takes %s on average, which is %.0f%% of a request's time.",
 			 mean_of(inquiry->disk, PHASE_Q2G).text,
 			 percent_of_await(await, await->slot_ns));
-	attribute(
+	attribute_waits(
 		inquiry, finding,
 		"Lower the load, or use a faster device. A larger queue/nr_requests helps only with bursts; queue/wbt_lat_usec also holds writes here.");
 }
@@ -125,10 +133,10 @@ void find_scheduler_wait(const struct inquiry *inquiry)
 			      "Requests for %s spend longer in the scheduler than on the device",
 			      inquiry->name);
 	finding_evidence(finding,
-			 "A bio waits %s in the queue, %.0f%% of its time, and then takes %s.",
+			 "A request waits %s in the queue, %.0f%% of its time, and then takes %s.",
 			 per_bio(await, queued_ns).text, percent_of_await(await, queued_ns),
 			 per_bio(await, await->device_ns).text);
-	attribute(
+	attribute_waits(
 		inquiry, finding,
 		inquiry->busy >= DEVICE_BOUND_BUSY ?
 			"The device takes fewer requests than it is offered: raise its queue depth if it allows, or submit fewer at once." :
@@ -147,10 +155,10 @@ void find_plugging(const struct inquiry *inquiry)
 			      inquiry->name);
 	finding_evidence(
 		finding,
-		"Of the %s from Q to D, a bio spends %s in its task's plug: %.0f%% of all its time.",
+		"Of the %s before it reaches the driver, a request spends %s in its own task's batch: %.0f%% of all its time.",
 		per_bio(await, await->scheduler_ns).text, per_bio(await, await->plugged_ns).text,
 		percent_of_await(await, await->plugged_ns));
-	attribute(
+	attribute_waits(
 		inquiry, finding,
 		"The kernel gathers a batch before it sends any. If latency matters more than merging, submit smaller batches, with no slow work among them.");
 }
@@ -167,12 +175,13 @@ void find_device_bound(const struct inquiry *inquiry)
 	finding = finding_add(inquiry,
 			      "The time on %s goes to the driver, the transport or the device",
 			      inquiry->name);
-	finding_evidence(finding,
-			 "D2C is %.0f%% of Q2C (%s of %s), and while in use it was %.0f%% busy.",
-			 percent_of_await(&phases->await, phases->await.device_ns),
-			 mean_of(inquiry->disk, PHASE_D2C).text,
-			 mean_of(inquiry->disk, PHASE_Q2C).text, 100 * inquiry->busy);
-	attribute(
+	finding_evidence(
+		finding,
+		"A request spends %.0f%% of its time there (%s of %s), and while in use it was %.0f%% busy.",
+		percent_of_await(&phases->await, phases->await.device_ns),
+		mean_of(inquiry->disk, PHASE_D2C).text, mean_of(inquiry->disk, PHASE_Q2C).text,
+		100 * inquiry->busy);
+	attribute_waits(
 		inquiry, finding,
 		"Tuning the block layer will not help. Look beneath it: smartctl or nvme smart-log, the controller and its link, or the host and network of a virtual disk.");
 }
@@ -197,7 +206,7 @@ void find_slow_layer(const struct inquiry *inquiry)
 		return;
 	finding = finding_add(inquiry, "%s adds more time than the disks beneath it take",
 			      inquiry->name);
-	finding_evidence(finding, "Its Q2C averages %s, and theirs at most %s.",
+	finding_evidence(finding, "Its requests take %s on average, and theirs at most %s.",
 			 format_duration(own_ns).text, format_duration(below_ns).text);
 	attribute(
 		inquiry, finding,
@@ -215,10 +224,10 @@ void find_idle_device(const struct inquiry *inquiry)
 		return;
 	finding = finding_add(inquiry, "Nothing keeps %s busy, so storage may not be the problem",
 			      inquiry->name);
-	finding_evidence(
-		finding,
-		"A bio comes every %s (Q2Q) and takes %s (Q2C). While in use it was %.1f%% busy.",
-		mean_of(disk, PHASE_Q2Q).text, mean_of(disk, PHASE_Q2C).text, 100 * inquiry->busy);
+	finding_evidence(finding,
+			 "A request comes every %s and takes %s. While in use it was %.1f%% busy.",
+			 mean_of(disk, PHASE_Q2Q).text, mean_of(disk, PHASE_Q2C).text,
+			 100 * inquiry->busy);
 	attribute(
 		inquiry, finding,
 		"If the program is slow, see what it does between its I/Os: CPU, locks or the network.");

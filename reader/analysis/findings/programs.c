@@ -59,7 +59,9 @@ void find_fsync_bound(const struct inquiry *inquiry)
 		format_duration(process->last_ns - process->first_ns).text,
 		format_duration(fsync_time(process) / calls).text,
 		format_size(process->counters[USAGE_WRITE_BYTES] / calls).text);
-	finding->process = process;
+	finding_blame(finding, process);
+	finding->victim = finding->cause;
+	finding->ns = fsync_time(process);
 	finding->file = map_get(&summary->usage.tables[GROUP_FILE].rows, process->synced_file);
 	finding->next_step =
 		"Sync less often by putting more in each commit, or use fdatasync on a preallocated file. 'slow --op FSYNC' shows what each one waited for.";
@@ -71,17 +73,14 @@ static uint64_t unused_pages(const struct usage *row)
 }
 
 /* Every cold start reads around its faults in these, and uses only part. */
-static bool is_code(const struct usage *file)
+static bool holds_code(const struct usage *file)
 {
-	const char *path = file->group.name ?: "", *extension = strrchr(path, '.');
-
-	return strstr(path, "/bin/") || strstr(path, "/sbin/") || strstr(path, ".so.") ||
-	       (extension && !strcmp(extension, ".so"));
+	return is_code(file->group.name ?: "");
 }
 
 static uint64_t unused_data_pages(const struct usage *file)
 {
-	return is_code(file) ? 0 : unused_pages(file);
+	return holds_code(file) ? 0 : unused_pages(file);
 }
 
 void find_wasted_readahead(const struct inquiry *inquiry)
@@ -98,7 +97,7 @@ void find_wasted_readahead(const struct inquiry *inquiry)
 	if (summary->gap_count)
 		return;
 	while ((file = map_next(&summary->usage.tables[GROUP_FILE].rows, &cursor))) {
-		if (is_code(file)) {
+		if (holds_code(file)) {
 			unused -= unused_pages(file);
 			used -= file->counters[USAGE_MISS_PAGES];
 		}
@@ -111,7 +110,7 @@ void find_wasted_readahead(const struct inquiry *inquiry)
 	finding_evidence(finding, "%s of the %s brought into the cache (%.0f%%) went unread.",
 			 format_size(unused).text, format_size(unused + used).text,
 			 100 * share_of(unused, unused + used));
-	finding->process = worst(summary, GROUP_PROCESS, unused_pages);
+	finding_blame(finding, worst(summary, GROUP_PROCESS, unused_pages));
 	finding->file = worst(summary, GROUP_FILE, unused_data_pages);
 	finding->next_step =
 		"Have the program give POSIX_FADV_RANDOM or MADV_RANDOM, or lower the disk's queue/read_ahead_kb.";
@@ -176,7 +175,7 @@ void find_write_amplification(const struct inquiry *inquiry)
 		format_size(asked).text, format_size(written).text,
 		format_size(amplification->classes[CLASS_JOURNAL].bytes[DIRECTION_WRITE]).text,
 		format_size(amplification->classes[CLASS_METADATA].bytes[DIRECTION_WRITE]).text);
-	finding->process = worst(summary, GROUP_PROCESS, excess_written);
+	finding_blame(finding, worst(summary, GROUP_PROCESS, excess_written));
 	if (blame_small_files(summary, finding)) {
 		finding->next_step =
 			"Each file takes whole blocks, an inode and a directory entry. Keep small records together in fewer files, or use a file system that stores them inline.";

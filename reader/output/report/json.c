@@ -20,12 +20,13 @@ void report_put_finding(struct json_writer *json, const struct finding *finding)
 	json_string(json, "title", finding->title);
 	json_string(json, "evidence", finding->evidence);
 	put_device_number(json, finding->device);
-	if (finding->process)
-		json_unsigned(json, "pid", finding->process->group.pid);
-	else
-		json_string(json, "pid", NULL);
-	json_string(json, "comm", finding->process ? finding->process->group.name : NULL);
-	json_string(json, "path", finding->file ? finding->file->group.name : NULL);
+	json_unsigned_if(json, "pid", finding->cause.name, finding->cause.pid);
+	json_string(json, "comm", finding->cause.name);
+	json_string(json, "cgroup", finding->cause.program ? finding->cause.program->cgroup : NULL);
+	json_string(json, "path", finding->file ? finding->file->group.name : finding->path);
+	json_unsigned_if(json, "victim_pid", finding->victim.name, finding->victim.pid);
+	json_string(json, "victim_comm", finding->victim.name);
+	json_unsigned_if(json, "ns", finding->ns, finding->ns);
 	json_string(json, "next_step", finding->next_step);
 	json_close(json, '}');
 }

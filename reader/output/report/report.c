@@ -95,12 +95,45 @@ static void add_gaps(struct report *report)
 	table->left_out = MAX(summary->totals.gaps, table->row_count) - table->row_count;
 }
 
+static void add_blame(struct report *report)
+{
+	static const struct column columns[] = {
+		{ "victim_pid", "PID", UNIT_ID },
+		{ "victim_comm", "WAITED", UNIT_TEXT },
+		{ "pid", "PID", UNIT_ID },
+		{ "comm", "FOR", UNIT_TEXT },
+		{ "cgroup", "IN CGROUP", UNIT_TEXT },
+		{ "reason", "REASON", UNIT_TEXT },
+		{ "ns", "TIME", UNIT_DURATION },
+		{ 0 },
+	};
+	static const struct table_spec spec = { "blame", "Who waited for whom", NULL, TABLE_LIST,
+						columns };
+	const struct waiting *waiting = &report->summary->waiting;
+	struct table *table = report_table(report, &spec);
+
+	for (size_t i = 0; i < MIN(waiting->rows.count, report->row_limit); i++) {
+		const struct blame_row *row = waiting->ranked[i];
+
+		table_row(table, NULL, true);
+		table_whole_if(table, row->victim_pid, row->victim_pid);
+		table_text(table, row->victim->name);
+		table_whole_if(table, row->pid, row->pid);
+		table_text(table, or_unknown(row->culprit->name));
+		table_text(table, or_unknown(row->culprit->cgroup));
+		table_text(table, wait_reason_name(row->reason));
+		table_whole(table, row->ns);
+	}
+	table->left_out = waiting->rows.count - table->row_count;
+}
+
 int report_build(struct report *report)
 {
 	int error = findings_collect(&report->findings, report->summary);
 
 	add_trace(report);
 	add_gaps(report);
+	add_blame(report);
 	report_add_program_tables(report);
 	report_add_disk_tables(report);
 	for (size_t i = 0; i < report->table_count; i++)
@@ -165,14 +198,15 @@ const char *report_when_nothing_found(const struct report *report)
 
 void report_describe_culprit(const struct finding *finding, struct buffer *text)
 {
-	const struct group *process = finding->process ? &finding->process->group : NULL;
 	const struct group *file = finding->file ? &finding->file->group : NULL;
+	const char *path = file ? file->name : finding->path;
+	const struct party *cause = &finding->cause;
 
-	if (process)
-		buffer_printf(text, "%s (pid %u)%s", *process->name ? process->name : "[unnamed]",
-			      process->pid, file ? ", " : "");
-	if (file && file->name)
-		buffer_printf(text, "%s", file->name);
+	if (cause->name)
+		buffer_printf(text, "%s (pid %u)%s", *cause->name ? cause->name : "[unnamed]",
+			      cause->pid, file || path ? ", " : "");
+	if (path)
+		buffer_printf(text, "%s", path);
 	else if (file)
 		buffer_printf(text, "inode %" PRIu64 " of %u:%u", file->ino, DEV_MAJOR(file->dev),
 			      DEV_MINOR(file->dev));

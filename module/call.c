@@ -56,8 +56,10 @@ static __always_inline bool fold_return(struct iotrace_cpu *cpu, struct iotrace_
 {
 	struct iotrace_record *record = iotrace_held(cpu);
 
-	if (!record || record->task != task->slot || record->type > IOTRACE_META ||
-	    (record->flags & IOTRACE_CALL_APPEND) || task->switches != iotrace_context_switches())
+	if (!record || unlikely(record->task != task->slot) ||
+	    unlikely(record->type > IOTRACE_META) ||
+	    unlikely(record->flags & IOTRACE_CALL_APPEND) ||
+	    unlikely(task->switches != iotrace_context_switches()))
 		return false;
 	record->flags |= IOTRACE_CALL_ENDED | task->result_flags;
 	record->call.result = result;
@@ -95,7 +97,7 @@ static void on_syscall_exit(void *unused, struct pt_regs *regs, long result)
 {
 	const struct iotrace_task *task = this_cpu_read(iotrace_cpus.task);
 
-	if (READ_ONCE(task->owner) == current ? task->calling | task->in_other :
+	if (READ_ONCE(task->owner) == current ? task->calling || task->in_other :
 						!iotrace_is_current_stranger(task))
 		end_call(result);
 }

@@ -13,6 +13,15 @@
 #include "clock.h"
 #include "uapi/iotrace.h"
 
+/* The kernel is built to keep every test for NULL, even of a pointer that has just been followed. */
+#define known_not_null(pointer)                   \
+	({                                        \
+		typeof(pointer) known_ = pointer; \
+		if (!known_)                      \
+			__builtin_unreachable();  \
+		known_;                           \
+	})
+
 struct dentry;
 struct iotrace_names;
 struct iotrace_ring;
@@ -82,6 +91,7 @@ static __always_inline struct iotrace_record *iotrace_reserve(struct iotrace_cpu
 		if (!record)
 			return NULL;
 	}
+	record = known_not_null(record);
 	record->time = iotrace_clock_now(&cpu->clock);
 	record->type = type;
 	record->kind = kind;
@@ -125,7 +135,7 @@ static __always_inline void iotrace_hold(struct iotrace_cpu *cpu, struct iotrace
 
 static __always_inline struct iotrace_record *iotrace_held(struct iotrace_cpu *cpu)
 {
-	return cpu->head != cpu->next ? cpu->head : NULL;
+	return likely(cpu->head != cpu->next) ? known_not_null(cpu->head) : NULL;
 }
 
 /* Sends the name for the TASK or FILE that follows. On failure, @counter has lost one. */

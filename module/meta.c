@@ -46,7 +46,7 @@ struct meta_syscall {
 	} operands[OPERANDS];
 	u8 offset, size;
 	u8 open_flags, open_how, removal_flags;
-};
+} __aligned(16);
 
 #define ARG(n) ((n) + 1)
 #define FD(n) .operands[FIRST] = { .fd = ARG(n) }
@@ -372,7 +372,7 @@ static void note_file_system(struct iotrace_task *task, const struct vfsmount *m
 }
 
 /* The lookup may still be in RCU mode, with no reference to what it has found. */
-static void on_lookup_complete(const struct hooked_call *hooked)
+static __always_inline void on_lookup_complete(const struct hooked_call *hooked)
 {
 	const struct path *lookup = hook_pointer(hooked, 0);
 	unsigned long interrupts;
@@ -390,8 +390,10 @@ static void on_lookup_complete(const struct hooked_call *hooked)
 	iotrace_leave(interrupts);
 }
 
+DEFINE_DIRECT_HOOK(on_lookup_complete)
+
 /* A lookup that has failed still holds the last directory that it came to. */
-static void on_lookup_end(const struct hooked_call *hooked)
+static __always_inline void on_lookup_end(const struct hooked_call *hooked)
 {
 	const struct path *lookup = hook_pointer(hooked, 0);
 	unsigned long interrupts;
@@ -404,6 +406,8 @@ static void on_lookup_end(const struct hooked_call *hooked)
 		note_file_system(task, lookup->mnt);
 	iotrace_leave(interrupts);
 }
+
+DEFINE_DIRECT_HOOK(on_lookup_end)
 
 void iotrace_meta_prepare(void)
 {
@@ -474,8 +478,10 @@ const struct iotrace_hook iotrace_meta_hooks[] = {
 	BARE_HOOK("fcntl_getlk", on_syscall, META, BEGINS),
 	BARE_HOOK("fcntl_setlk", on_syscall, META, BEGINS),
 #endif
-	PRIVATE_HOOK(complete_walk, (void *), on_lookup_complete, META, NAMES),
-	PRIVATE_HOOK(terminate_walk, (void *), on_lookup_end, META, NAMES),
+	PRIVATE_HOOK(complete_walk, (void *), on_lookup_complete, META, NAMES,
+		     .direct = DIRECT_HOOK(on_lookup_complete)),
+	PRIVATE_HOOK(terminate_walk, (void *), on_lookup_end, META, NAMES,
+		     .direct = DIRECT_HOOK(on_lookup_end)),
 #ifdef CONFIG_SECURITY_PATH
 	PUBLIC_HOOK(security_path_unlink, (struct path *, struct dentry *), on_entry, META, NAMES),
 	PUBLIC_HOOK(security_path_rmdir, (struct path *, struct dentry *), on_entry, META, NAMES),

@@ -70,8 +70,9 @@ static __always_inline bool iotrace_name_matches(const struct iotrace_name *name
 {
 	const struct dentry *dentry = path->dentry;
 
-	return name->inode == inode && name->dentry == dentry && name->mount == path->mnt &&
-	       name->name_hash == READ_ONCE(dentry->d_name.hash_len);
+	return likely(name->inode == inode) && likely(name->dentry == dentry) &&
+	       likely(name->mount == path->mnt) &&
+	       likely(name->name_hash == READ_ONCE(dentry->d_name.hash_len));
 }
 
 static __always_inline u32 iotrace_name_stamp(const struct iotrace_name *name)
@@ -90,8 +91,8 @@ static __always_inline int iotrace_file_slot(struct iotrace_cpu *cpu, const stru
 {
 	const struct iotrace_name *name = &cpu->names->entries[iotrace_name_index(path, inode)];
 
-	if (likely(iotrace_name_matches(name, path, inode) &&
-		   name->stamp == iotrace_name_stamp(name)))
+	if (iotrace_name_matches(name, path, inode) &&
+	    likely(name->stamp == iotrace_name_stamp(name)))
 		return name->slot;
 	return iotrace_file_name(cpu, file, path, inode, counter);
 }

@@ -118,13 +118,13 @@ static __always_inline bool iotrace_comm_is(const struct iotrace_comm *known,
 	/* In place: a copy on the stack would bring the stack protector into every hook. */
 	const struct iotrace_comm *now = (const void *)task->comm;
 
-	return known->words[0] == now->words[0] && known->words[1] == now->words[1];
+	return likely(known->words[0] == now->words[0]) && likely(known->words[1] == now->words[1]);
 }
 
 static __always_inline bool iotrace_task_is_unchanged(const struct iotrace_task *task)
 {
-	return iotrace_comm_is(&task->comm, current) && task->tid == current->pid &&
-	       task->cgroups == rcu_access_pointer(current->cgroups);
+	return iotrace_comm_is(&task->comm, current) && likely(task->tid == current->pid) &&
+	       likely(task->cgroups == rcu_access_pointer(current->cgroups));
 }
 
 /*
@@ -163,7 +163,8 @@ static __always_inline struct iotrace_task *iotrace_task_slot(struct iotrace_cpu
 {
 	struct iotrace_task *task = cpu->task;
 
-	return likely(READ_ONCE(task->owner) == current) ? task : iotrace_task_find_wanted(cpu);
+	return likely(READ_ONCE(task->owner) == current) ? known_not_null(task) :
+							   iotrace_task_find_wanted(cpu);
 }
 
 /* The current thread, whatever the filters; or NULL, having added one to @counter's losses. */

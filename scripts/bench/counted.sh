@@ -28,6 +28,11 @@ direct_reads()
 	run_workload direct /dev/nullb0
 }
 
+cached_stats()
+{
+	run_workload stat "$CACHED_FILE"
+}
+
 calls_without_io()
 {
 	run_workload no-io
@@ -128,9 +133,17 @@ row_filtered()
 	wait $bystander || :
 }
 
+row_stat()
+{
+	work "Cached stat, defaults" "instructions added" 700
+	baseline cached_stats
+	remark="untraced: ${bare%.*}" added iotrace iotrace
+	[ "$(jq .meta_calls "$OUTPUT"/IO_*/manifest.json)" -ge $CALLS ] || die "iotrace missed calls"
+}
+
 row_syscall()
 {
-	work "A system call that does no I/O, defaults" "instructions added" 90
+	work "A system call that does no I/O, defaults" "instructions added" 80
 	baseline calls_without_io
 	added iotrace iotrace
 }

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -73,6 +74,16 @@ static void take_turn(int fd, long n)
 	sem_wait(&turns[0]);
 }
 
+static const char *looked_up;
+
+static void look_up(int fd, long n)
+{
+	struct stat status;
+
+	if (stat(looked_up, &status))
+		err(1, "cannot look up %s", looked_up);
+}
+
 static int compare_times(const void *a, const void *b)
 {
 	const long long *x = a, *y = b;
@@ -112,6 +123,12 @@ static void direct_reads(char **args)
 	time_calls(read_block, fd, number(args[1]));
 }
 
+static void cached_stats(char **args)
+{
+	looked_up = args[0];
+	time_calls(look_up, -1, number(args[1]));
+}
+
 static void calls_without_io(char **args)
 {
 	time_calls(ask_parent, -1, number(args[0]));
@@ -122,8 +139,8 @@ static void switches(char **args)
 {
 	pid_t partner;
 
-	turns = mmap(NULL, 2 * sizeof(*turns), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
-		     0);
+	turns = mmap(NULL, 2 * sizeof(*turns), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+		     -1, 0);
 	if (turns == MAP_FAILED || sem_init(&turns[0], 1, 0) || sem_init(&turns[1], 1, 0))
 		err(1, "cannot make semaphores");
 	partner = fork();
@@ -197,6 +214,7 @@ static const struct mode {
 	void (*run)(char **args);
 } modes[] = { { "cached", "FILE READS", 2, cached_reads },
 	      { "direct", "DEVICE READS", 2, direct_reads },
+	      { "stat", "FILE CALLS", 2, cached_stats },
 	      { "no-io", "CALLS", 1, calls_without_io },
 	      { "switch", "SWITCHES", 1, switches },
 	      { "paced", "FILE SECONDS READS_PER_SECOND (0: flat out)", 3, paced_reads },

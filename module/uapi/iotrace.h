@@ -20,7 +20,7 @@
 #include <linux/types.h>
 
 /* Module and reader must agree on this exactly. */
-#define IOTRACE_PROTOCOL 1
+#define IOTRACE_PROTOCOL 2
 
 #define IOTRACE_FAMILY "iotrace"
 

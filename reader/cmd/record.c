@@ -10,12 +10,15 @@
 #include "capture/storage.h"
 #include "cmd/input.h"
 #include "cmd/record_options.h"
+#include "output/prometheus.h"
 #include "run/directory.h"
 #include "run/recorder.h"
 #include "util/files.h"
 #include "util/units.h"
 
 #define STATUS_LINE_NS (NSEC_PER_SEC / 2)
+#define METRICS_NS (5 * NSEC_PER_SEC)
+#define METRICS_RETRY_NS (60 * NSEC_PER_SEC)
 
 struct recording {
 	struct record_options options;
@@ -29,6 +32,9 @@ struct recording {
 	uint64_t started_ns; /* when the user was told so */
 	uint64_t shown_ns, shown_events;
 	bool warned_of_loss;
+	struct metrics metrics;
+	struct observer metrics_observer;
+	uint64_t metrics_due_ns;
 };
 
 static void warn_if_output_is_traced(const struct recording *recording)
@@ -86,6 +92,15 @@ static void show_status(struct recording *recording, uint64_t now)
 	recording->shown_events = events;
 }
 
+static int write_metrics(struct recording *recording, bool running)
+{
+	const char *path = recording->options.metrics_file;
+	int error = path ? prometheus_write(path, &recording->metrics, running) : 0;
+
+	recording->metrics_due_ns = monotonic_ns() + (error ? METRICS_RETRY_NS : METRICS_NS);
+	return error;
+}
+
 /* A signal comes first: Ctrl-C reaches the command too, which has then not failed. */
 static const char *reason_to_stop(struct recording *recording, uint64_t now)
 {
@@ -117,11 +132,15 @@ static int record(struct recording *recording)
 	announce(recording);
 	recording->started_ns = monotonic_ns();
 	recording->shown_ns = recording->started_ns;
+	write_metrics(recording, true);
 	child_release(&recording->child);
 	while (!error && !capture->finished) {
 		uint64_t now = monotonic_ns();
 
 		show_status(recording, now);
+		/* The trace is worth more than the metrics, so it goes on without them. */
+		if (now >= recording->metrics_due_ns)
+			write_metrics(recording, true);
 		if (!recording->stop_reason) {
 			recording->stop_reason = reason_to_stop(recording, now);
 			if (recording->stop_reason)
@@ -203,7 +222,12 @@ static int prepare(struct recording *recording)
 		recording->directory = directory_open(options->directory);
 		error = MIN(recording->directory, 0);
 	}
-	return error ?: capture_start(&recording->capture);
+	if (options->metrics_file) {
+		recording->metrics_observer = metrics_observer(&recording->metrics);
+		options->output.observer = &recording->metrics_observer;
+	}
+	/* Only now, since the file may be that of a recorder which is still running. */
+	return error ?: write_metrics(recording, false) ?: capture_start(&recording->capture);
 }
 
 static int run(struct recording *recording)
@@ -225,7 +249,7 @@ static int run(struct recording *recording)
 		status = recording->capture.progress.lost ? STATUS_NOT_WHOLE : STATUS_OK;
 	}
 	recorder_free(recorder);
-	return status;
+	return write_metrics(recording, false) ? STATUS_ERROR : status;
 }
 
 int cmd_record(int argc, char **argv)
@@ -242,6 +266,7 @@ int cmd_record(int argc, char **argv)
 		status = prepare(recording) ? STATUS_ERROR : run(recording);
 	child_dismiss(&recording->child);
 	capture_close(&recording->capture);
+	metrics_free(&recording->metrics);
 	anonymizer_destroy(recording->anonymizer);
 	if (recording->directory >= 0)
 		close(recording->directory);

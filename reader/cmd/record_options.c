@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cmd/input.h"
 #include "run/logs.h"
@@ -188,6 +189,8 @@ static const struct option_spec specs[] = {
 	  set_output_size, AT(output.keep_bytes) },
 	{ 0, "max-size", "SIZE", "Stop at this total", set_output_size, AT(output.max_bytes) },
 	{ 0, "sync", "SECONDS", "fsync the output this often", set_duration, AT(output.sync_ns) },
+	{ 0, "metrics", "FILE", "Keep totals here, for Prometheus's node_exporter", option_string,
+	  AT(metrics_file) },
 	{ 0, "anonymize", NULL, "Replace every name by a keyed hash before it is written",
 	  option_flag, AT(anonymize) },
 	{ 0, "key-file", "FILE", "With --anonymize: the key, so that names match across traces",
@@ -196,6 +199,13 @@ static const struct option_spec specs[] = {
 	  set_join_limit, AT(output.join_limit) },
 	{ 0 },
 };
+
+static bool is_replaceable(const char *path)
+{
+	struct stat status;
+
+	return *path && strcmp(path, "-") && (lstat(path, &status) || S_ISREG(status.st_mode));
+}
 
 static int check_together(const struct record_options *options, const struct command_line *line)
 {
@@ -209,6 +219,10 @@ static int check_together(const struct record_options *options, const struct com
 		return fail(
 			EINVAL,
 			"--probes classic and --no-results have only vfs, block and cache; give -l some of those");
+	if (options->metrics_file && !is_replaceable(options->metrics_file))
+		return fail(EINVAL,
+			    "--metrics %s: give a plain file, which is replaced again and again",
+			    options->metrics_file);
 	if (options->key_file && !options->anonymize)
 		return fail(EINVAL, "--key-file alone would hide nothing; add --anonymize");
 	if (output->keep_bytes && !splits)

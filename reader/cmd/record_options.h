@@ -7,7 +7,7 @@
 
 struct record_options {
 	const char *directory; /* "-" for standard output */
-	const char *key_file;
+	const char *key_file, *metrics_file;
 	bool whole_machine, as_root, anonymize;
 	struct capture_options capture;
 	struct output_options output;

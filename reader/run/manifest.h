@@ -16,6 +16,7 @@ struct output_options {
 	bool no_logs;
 	uint64_t duration_ns, split_ns, split_bytes, keep_bytes, max_bytes, sync_ns, join_limit;
 	char *const *command; /* or NULL */
+	const struct observer *observer; /* is shown each run in turn; or NULL */
 	const struct pseudonym_key *key; /* NULL unless names are to be hidden */
 };
 

@@ -107,6 +107,7 @@ int recorder_open(struct recorder *recorder, struct capture *capture,
 	};
 	recorder->info.join_limit = options->join_limit;
 	recorder->setup.key = options->key;
+	recorder->setup.observer = options->observer;
 	if (options->key)
 		anonymize_info(options->key, &recorder->info);
 	error = disk_snapshot_take(&recorder->before);

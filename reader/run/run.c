@@ -116,6 +116,7 @@ static int create_files(struct run *run)
 int run_open(struct run *run, const struct run_setup *setup, const struct trace_info *info,
 	     const struct manifest *manifest)
 {
+	unsigned int observer_count = 1;
 	int error;
 
 	*run = (struct run){
@@ -132,8 +133,10 @@ int run_open(struct run *run, const struct run_setup *setup, const struct trace_
 	if (error)
 		return error;
 	if (run->logs)
-		run->observers[1] = logs_observer(run->logs);
-	error = model_new(&run->model, &run->info, NULL, run->observers, run->logs ? 2 : 1);
+		run->observers[observer_count++] = logs_observer(run->logs);
+	if (setup->observer)
+		run->observers[observer_count++] = *setup->observer;
+	error = model_new(&run->model, &run->info, NULL, run->observers, observer_count);
 	run->manifest.model = run->model;
 	return error || !run->archive ? error : update_manifest(run, false);
 }

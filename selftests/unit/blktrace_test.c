@@ -3,9 +3,10 @@
 #include <byteswap.h>
 #include <linux/blktrace_api.h>
 
-#include "kselftest_harness.h"
 #include "trace/blktrace/blktrace.h"
 #include "trace/blktrace/inflight.h"
+
+#include <kselftest_harness.h>
 
 #define SDA DEV_MAKE(8, 0)
 #define VOLUME DEV_MAKE(253, 0)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The map and the set of ranges, each against a plain array. */
-#include <kselftest_harness.h>
-
 #include "lib/generate.h"
 #include "model/names/ranges.h"
 #include "util/map.h"
+
+#include <kselftest_harness.h>
 
 #define KEYS 300
 #define PAGES 200

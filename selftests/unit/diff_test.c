@@ -4,7 +4,7 @@
 
 #include "output/diff/diff.h"
 
-#include "generate.h"
+#include "lib/generate.h"
 
 #include <kselftest_harness.h>
 

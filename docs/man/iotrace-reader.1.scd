@@ -138,6 +138,9 @@ Findings first, then processes, files, the page cache and each device's phases.
 *--json*
 	Print JSON.
 
+*--brief*
+	Print only the findings, where the time went, and the leading rows.
+
 *--html* _FILE_
 	Also write one page with charts, which works offline.
 

@@ -13,6 +13,21 @@ static struct group named(uint64_t number, const char *name, size_t length)
 			       .name_length = length };
 }
 
+static struct group by_cgroup(const struct subject *subject)
+{
+	const char *cgroup = subject->task ? subject->task->cgroup : "";
+
+	return *cgroup ? named(0, cgroup, strlen(cgroup)) : (struct group){ 0 };
+}
+
+static struct group cgroup_as_task(const struct subject *subject)
+{
+	struct group group = by_cgroup(subject);
+
+	group.is_cgroup = true;
+	return group;
+}
+
 /* A process that executes another program starts a new row, as each did its own I/O. */
 static struct group by_process(const struct subject *subject)
 {
@@ -21,6 +36,8 @@ static struct group by_process(const struct subject *subject)
 
 	if (!task)
 		return group;
+	if (task->is_cgroup)
+		return cgroup_as_task(subject);
 	group = named(key_with(0, task->pid), task->process_comm, strlen(task->process_comm));
 	group.pid = task->pid;
 	return group;
@@ -33,6 +50,8 @@ static struct group by_thread(const struct subject *subject)
 
 	if (!task)
 		return group;
+	if (task->is_cgroup)
+		return cgroup_as_task(subject);
 	group = named(key_with(0, task->tid), task->comm, strlen(task->comm));
 	group.pid = task->pid;
 	group.tid = task->tid;
@@ -43,14 +62,8 @@ static struct group by_program(const struct subject *subject)
 {
 	struct group process = by_process(subject);
 
-	return process.key ? named(1, process.name, process.name_length) : process;
-}
-
-static struct group by_cgroup(const struct subject *subject)
-{
-	const char *cgroup = subject->task ? subject->task->cgroup : "";
-
-	return *cgroup ? named(0, cgroup, strlen(cgroup)) : (struct group){ 0 };
+	return process.key && !process.is_cgroup ? named(1, process.name, process.name_length) :
+						   process;
 }
 
 static struct group by_file(const struct subject *subject)

@@ -27,6 +27,7 @@ struct group {
 	uint64_t key; /* 0 for a row that stands for no one thing */
 	uint64_t ino;
 	uint32_t pid, tid, dev;
+	bool is_cgroup; /* It stands among processes for I/O of which only the cgroup is known. */
 	const char *name; /* raw; NULL if unknown */
 	size_t name_length;
 };

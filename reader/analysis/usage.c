@@ -218,6 +218,13 @@ int usage_add_call(struct usage_set *set, const struct operation *call)
 		row->counters[USAGE_TIMED_CALLS] += timed;
 		row->counters[USAGE_TIMED_CALL_NS] += timed ? latency_ns : 0;
 	}
+	/* Most calls only run, and that reason comes first. */
+	for (uint64_t reason = 0, left = latency_ns; left && reason < REASONS; reason++) {
+		if (!call->reason_ns[reason])
+			continue;
+		usage_charge(set, USAGE_REASON_NS + reason, call->reason_ns[reason]);
+		left -= call->reason_ns[reason];
+	}
 	if (call->type == OP_FSYNC) {
 		usage_charge(set, USAGE_FSYNCS, 1);
 		usage_charge(set, USAGE_FSYNC_NS, latency_ns);
@@ -278,6 +285,17 @@ int usage_add_part(struct usage_set *set, const struct trace_info *info,
 	if (part->class == CLASS_DATA || part->class == CLASS_WRITEBACK)
 		usage_charge(set, USAGE_DATA_WRITE_BYTES, part->bytes);
 	return 0;
+}
+
+enum wait_reason usage_main_wait(const struct usage *row)
+{
+	const uint64_t *ns = row->counters + USAGE_REASON_NS;
+	enum wait_reason longest = REASON_CPU + 1;
+
+	for (enum wait_reason reason = longest; reason < REASONS; reason++)
+		if (ns[reason] > ns[longest])
+			longest = reason;
+	return ns[longest] > row->counters[USAGE_WAIT_NS] / 10 ? longest : REASON_CPU;
 }
 
 static bool has_anything(const struct usage *row)

@@ -8,7 +8,7 @@
 
 #define USAGE_EARLIER_NAMES 4
 
-/* At this many rows, about 20 MiB and their names, the lighter half is summed into one. */
+/* At this many rows, about 28 MiB and their names, the lighter half is summed into one. */
 #define USAGE_ROWS_MAX (1 << 16)
 
 enum direction {
@@ -39,8 +39,9 @@ enum usage_counter {
 	USAGE_DATA_WRITE_BYTES, /* of those, what is not the file system's own */
 	USAGE_FOLLOWING_CALLS, /* reads and writes after the first of a process on a file */
 	USAGE_SEQUENTIAL_CALLS, /* of those, the ones that began where the last ended */
+	USAGE_REASON_NS, /* one for each enum wait_reason, which add up to USAGE_WAIT_NS */
 	/* These come last: flushes and discards add to nothing else. */
-	USAGE_REQUESTS,
+	USAGE_REQUESTS = USAGE_REASON_NS + REASONS,
 	USAGE_TIMED_REQUESTS,
 	USAGE_TIMED_REQUEST_NS,
 	USAGE_COUNTERS
@@ -89,6 +90,9 @@ int usage_add_part(struct usage_set *set, const struct trace_info *info,
 /* For any other amount: finds the subject's rows, to which usage_charge() then adds. */
 int usage_find_rows(struct usage_set *set, const struct subject *subject);
 void usage_charge(struct usage_set *set, enum usage_counter counter, uint64_t amount);
+
+/* What it waited for longest; REASON_CPU if no wait took a tenth of its time in calls. */
+enum wait_reason usage_main_wait(const struct usage *row);
 
 /* DIRECTIONS for a request that moves no data. */
 static inline enum direction direction_of(enum iotrace_op op)

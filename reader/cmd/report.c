@@ -8,13 +8,14 @@
 /* The build leaves the page out when dygraphs is missing. */
 #pragma weak report_print_html
 
+#define BRIEF_ROWS 5
 #define TEXT_ROWS 10
 #define HTML_ROWS 100
 #define CHART_BINS 1000
 #define SLOWEST_SHOWN 10
 
 struct settings {
-	bool json;
+	bool json, brief;
 	const char *html;
 	size_t rows; /* 0 for each form's default */
 	enum usage_order order;
@@ -58,6 +59,8 @@ static int set_order(void *target, const char *value)
 static const struct option_spec options[] = {
 	{ 0, "json", NULL, "Print JSON in place of text", option_flag,
 	  offsetof(struct settings, json) },
+	{ 0, "brief", NULL, "Print only the findings, where the time went, and the leading rows",
+	  option_flag, offsetof(struct settings, brief) },
 	{ 0, "html", "FILE", "Also write one page with charts, which works offline", option_string,
 	  offsetof(struct settings, html) },
 	{ 0, "by", "KEY", "Lead with a row for each thread, program, path, directory, extension...",
@@ -93,10 +96,12 @@ static int write_page(const struct settings *settings, const struct analyses *an
 
 static int print_report(const struct settings *settings, const struct analyses *analyses)
 {
+	size_t rows = settings->json ? SIZE_MAX : TEXT_ROWS;
 	struct report report = { analyses->summary, settings->order,
-				 settings->rows		?:
-					 settings->json ? SIZE_MAX :
-							  TEXT_ROWS };
+				 settings->rows		 ?:
+					 settings->brief ? BRIEF_ROWS :
+							   rows,
+				 settings->brief };
 	int error = report_build(&report);
 
 	if (!error)

@@ -4,7 +4,29 @@
 #define MOVED (NEEDS_CALLS | NEEDS_BYTES_MOVED)
 #define TIMED (NEEDS_CALLS | NEEDS_RESULTS)
 
-/* Scripts find the columns of top --batch by their place, so those keep their order. */
+static void put_reasons(struct json_writer *json, const char *key, const void *data)
+{
+	const struct usage *row = data;
+
+	json_open(json, key, '{');
+	for (int reason = 0; reason < REASONS; reason++)
+		json_unsigned(json, wait_reason_name(reason),
+			      row->counters[USAGE_REASON_NS + reason]);
+	json_close(json, '}');
+}
+
+static struct cell reasons_cell(const struct usage *row)
+{
+	return (struct cell){ true, .nested = { put_reasons, row } };
+}
+
+static struct cell main_wait_cell(const struct usage *row)
+{
+	return (struct cell){ row->counters[USAGE_WAIT_NS],
+			      .text = (char *)wait_reason_name(usage_main_wait(row)) };
+}
+
+/* Scripts find the columns of top --batch by their place, so a new one there must be .late. */
 const struct usage_column usage_columns[] = {
 	{ "calls", "CALLS", "CALLS", UNIT_COUNT, NEEDS_CALLS, USAGE_CALLS, .words = "calls" },
 	{ "read_bytes", "READ", "READ", UNIT_BYTES, MOVED, USAGE_READ_BYTES,
@@ -37,7 +59,11 @@ const struct usage_column usage_columns[] = {
 	  USAGE_DISK_WRITE_BYTES, .words = "bytes written to disk" },
 	{ "disk_ns", NULL, "D-LAT", UNIT_DURATION, 0, USAGE_TIMED_REQUEST_NS,
 	  USAGE_TIMED_REQUESTS },
-	{ "meta_calls", "META", "META", UNIT_COUNT, NEEDS_META, USAGE_META_CALLS },
+	{ "meta_calls", "META", "META", UNIT_COUNT, NEEDS_META, USAGE_META_CALLS,
+	  .words = "metadata calls", .late = true },
+	{ "reasons", NULL, NULL, UNIT_NESTED, TIMED, .cell = reasons_cell },
+	{ "main_wait", "MAIN WAIT", "MAIN WAIT", UNIT_TEXT, TIMED | NEEDS_WAITS,
+	  .cell = main_wait_cell, .late = true },
 	{ 0 },
 };
 
@@ -48,6 +74,7 @@ unsigned int usage_known(const struct trace_info *info)
 	return (info->layers & IOTRACE_LAYER_VFS ? NEEDS_CALLS : 0) |
 	       (info->layers & IOTRACE_LAYER_META ? NEEDS_META : 0) |
 	       (info->layers & IOTRACE_LAYER_CACHE ? NEEDS_CACHE : 0) |
+	       (info->layers & IOTRACE_LAYER_WAIT && !classic ? NEEDS_WAITS : 0) |
 	       (info->layers & IOTRACE_LAYER_BLOCK ? NEEDS_BLOCK : 0) |
 	       (classic || (info->options & IOTRACE_OPTION_NO_RESULTS) ? 0 : NEEDS_RESULTS) |
 	       (!classic && (info->options & IOTRACE_OPTION_NO_RESULTS) ? 0 : NEEDS_BYTES_MOVED) |
@@ -67,6 +94,8 @@ struct cell usage_cell(const struct usage_column *column, unsigned int known,
 
 	if ((column->needs & ~known) || !per)
 		return (struct cell){ 0 };
+	if (column->cell)
+		return column->cell(row);
 	if (unit_is_real(column->unit))
 		return (struct cell){ true, .real = (double)amount / per };
 	return (struct cell){ true,
@@ -116,8 +145,8 @@ void table_group_row(struct table *table, const struct usage_table *usage, unsig
 {
 	const struct group *group = &row->group;
 
-	table_whole_if(table, group->key, group->pid);
-	table_whole_if(table, group->key, group->tid);
+	table_whole_if(table, group->key && !group->is_cgroup, group->pid);
+	table_whole_if(table, group->key && !group->is_cgroup, group->tid);
 	table_whole_if(table, group->key, group->ino);
 	table_device(table, group->dev);
 	table_text(table, row == &usage->others ? "[others]" : group->name);
@@ -128,7 +157,10 @@ void table_group_row(struct table *table, const struct usage_table *usage, unsig
 
 		if (column->rare && cell.whole)
 			table->columns[table->filled].title = column->title;
-		table_cell(table, cell);
+		if (unit_is_text(column->unit))
+			table_text(table, cell.known ? cell.text : NULL);
+		else
+			table_cell(table, cell);
 	}
 	table_text(table, label);
 }

@@ -15,6 +15,7 @@ enum {
 	NEEDS_REQUESTS = 16,
 	NEEDS_FILES = 32, /* behind pages and requests */
 	NEEDS_BYTES_MOVED = 64,
+	NEEDS_WAITS = 128,
 	NEEDS_META = 128,
 };
 
@@ -26,7 +27,9 @@ struct usage_column {
 	unsigned int needs;
 	enum usage_counter counter;
 	enum usage_counter per; /* what the counter is divided by, if anything */
+	struct cell (*cell)(const struct usage *row); /* for a figure that is no counter */
 	const char *words; /* what diff calls it; NULL if it does not judge it */
+	bool late; /* top has it after the name, or on a wide screen, and only if the trace can tell */
 	bool rare; /* people see it only if some row has any */
 };
 

@@ -50,7 +50,7 @@ bytes_asked_for_are_not_shown_as_moved()
 		.hit_pages == 512"
 	holds '.operations.READ.bytes == null and .amplification == {}'
 	"$IOTRACE_READER" top "$DIR/no-results" --path big --total >"$TMP/top"
-	assert_equal - "$(awk '$NF == "dd" { print $3 }' "$TMP/top")"
+	assert_equal - "$(awk '$11 == "dd" { print $3 }' "$TMP/top")"
 }
 
 small_files_are_rounded_up()
@@ -91,6 +91,22 @@ a_filtered_recording_does_too_and_says_so()
 	rm -r "$TMP/anonymous"
 }
 
+time_is_split_by_reason()
+{
+	report "$DIR/filtered"
+	holds 'all(.groups[], .files[]; (.reasons | add) == .wait_ns) and
+		([.reasons[].ns] | add) == ([.groups[].wait_ns] | add)'
+	holds '.groups[] | select(.name == "database") | .reasons.device >= 20 * 20e6'
+	assert_status 0 "$IOTRACE_READER" report "$DIR/filtered" --brief --path /dev/slow
+	assert_equal 'Findings,Where the time went' "$(sed -n 's/^== //p' "$TMP/stdout" | head -n 2 | paste -sd,)"
+	assert_match '^== Processes' "$TMP/stdout"
+	assert_no_match '^== (Operations|Phases)' "$TMP/stdout"
+	report "$DIR/filtered" --path /dev/slow
+	"$IOTRACE_READER" top "$DIR/filtered" --path /dev/slow --total >"$TMP/top"
+	assert_equal "$(jq -r '.groups[] | select(.name == "database") | .main_wait' "$TMP/stdout")" \
+		"$(awk '$11 == "database" { print $13 }' "$TMP/top")"
+}
+
 # Latencies follow the host's load, so diff_test.c judges those.
 diff_sees_batching()
 {
@@ -108,7 +124,7 @@ for kernel in $KERNELS; do
 		a_clone_writes_no_page_and_a_copy_does stores_to_a_mapping_are_no_reads \
 		bytes_asked_for_are_not_shown_as_moved small_files_are_rounded_up \
 		a_filter_leaves_the_facts_of_a_device a_filtered_recording_does_too_and_says_so \
-		diff_sees_batching; do
+		time_is_split_by_reason diff_sees_batching; do
 		tap_test "$kernel: ${test//_/ }" $test
 	done
 done

@@ -38,9 +38,9 @@ live_on_a_terminal()
 	terminal_await 'No I/O in this time'
 	read_directly 100
 	terminal send-keys t
-	terminal_await ' 400K +0 +- +[0-9.]+[mu]?s +100 +400K +0 +[0-9.]+[mu]?s dd$'
+	terminal_await ' 400K +0 +- +[0-9.]+[mu]?s +100 +400K +0 +[0-9.]+[mu]?s dd( \([a-z_]+\))?$'
 	terminal send-keys d
-	terminal_await ' 100 +400K +0 .* vdb$'
+	terminal_await ' 100 +400K +0 .* vdb( \([a-z_]+\))?$'
 	terminal send-keys t
 	terminal_await 'No I/O in this time'
 	terminal send-keys C-c
@@ -58,7 +58,7 @@ live_into_a_pipe()
 	kill -TERM $!
 	wait $!
 	assert_equal '204800 50 204800' \
-		"$(awk '$NF == "dd" { r += $3; n += $7; d += $8 } END { print r, n, d }' "$TMP/tables")"
+		"$(awk '$11 == "dd" { r += $3; n += $7; d += $8 } END { print r, n, d }' "$TMP/tables")"
 	assert_equal 2 "$("$IOTRACE_READER" top -i 50ms -n 2 | grep -c '^#')"
 	# It must end when its reader does.
 	timeout 90 "$IOTRACE_READER" top -i 50ms | head -n 1
@@ -72,9 +72,9 @@ follows_a_growing_run()
 	await_line '^Tracing' "$TMP/recorder"
 	read_directly 10
 	terminal_start 80 24 "$IOTRACE_READER" top "$TMP/runs" --by device --total
-	terminal_await ' 10 +40K +0 .* vdb$'
+	terminal_await ' 10 +40K +0 .* vdb( \([a-z_]+\))?$'
 	read_directly 20
-	terminal_await ' 30 +120K +0 .* vdb$'
+	terminal_await ' 30 +120K +0 .* vdb( \([a-z_]+\))?$'
 	assert_no_match 'trace ended' "$TMP/screen"
 	kill -TERM $!
 	wait $!

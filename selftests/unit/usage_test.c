@@ -124,4 +124,25 @@ TEST_F(usage, a_file_has_its_last_name_and_the_earlier_ones)
 	EXPECT_STREQ("/2", earlier[3]);
 }
 
+TEST_F(usage, each_cgroup_that_stands_for_a_task_has_a_row)
+{
+	write_to(&self->set, (struct task){ .is_cgroup = true, .cgroup = "/a" }, 1, NULL, 2);
+	write_to(&self->set, (struct task){ .is_cgroup = true, .cgroup = "/b" }, 1, NULL, 1);
+	EXPECT_STREQ("/a=2 /b=1 of 2", rows_by(self, "process", 9));
+	EXPECT_STREQ("/a=2 /b=1 of 2", rows_by(self, "thread", 9));
+	EXPECT_STREQ("/a=2 /b=1 of 2", rows_by(self, "program", 9));
+}
+
+TEST(the_main_wait_is_the_longest_that_takes_a_tenth)
+{
+	struct usage row = { .counters = { [USAGE_WAIT_NS] = 1000,
+					   [USAGE_REASON_NS + REASON_CPU] = 850,
+					   [USAGE_REASON_NS + REASON_DEVICE] = 60,
+					   [USAGE_REASON_NS + REASON_LOCK] = 90 } };
+
+	EXPECT_EQ(REASON_CPU, usage_main_wait(&row));
+	row.counters[USAGE_REASON_NS + REASON_LOCK] = 110;
+	EXPECT_EQ(REASON_LOCK, usage_main_wait(&row));
+}
+
 TEST_HARNESS_MAIN

@@ -156,22 +156,42 @@ static bool read_column(const struct diff *diff, const struct usage_column *colu
 	return true;
 }
 
-/* Times are judged after the rest, and more strictly if nothing else has changed. */
-static void compare_usage(struct diff *diff, struct diff_group *group, bool times)
+static void compare_column(struct diff *diff, struct diff_group *group,
+			   const struct usage_column *column, bool explained)
 {
-	size_t earlier = diff->change_count;
+	struct change change = { group == &diff->totals ? NULL : group, .unit = column->unit,
+				 .adds_up = !column->per };
 
-	for (const struct usage_column *column = usage_columns; column->key; column++) {
-		struct change change = { group == &diff->totals ? NULL : group,
-					 .unit = column->unit, .adds_up = !column->per };
+	if (!read_column(diff, column, group, change.values) ||
+	    !is_change(diff, column, group->sides, change.values, explained))
+		return;
+	snprintf(change.what, sizeof(change.what), "%s", column->words);
+	add_change(diff, &change);
+	group->changed = true;
+}
 
-		if ((column->unit == UNIT_DURATION) != times ||
-		    !read_column(diff, column, group, change.values) ||
-		    !is_change(diff, column, group->sides, change.values, earlier))
-			continue;
-		snprintf(change.what, sizeof(change.what), "%s", column->words);
-		add_change(diff, &change);
-		group->changed = true;
+/* Times are judged after the rest, and more strictly if nothing else has changed. */
+static void compare_usage(struct diff *diff, struct diff_group *group)
+{
+	const struct usage_column *column;
+	char words[sizeof(diff->changes->what)];
+	bool explained;
+
+	for (column = usage_columns; column->key; column++)
+		if (column->unit != UNIT_DURATION)
+			compare_column(diff, group, column, false);
+	explained = diff->change_count;
+	for (column = usage_columns; column->key; column++)
+		if (column->unit == UNIT_DURATION)
+			compare_column(diff, group, column, explained);
+	for (int reason = 0; reason < REASONS; reason++) {
+		const struct usage_column time = { .unit = UNIT_DURATION,
+						   .needs = NEEDS_WAITS | NEEDS_RESULTS,
+						   .counter = USAGE_REASON_NS + reason,
+						   .words = words };
+
+		snprintf(words, sizeof(words), "the %s time", wait_reason_name(reason));
+		compare_column(diff, group, &time, explained);
 	}
 }
 
@@ -300,8 +320,7 @@ static int match_groups(struct diff *diff)
 
 static void compare_group(struct diff *diff, struct diff_group *group, size_t first_change)
 {
-	compare_usage(diff, group, false);
-	compare_usage(diff, group, true);
+	compare_usage(diff, group);
 	if (diff->change_count > first_change)
 		qsort_r(diff->changes + first_change, diff->change_count - first_change,
 			sizeof(*diff->changes), compare_changes, diff);

@@ -117,6 +117,13 @@ static void put_table(struct page *page, const struct table *table)
 	fputs("</section>\n", page->out);
 }
 
+static void put_tables(struct page *page, const struct report *report, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++)
+		if (table_is_shown(&report->tables[i]))
+			put_table(page, &report->tables[i]);
+}
+
 /* As the slow command prints them. */
 static void put_slowest(struct page *page, const struct slowest *slowest)
 {
@@ -228,12 +235,11 @@ int report_print_html(const struct report *report, const struct timeline *timeli
 
 	put_head(&page, report);
 	put_findings(&page, report);
+	put_tables(&page, report, 0, report->leading_count);
 	if (timeline->bin_count)
 		fputs("<section id=\"timeline\"><h2>Over time</h2><p>Seconds from the start. Drag to zoom, shift-drag to pan, double-click to reset.</p><div class=\"charts\"></div></section>\n",
 		      out);
-	for (size_t i = 0; i < report->table_count; i++)
-		if (table_is_shown(&report->tables[i]))
-			put_table(&page, &report->tables[i]);
+	put_tables(&page, report, report->leading_count, report->table_count);
 	put_slowest(&page, slowest);
 	fprintf(out, "<script>\n%s\n</script>\n<script>\n", asset_dygraph_js);
 	put_bins(&page, timeline);

@@ -115,7 +115,8 @@ int report_print_json(const struct report *report, FILE *out)
 		report_put_finding(&json, &report->findings.list[i]);
 	json_close(&json, ']');
 	put_tables(&json, report, NULL);
-	put_disks(&json, report);
+	if (!report->brief)
+		put_disks(&json, report);
 	json_close(&json, '}');
 	error = json_flush(&json, out);
 	buffer_free(&text);

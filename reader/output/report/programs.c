@@ -45,6 +45,8 @@ static void make_label(struct buffer *label, const struct usage_table *usage,
 	label->length = 0;
 	if (row == &usage->others)
 		buffer_printf(label, "[%s others]", format_count(usage->folded).text);
+	else if (group->is_cgroup && group->name)
+		buffer_printf(label, "[cgroup %s]", group->name);
 	else if (group->name)
 		buffer_printf(label, "%s%s", *group->name ? group->name : "[unnamed]",
 			      numbered ? " " : "");
@@ -304,6 +306,8 @@ static void add_amplification(struct report *report)
 void report_add_program_tables(struct report *report)
 {
 	add_usage_tables(report);
+	if (report->brief)
+		return;
 	add_operations(report);
 	add_cache(report);
 	add_miss_curve(report);

@@ -132,10 +132,13 @@ int report_build(struct report *report)
 	int error = findings_collect(&report->findings, report->summary);
 
 	add_trace(report);
-	add_gaps(report);
+	report_add_time_table(report);
 	add_blame(report);
+	report->leading_count = report->table_count;
+	add_gaps(report);
 	report_add_program_tables(report);
-	report_add_disk_tables(report);
+	if (!report->brief)
+		report_add_disk_tables(report);
 	for (size_t i = 0; i < report->table_count; i++)
 		if (report->tables[i].failed)
 			error = -ENOMEM;
@@ -202,7 +205,9 @@ void report_describe_culprit(const struct finding *finding, struct buffer *text)
 	const char *path = file ? file->name : finding->path;
 	const struct party *cause = &finding->cause;
 
-	if (cause->name)
+	if (cause->name && !cause->pid)
+		buffer_printf(text, "%s%s", cause->name, file || path ? ", " : "");
+	else if (cause->name)
 		buffer_printf(text, "%s (pid %u)%s", *cause->name ? cause->name : "[unnamed]",
 			      cause->pid, file || path ? ", " : "");
 	if (path)

@@ -17,13 +17,15 @@ struct report {
 	struct summary *summary;
 	enum usage_order order;
 	size_t row_limit; /* for the tables of usage */
+	bool brief; /* stop after those */
 
 	struct findings findings;
 	struct table tables[REPORT_TABLES_MAX];
 	size_t table_count;
+	size_t leading_count; /* of the tables that the page puts before its charts */
 };
 
-/* From the first three fields. Call report_free() even if it fails. */
+/* From the first four fields. Call report_free() even if it fails. */
 int report_build(struct report *report);
 void report_free(struct report *report);
 
@@ -36,6 +38,7 @@ void report_put_finding(struct json_writer *json, const struct finding *finding)
 
 /* For the files that make the tables. */
 struct table *report_table(struct report *report, const struct table_spec *spec);
+void report_add_time_table(struct report *report);
 void report_add_program_tables(struct report *report);
 void report_add_disk_tables(struct report *report);
 /* The average, three percentiles and the greatest: five cells. */

@@ -11,7 +11,16 @@
 const struct usage_column *top_next_column(const struct usage_column *column)
 {
 	for (column = column ? column + 1 : usage_columns; column->key; column++)
-		if (column->top_title)
+		if (column->top_title && !column->late)
+			return column;
+	return NULL;
+}
+
+const struct usage_column *top_next_late_column(const struct activity *activity,
+						const struct usage_column *column)
+{
+	for (column = column ? column + 1 : usage_columns; column->key; column++)
+		if (column->late && !(column->needs & ~usage_known(&activity->info)))
 			return column;
 	return NULL;
 }
@@ -111,7 +120,11 @@ static void print_header(const struct activity *activity, const struct top_view 
 		fprintf(out, "%7s ", top_id_name(view));
 	for (const struct usage_column *column = NULL; (column = top_next_column(column));)
 		fprintf(out, "%*s ", column_width(column), column->key);
-	fprintf(out, "%s\n", groupings[view->grouping].name_key);
+	fputs(groupings[view->grouping].name_key, out);
+	for (const struct usage_column *column = NULL;
+	     (column = top_next_late_column(activity, column));)
+		fprintf(out, " %s", column->key);
+	fputc('\n', out);
 }
 
 static void print_row(const struct activity *activity, const struct top_view *view,
@@ -131,7 +144,17 @@ static void print_row(const struct activity *activity, const struct top_view *vi
 
 		fprintf(out, "%*s ", column_width(column), cell_format(&cell, UNIT_ID).text);
 	}
-	fprintf(out, "%s\n", text);
+	fputs(text, out);
+	for (const struct usage_column *column = NULL;
+	     (column = top_next_late_column(activity, column));) {
+		struct cell cell = top_cell(activity, column, row);
+
+		fprintf(out, " %s",
+			cell.known && unit_is_text(column->unit) ?
+				cell.text :
+				cell_format(&cell, UNIT_ID).text);
+	}
+	fputc('\n', out);
 }
 
 int top_print(struct activity *activity, const struct top_view *view, FILE *out)

@@ -19,6 +19,9 @@ struct top_view {
 
 /* The columns that top shows: the first after NULL, and NULL after the last. */
 const struct usage_column *top_next_column(const struct usage_column *column);
+/* Likewise the late ones that this trace has. */
+const struct usage_column *top_next_late_column(const struct activity *activity,
+						const struct usage_column *column);
 struct cell top_cell(const struct activity *activity, const struct usage_column *column,
 		     const struct usage *row);
 /* The rows on show, largest first, for free(). NULL means no memory. */

@@ -11,6 +11,8 @@
 
 #define HEADER_ROW 2
 #define ID_WIDTH 8
+#define WAIT_WIDTH 15
+#define WIDE_SCREEN 110
 
 /* At most five characters: "512", "1.5M", "41ms". */
 static struct quantity compact(double value, enum unit kind)
@@ -43,6 +45,8 @@ static int put_cell(int row, int x, int width, enum screen_style style, const ch
 
 static int width_of(const struct usage_column *column)
 {
+	if (unit_is_text(column->unit))
+		return WAIT_WIDTH;
 	return MAX(strlen(column->top_title) + 1, column->unit == UNIT_PERCENT ? 5 : 6);
 }
 
@@ -54,7 +58,17 @@ static bool is_sorted_by(const struct top_view *view, const struct usage_column 
 	       column->counter == USAGE_DISK_WRITE_BYTES;
 }
 
-static void draw_header(const struct top_view *view)
+static const struct usage_column *next_on_screen(const struct activity *activity,
+						 const struct usage_column *column)
+{
+	const struct usage_column *next = column && column->late ? NULL : top_next_column(column);
+
+	if (next || screen_columns() < WIDE_SCREEN)
+		return next;
+	return top_next_late_column(activity, column && column->late ? column : NULL);
+}
+
+static void draw_header(const struct activity *activity, const struct top_view *view)
 {
 	char text[32];
 	int x = 0;
@@ -64,7 +78,7 @@ static void draw_header(const struct top_view *view)
 		*letter = toupper(*letter);
 	if (*text)
 		x = put_cell(HEADER_ROW, x, ID_WIDTH, STYLE_BAR, text);
-	for (const struct usage_column *column = NULL; (column = top_next_column(column));)
+	for (const struct usage_column *column = NULL; (column = next_on_screen(activity, column));)
 		x = put_cell(HEADER_ROW, x, width_of(column),
 			     is_sorted_by(view, column) ? STYLE_MARKED : STYLE_BAR,
 			     column->top_title);
@@ -77,22 +91,29 @@ static void draw_row(int y, const struct activity *activity, const struct top_vi
 {
 	char spare[64];
 	const char *name = top_row_name(activity, view, row, spare);
-	char *text = buffer_room(escaped, ESCAPED_SIZE(strlen(name)));
-	int x = 0;
+	char *text = buffer_room(escaped, ESCAPED_SIZE(strlen(name)) + WAIT_WIDTH + 3);
+	enum wait_reason wait = usage_main_wait(row);
+	int x = 0, length;
 
 	if (!text)
 		return;
 	if (top_id_name(view))
 		x = put_cell(y, x, ID_WIDTH, STYLE_PLAIN, top_row_id(row).text);
-	for (const struct usage_column *column = NULL; (column = top_next_column(column));) {
+	for (const struct usage_column *column = NULL;
+	     (column = next_on_screen(activity, column));) {
 		struct cell cell = top_cell(activity, column, row);
 		struct quantity shown = { "-" };
 
-		if (cell.known)
+		if (cell.known && unit_is_text(column->unit))
+			snprintf(shown.text, sizeof(shown.text), "%s", cell.text);
+		else if (cell.known)
 			shown = compact(cell.whole / (column->per ? 1 : seconds), column->unit);
 		x = put_cell(y, x, width_of(column), STYLE_PLAIN, shown.text);
 	}
-	escape_text(text, name);
+	length = escape_text(text, name);
+	if (screen_columns() < WIDE_SCREEN && wait != REASON_CPU && wait != REASON_UNKNOWN &&
+	    x + length + (int)strlen(wait_reason_name(wait)) + 4 <= screen_columns())
+		sprintf(text + length, " (%s)", wait_reason_name(wait));
 	screen_put(y, x + 1, screen_columns() - x - 1, STYLE_PLAIN, text);
 }
 
@@ -141,7 +162,7 @@ int top_draw(struct activity *activity, struct top_view *view)
 	view->first_row = MIN(view->first_row, count - MIN(count, visible_rows()));
 	screen_clear();
 	draw_summary(activity, view, period);
-	draw_header(view);
+	draw_header(activity, view);
 	for (int i = 0; i < visible_rows() && view->first_row + i < count; i++)
 		draw_row(HEADER_ROW + 1 + i, activity, view, rows[view->first_row + i], seconds,
 			 &escaped);

@@ -97,7 +97,7 @@ top_intervals_add_up_to_what_fio_counted()
 	reader top "$RUNS/fio" --by file -i 100ms >"$TMP/top"
 	[ "$(grep -c '^#' "$TMP/top")" -ge 10 ] || fail "too few tables"
 	assert_equal "$(fio_said random '[.read.io_bytes, .write.io_bytes] | . + . | join(" ")')" \
-		"$(awk '/random.0.0$/ { r += $2; w += $3; dr += $7; dw += $8 } END { print r, w, dr, dw }' \
+		"$(awk '$10 ~ /random.0.0$/ { r += $2; w += $3; dr += $7; dw += $8 } END { print r, w, dr, dw }' \
 			"$TMP/top")"
 	reader top "$RUNS/alpha" --total --sort read_bytes >"$TMP/top"
 	assert_equal '4194304 50 cat' "$(awk 'NR == 3 { print $3, $5, $11 }' "$TMP/top")"

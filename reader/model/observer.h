@@ -70,6 +70,7 @@ struct operation {
 	uint64_t id; /* from 1 */
 	enum operation_type type;
 	enum iotrace_via via;
+	const char *syscall; /* Of an OTHER, whose .via says nothing. It holds to the end. */
 	const struct task *task;
 	const struct file *file; /* NULL for a metadata call that has none, or never named it */
 	/* The name that a RENAME or LINK gives. It has an inode only if the two exchange names. */
@@ -95,6 +96,11 @@ struct operation {
 static inline bool operation_is_meta(const struct operation *operation)
 {
 	return operation->via > IOTRACE_VIA_META || operation_traits[operation->type].meta;
+}
+
+static inline const char *operation_via_name(const struct operation *operation)
+{
+	return operation->syscall ?: via_name(operation->via);
 }
 
 enum cache_outcome {
@@ -288,7 +294,10 @@ struct model_totals {
 struct observer {
 	void *context;
 	int (*begin)(void *context, const struct trace_info *info);
-	/* In order of start_ns + lookup_ns. For a metadata call, it comes just before the end. */
+	/*
+	 * In order of start_ns + lookup_ns. For a metadata call, it comes just before the end,
+	 * and for an OTHER after its first sleep.
+	 */
 	int (*operation_begin)(void *context, const struct operation *operation);
 	/* Once for each operation. */
 	int (*operation_end)(void *context, const struct operation *operation);

@@ -5,13 +5,14 @@
 . selftests/tap.sh
 
 # in_guest KERNEL SCRIPT DIR [VM OPTIONS]: the script, which is in this directory, gets the
-# directory to fill, the module and the reader.
+# directory to fill, the module and the reader, and then any GUEST_ARGUMENTS.
 in_guest()
 {
 	mkdir "$3"
 	scripts/vm.sh --kernel "$1" "${@:4}" --timeout 900 --writable "$3" --visible "$BUILD" \
 		--visible "$(dirname "$IOTRACE_READER")" -- \
-		"$PWD/selftests/analysis/$2" "$3" "$BUILD/$1/iotrace.ko" "$IOTRACE_READER"
+		"$PWD/selftests/analysis/$2" "$3" "$BUILD/$1/iotrace.ko" "$IOTRACE_READER" \
+		"${GUEST_ARGUMENTS[@]}"
 }
 
 # report ARGUMENTS...: leaves the JSON in $TMP/stdout.

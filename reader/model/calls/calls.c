@@ -154,6 +154,9 @@ void calls_on_call(struct calls *calls, struct cpu_state *cpu, const struct iotr
 	    resume_async(calls, thread, file, record, arguments.type))
 		return;
 
+	/* It waited before it reached our hook, as for its file's position. */
+	if (unlikely(thread->other) && (record->flags & IOTRACE_CALL_AWAITS))
+		operation_end(calls, thread->other);
 	count_event(calls->join, cpu, IOTRACE_COUNT_VFS);
 	if (unlikely(thread->meta) && (record->flags & IOTRACE_CALL_AWAITS))
 		operation = meta_continue(calls, thread, file, record);

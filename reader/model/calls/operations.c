@@ -55,6 +55,8 @@ void operation_detach(struct open_operation *operation)
 		thread->operation = NULL;
 	if (thread && thread->meta == operation)
 		thread->meta = NULL;
+	if (thread && thread->other == operation)
+		thread->other = NULL;
 	if (thread && thread->fault == operation)
 		thread->fault = NULL;
 	operation->thread = NULL;

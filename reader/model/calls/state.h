@@ -48,6 +48,7 @@ struct thread {
 	uint64_t stacked_flush; /* the id of a bio: see block/bio_steps.c */
 
 	/* For waits/. */
+	struct open_operation *other; /* see waits/other.c */
 	uint64_t served[4]; /* its last requests to have ended: see waits/served.c */
 	unsigned int served_count;
 	uint64_t left_ns; /* when it last went on from submitting asynchronous calls */

@@ -22,6 +22,8 @@ static void thread_end(struct calls *calls, uint32_t slot)
 	if (!thread)
 		return;
 	operations_leave(calls, thread);
+	if (thread->other)
+		operation_end(calls, thread->other);
 	if (thread->meta)
 		operation_end(calls, thread->meta);
 	task_put(thread->task);

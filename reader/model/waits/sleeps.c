@@ -1,18 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns each stretch off the CPU into stalls: the stack gives its kind, and a request its parts. */
 #include "model/calls/operations.h"
-#include "model/waits/stacks.h"
+#include "model/waits/other.h"
 #include "model/waits/stalls.h"
-
-struct sleep {
-	const struct iotrace_record *record;
-	struct thread *thread;
-	const struct known_stack *stack;
-	struct span asleep, ready;
-	const struct known_task *waker;
-	const struct served *request; /* whose end is taken to have ended it */
-	bool own_request;
-};
 
 static const struct known_stack unseen_stack = { REASON_UNKNOWN, AWAITS_UNLISTED, .site = "" };
 
@@ -178,6 +168,7 @@ static void find_charged(struct waits *waits, const struct sleep *sleep, struct 
 {
 	struct thread *thread = sleep->thread;
 	struct open_operation *call = thread->meta ?: thread->operation;
+	bool in_call = sleep->record->flags & IOTRACE_SLEEP_IN_CALL;
 
 	if (sleep->stack->marks & STACK_IN_AIO_FSYNC) {
 		add_aio_fsync(waits, sleep, charged);
@@ -190,12 +181,16 @@ static void find_charged(struct waits *waits, const struct sleep *sleep, struct 
 			operation_detach(call);
 		call = NULL;
 	}
-	if (sleep->record->flags & IOTRACE_SLEEP_IN_CALL)
+	if (in_call)
 		add_charged(charged, thread->fault);
 	/* A thread is out of its call when the module says so, even if the result was lost. */
-	if (call && (call->token || (sleep->record->flags & IOTRACE_SLEEP_IN_CALL))) {
+	if (call && call->awaits && (call->token || in_call)) {
 		add_charged(charged, call);
 		add_charged(charged, call->pair);
+	} else if (in_call) {
+		add_charged(charged, thread->other);
+	} else if (other_for(waits, sleep)) {
+		charged->operations[charged->count++] = thread->other;
 	}
 }
 
@@ -221,9 +216,6 @@ void waits_on_sleep(struct waits *waits, struct cpu_state *cpu, const struct iot
 	find_charged(waits, &sleep, &charged);
 	if (charged.count || sleep.thread->task->task.kernel_thread)
 		charge(waits, &sleep, &charged);
-}
-
-void waits_on_return(struct waits *waits, struct cpu_state *cpu,
-		     const struct iotrace_record *record)
-{
+	if (sleep.thread->other)
+		other_after_sleep(waits, &sleep);
 }

@@ -254,7 +254,7 @@ static int on_operation_end(void *context, const struct operation *operation)
 	json_thousandths(json, "dur", latency_ns);
 	json_open(json, "args", '{');
 	json_unsigned(json, "op_id", operation->id);
-	add_if_known(json, "via", via_name(operation->via));
+	add_if_known(json, "via", operation_via_name(operation));
 	add_if_known(json, "path", operation->file ? operation->file->path : NULL);
 	if (operation->has_offset)
 		json_unsigned(json, "offset", operation->offset);

@@ -129,7 +129,7 @@ static void vfs_columns(struct export_row *row, const struct row_source *source)
 	integer(row, "op_id", call->id);
 	time_columns(row, call->start_ns);
 	word(row, "op", operation_type_name(call->type));
-	word(row, "via", via_name(call->via));
+	word(row, "via", operation_via_name(call));
 	integer(row, "pid", call->task->pid);
 	integer(row, "tid", call->task->tid);
 	name(row, "comm", call->task->comm);

@@ -93,7 +93,7 @@ static void write_operation(struct json_writer *json, const struct slow_operatio
 	json_unsigned(json, "op_id", call->id);
 	json_unsigned(json, "time_ns", call->start_ns);
 	json_string(json, "op", operation_type_name(call->type));
-	json_string(json, "via", via_name(call->via));
+	json_string(json, "via", operation_via_name(call));
 	json_unsigned(json, "pid", operation->pid);
 	json_unsigned(json, "tid", operation->tid);
 	json_string(json, "comm", operation->comm);

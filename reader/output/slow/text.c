@@ -50,8 +50,8 @@ static void print_call(FILE *out, const struct operation *call, const struct tra
 		(double)(int64_t)(call->start_ns - info->start_ns) / NSEC_PER_SEC);
 	if (info->wall_start_ns)
 		print_wall_clock(out, info->wall_start_ns + call->start_ns - info->start_ns);
-	if (call->via != IOTRACE_VIA_PLAIN && *via_name(call->via))
-		fprintf(out, ", via %s", via_name(call->via));
+	if (call->via != IOTRACE_VIA_PLAIN && *operation_via_name(call))
+		fprintf(out, ", via %s", operation_via_name(call));
 	if (call->size)
 		fprintf(out, ", %s", format_size(call->size).text);
 	if (call->size && call->has_offset)

@@ -33,8 +33,11 @@ static int on_begin(void *context, const struct operation *operation)
 
 	touch(ledger, operation->task, operation->file);
 	require(ledger, !map_get(&ledger->open_operations, operation->id), "ids are unique");
-	require(ledger, operation->start_ns >= ledger->last_start_ns, "operations begin in order");
-	ledger->last_start_ns = operation->start_ns;
+	if (!operation_is_meta(operation)) {
+		require(ledger, operation->start_ns + operation->lookup_ns >= ledger->last_start_ns,
+			"operations begin in order");
+		ledger->last_start_ns = operation->start_ns + operation->lookup_ns;
+	}
 	ledger->operations++;
 	return map_put(&ledger->open_operations, operation->id, ledger);
 }
@@ -42,8 +45,14 @@ static int on_begin(void *context, const struct operation *operation)
 static int on_end(void *context, const struct operation *operation)
 {
 	struct ledger *ledger = context;
+	uint64_t left_ns = operation->has_latency ? operation->latency_ns : 0;
 
 	touch(ledger, operation->task, operation->file);
+	for (int reason = 0; reason < REASONS; reason++) {
+		require(ledger, operation->reason_ns[reason] <= left_ns, "no time counts twice");
+		left_ns -= operation->reason_ns[reason];
+	}
+	require(ledger, !left_ns, "reasons add up to the latency");
 	return require(ledger, map_remove(&ledger->open_operations, operation->id),
 		       "only an open operation ends");
 }
@@ -99,6 +108,20 @@ static int on_wait(void *context, const struct operation *operation, const struc
 		       "only an open operation waits");
 }
 
+static int on_stall(void *context, const struct stall *stall)
+{
+	struct ledger *ledger = context;
+
+	touch(ledger, stall->task, stall->operation->file);
+	touch(ledger, stall->waker, NULL);
+	touch(ledger, stall->holder, NULL);
+	for (unsigned int i = 0; i < stall->by_count; i++)
+		touch(ledger, stall->by[i].task, NULL);
+	ledger->name_bytes += strlen(stall->detail) + strlen(stall->stack);
+	return require(ledger, stall->duration_ns && stall->start_ns >= stall->operation->start_ns,
+		       "a stall lies within its operation");
+}
+
 static int on_totals(void *context, const struct model_totals *totals)
 {
 	struct ledger *ledger = context;
@@ -117,6 +140,7 @@ struct observer ledger_observer(struct ledger *ledger)
 		.request_issue = on_issue,
 		.request_end = on_request_end,
 		.wait = on_wait,
+		.stall = on_stall,
 		.end = on_totals,
 	};
 }

@@ -19,8 +19,11 @@
 bool warn_unless_whole(const struct model_totals *totals, const struct trace_info *info, bool quiet)
 {
 	const uint64_t *lost = totals->lost;
+	bool counted = memcmp(lost, (uint64_t[IOTRACE_COUNTERS]){ 0 }, sizeof(totals->lost));
 
-	if (totals->gaps && !quiet)
+	if (totals->gaps && !counted && !quiet)
+		warning("the trace is not whole: it has a gap, and what was lost there is not known");
+	else if (totals->gaps && !quiet)
 		warning("the trace is not whole: %s events, %s results and %s links were lost, in %s gap%s%s%s",
 			format_count(lost[IOTRACE_COUNT_VFS] + lost[IOTRACE_COUNT_BLOCK] +
 				     lost[IOTRACE_COUNT_CACHE])
@@ -162,15 +165,19 @@ static int read_stored(const struct input *input, char *const *paths, unsigned i
 		       const struct record_sink *sink)
 {
 	const struct stored_source stored = stored_source(paths, path_count);
+	struct source_options options = input->source;
 
+	options.from = input->selection.from;
+	options.to = input->selection.to;
 	if (!path_count)
 		error_line(
 			"no trace was named; give a run directory, an archive, or blktrace data");
-	else if (path_count > 1 && !stored_combines(paths[0]))
-		error_line("unexpected '%s'; give one trace, unless it is blktrace's files",
-			   paths[1]);
+	else if (path_count > 1 && !stored_combine(paths, path_count))
+		error_line(
+			"unexpected '%s'; give one trace, unless it is blktrace's files or runs of one split recording",
+			paths[1]);
 	else
-		return status_of(stored.source.read(&stored.source, &input->source, sink));
+		return status_of(stored.source.read(&stored.source, &options, sink));
 	return STATUS_USAGE;
 }
 

@@ -23,8 +23,8 @@ struct input {
 extern const struct option_spec input_options[];
 
 /*
- * Tells @observers the trace that @paths name: one run directory, directory of runs or archive,
- * or any blktrace data. Reports errors, warns of losses and cuts, and shows progress on a
+ * Tells @observers the trace that @paths name: a run, a directory of runs, runs of one split
+ * recording, or any blktrace data. Reports errors, warns of losses and cuts, and shows progress on a
  * terminal. Returns an exit status; with STATUS_OK and STATUS_NOT_WHOLE, .end was called.
  */
 int input_replay(const struct input *input, char *const *paths, unsigned int path_count,

@@ -2,6 +2,7 @@
 #include "model/join.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "util/message.h"
 
@@ -31,21 +32,6 @@ bool join_put(struct join *join, struct map *map, uint64_t key, void *value)
 
 	join->error = join->error ?: error;
 	return !error;
-}
-
-static uint64_t resolve_bound(const struct trace_info *info, const struct time_bound *bound,
-			      uint64_t otherwise)
-{
-	uint64_t since_start = bound->ns, time;
-
-	if (bound->kind == BOUND_NONE)
-		return otherwise;
-	if (bound->kind == BOUND_WALL_CLOCK) {
-		if (bound->ns < info->wall_start_ns)
-			return 0;
-		since_start -= info->wall_start_ns;
-	}
-	return __builtin_add_overflow(info->start_ns, since_start, &time) ? UINT64_MAX : time;
 }
 
 int join_init(struct join *join, const struct trace_info *info, const struct selection *selection,
@@ -129,6 +115,8 @@ void join_on_lost(struct join *join, struct cpu_state *cpu, const struct iotrace
 		if (counter < IOTRACE_COUNT_RESULTS)
 			cpu->tally.lost += gap.lost[counter];
 	}
+	join->uncounted_gaps += !memcmp(gap.lost, (uint64_t[IOTRACE_COUNTERS]){ 0 },
+					sizeof(gap.lost));
 	NOTIFY(join, gap, &gap);
 }
 

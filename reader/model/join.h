@@ -38,6 +38,7 @@ struct join {
 	bool filters_processes; /* It was recorded, or is being read, with a process filter. */
 	unsigned int page_shift;
 	unsigned int open_gaps;
+	uint64_t uncounted_gaps; /* whose losses are not known, as where a run is missing */
 	uint64_t last_loss_ns;
 	size_t limit;
 	const struct observer *observers, *observers_end;

@@ -3,19 +3,8 @@
 #ifndef MODEL_SELECTION_H
 #define MODEL_SELECTION_H
 
+#include "trace/bound.h"
 #include "trace/record.h"
-
-enum bound_kind {
-	BOUND_NONE,
-	BOUND_SINCE_START,
-	BOUND_WALL_CLOCK
-};
-
-struct time_bound {
-	enum bound_kind kind;
-	uint64_t ns;
-	const char *text; /* as it was given */
-};
 
 /* Values of one list add up; different lists must all match. */
 struct selection {

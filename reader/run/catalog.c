@@ -17,19 +17,6 @@
 #include "util/json_read.h"
 #include "util/message.h"
 
-struct listed_run {
-	char *path;
-	char boot_id[48]; /* empty if unknown */
-	uint64_t start_ns, wall_start_ns;
-	uint64_t boot_wall_ns; /* the wall_start_ns of the last run of its boot */
-};
-
-/* Starts zeroed. */
-struct catalog {
-	struct listed_run *runs;
-	size_t count, capacity;
-};
-
 static bool is_stamped(const char *name, const char *prefix, const char *suffix)
 {
 	return strlen(name) == strlen(prefix) + TRACE_STAMP_SIZE - 1 + strlen(suffix) &&
@@ -37,8 +24,18 @@ static bool is_stamped(const char *name, const char *prefix, const char *suffix)
 	       !strcmp(name + strlen(name) - strlen(suffix), suffix);
 }
 
-static int list(struct catalog *catalog, const char *directory, const char *prefix,
-		const char *suffix)
+/* Takes over @path, which is NULL if memory ran out. */
+static int add_run(struct catalog *catalog, char *path, bool is_archive)
+{
+	if (path && !ARRAY_RESERVE(catalog->runs, catalog->capacity, catalog->count + 1)) {
+		catalog->runs[catalog->count++] = (struct listed_run){ path, is_archive };
+		return 0;
+	}
+	free(path);
+	return out_of_memory();
+}
+
+static int list(struct catalog *catalog, const char *directory, bool of_archives)
 {
 	const char *slash = strchr(directory, '\0')[-1] == '/' ? "" : "/";
 	DIR *listing = opendir(directory);
@@ -49,23 +46,30 @@ static int list(struct catalog *catalog, const char *directory, const char *pref
 		return fail(errno, "cannot read %s: %m; only its owner can read a run directory",
 			    directory);
 	while (!error && (entry = readdir(listing))) {
-		if (!is_stamped(entry->d_name, prefix, suffix))
+		char *path;
+
+		if (of_archives ? !is_stamped(entry->d_name, ARCHIVE_PREFIX, ARCHIVE_SUFFIX) :
+				  !is_stamped(entry->d_name, RUN_DIRECTORY_PREFIX, ""))
 			continue;
-		error = ARRAY_RESERVE(catalog->runs, catalog->capacity, catalog->count + 1);
-		if (!error && asprintf(&catalog->runs[catalog->count].path, "%s%s%s", directory,
-				       slash, entry->d_name) < 0)
-			error = out_of_memory();
-		catalog->count += !error;
+		if (asprintf(&path, "%s%s%s", directory, slash, entry->d_name) < 0)
+			path = NULL;
+		error = add_run(catalog, path, of_archives);
 	}
 	closedir(listing);
 	return error;
 }
 
-static void catalog_free(struct catalog *catalog)
+void catalog_free(struct catalog *catalog)
 {
 	while (catalog->count)
 		free(catalog->runs[--catalog->count].path);
 	free(catalog->runs);
+	*catalog = (struct catalog){ 0 };
+}
+
+static const char *text_of(json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key)) ?: "";
 }
 
 static bool read_manifest(struct listed_run *run)
@@ -81,42 +85,52 @@ static bool read_manifest(struct listed_run *run)
 	manifest = json_object_from_fd(fd);
 	close(fd);
 	clocks = json_object_object_get(manifest, "clocks");
-	snprintf(run->boot_id, sizeof(run->boot_id), "%s",
-		 json_object_get_string(json_object_object_get(manifest, "boot_id")) ?: "");
+	snprintf(run->boot_id, sizeof(run->boot_id), "%s", text_of(manifest, "boot_id"));
 	run->start_ns = json_object_get_uint64(json_object_object_get(clocks, "start_ns"));
 	run->wall_start_ns =
 		json_object_get_uint64(json_object_object_get(clocks, "wall_start_ns"));
+	run->continues = *text_of(manifest, "previous_run_id");
+	run->is_continued = !strcmp(text_of(manifest, "stop_reason"), "split");
 	json_object_put(manifest);
 	return run->wall_start_ns;
 }
 
-static int keep_clock(void *run, const struct trace_info *info)
+static int keep_info(void *copy, const struct trace_info *info)
 {
-	((struct listed_run *)run)->wall_start_ns = info->wall_start_ns;
+	*(struct trace_info *)copy = *info;
 	return -ECANCELED;
 }
 
-/* For an archive on its own. It tells its boot only at its end, which is too far to read. */
-static void read_info(struct listed_run *run)
+int archive_peek(const char *path, struct trace_info *info)
 {
-	struct archive_file file = { open(run->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK),
-				     run->path };
+	struct archive_file file = { open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), path };
+	int error;
 
 	if (file.fd < 0)
-		return;
-	archive_replay(&file, &(struct source_options){ .quiet = true },
-		       &(struct record_sink){ run, keep_clock });
+		return fail(errno, "cannot read %s: %m; only its owner can read a run", path);
+	error = archive_replay(&file, &(struct source_options){ .quiet = true },
+			       &(struct record_sink){ info, keep_info });
 	close(file.fd);
+	return error == -ECANCELED ? 0 : error;
 }
 
-/* A run that has no manifest, as when it has only just begun, has its name to go by. */
-static void read_stamp(struct listed_run *run)
+/*
+ * An archive on its own tells its boot only at its end, which is too far to read. A run with no
+ * manifest, as when it has only just begun, has its name to go by.
+ */
+static void describe(struct listed_run *run, bool is_alone)
 {
+	struct trace_info info = { 0 };
 	struct tm date = { 0 };
 
-	*run->boot_id = '\0';
-	if (strptime(basename(run->path), RUN_DIRECTORY_PREFIX "%Y%m%d_%H%M%S", &date))
-		run->wall_start_ns = (timegm(&date) + 1) * NSEC_PER_SEC - 1;
+	if (run->is_archive) {
+		if (!is_alone && !archive_peek(run->path, &info))
+			run->wall_start_ns = info.wall_start_ns;
+	} else if (!read_manifest(run)) {
+		*run = (struct listed_run){ run->path };
+		if (strptime(basename(run->path), RUN_DIRECTORY_PREFIX "%Y%m%d_%H%M%S", &date))
+			run->wall_start_ns = (timegm(&date) + 1) * NSEC_PER_SEC - 1;
+	}
 }
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -124,11 +138,11 @@ static void read_stamp(struct listed_run *run)
 static int by_time(const void *left, const void *right)
 {
 	const struct listed_run *a = left, *b = right;
+	int by_boot = COMPARE(a->boot_wall_ns, b->boot_wall_ns) ?: strcmp(a->boot_id, b->boot_id);
 
-	return COMPARE(a->boot_wall_ns, b->boot_wall_ns) ?:
-		       strcmp(a->boot_id, b->boot_id)	 ?:
-		       COMPARE(a->start_ns, b->start_ns) ?:
-							   strcmp(a->path, b->path);
+	if (by_boot)
+		return by_boot;
+	return COMPARE(a->start_ns, b->start_ns) ?: strcmp(a->path, b->path);
 }
 
 /* The first sort groups the runs by boot, and the second puts the boots in order. */
@@ -136,6 +150,10 @@ static void sort(struct catalog *catalog)
 {
 	struct listed_run *runs = catalog->runs;
 
+	if (!catalog->count)
+		return;
+	for (size_t i = 0; i < catalog->count; i++)
+		describe(&runs[i], catalog->count == 1);
 	qsort(runs, catalog->count, sizeof(*runs), by_time);
 	for (size_t i = catalog->count; i--;) {
 		bool is_last = i + 1 == catalog->count || !*runs[i].boot_id ||
@@ -146,39 +164,63 @@ static void sort(struct catalog *catalog)
 	qsort(runs, catalog->count, sizeof(*runs), by_time);
 }
 
-/* Returns as catalog_newest() does. @path may be @directory. */
-static int find_newest(const char *directory, bool of_archives, char path[PATH_MAX])
+int catalog_list(struct catalog *catalog, const char *directory)
 {
-	struct catalog catalog = { 0 };
-	int error = list(&catalog, directory, of_archives ? ARCHIVE_PREFIX : RUN_DIRECTORY_PREFIX,
-			 of_archives ? ARCHIVE_SUFFIX : "");
-	bool found = !error && catalog.count;
+	int error = list(catalog, directory, true);
 
-	for (size_t i = 0; found && catalog.count > 1 && i < catalog.count; i++) {
-		if (of_archives)
-			read_info(&catalog.runs[i]);
-		else if (!read_manifest(&catalog.runs[i]))
-			read_stamp(&catalog.runs[i]);
-	}
-	if (found) {
-		sort(&catalog);
-		snprintf(path, PATH_MAX, "%s", catalog.runs[catalog.count - 1].path);
-	}
-	catalog_free(&catalog);
-	return error ?: found;
+	if (!error && !catalog->count)
+		error = list(catalog, directory, false);
+	if (!error)
+		sort(catalog);
+	return error;
 }
 
-int catalog_newest(const char *directory, char archive[PATH_MAX], bool quiet)
+int catalog_name(struct catalog *catalog, char *const *paths, unsigned int count)
 {
-	int found = find_newest(directory, true, archive);
+	int error = 0;
 
-	if (found)
-		return found;
-	found = find_newest(directory, false, archive);
-	if (found <= 0)
-		return found;
-	if (!quiet)
-		notice("Reading the newest run, %s", archive);
-	return find_newest(archive, true, archive) ?:
-		       fail(ENOENT, "there is no trace in %s; name another run directory", archive);
+	for (unsigned int i = 0; !error && i < count; i++) {
+		const char *name = basename(paths[i]);
+		bool is_archive = is_stamped(name, ARCHIVE_PREFIX, ARCHIVE_SUFFIX);
+
+		error = add_run(catalog,
+				!is_archive	 ? strdup(paths[i]) :
+				name == paths[i] ? strdup(".") :
+						   strndup(paths[i], name - paths[i]),
+				false);
+	}
+	if (!error)
+		sort(catalog);
+	return error;
+}
+
+/* One boot has one recording at a time, so this holds even if runs between the two are missing. */
+static bool follows(const struct listed_run *earlier, const struct listed_run *later)
+{
+	return earlier->is_continued && later->continues && earlier->start_ns < later->start_ns &&
+	       *later->boot_id && !strcmp(earlier->boot_id, later->boot_id);
+}
+
+size_t catalog_recording_start(const struct catalog *catalog, size_t index)
+{
+	while (index && follows(&catalog->runs[index - 1], &catalog->runs[index]))
+		index--;
+	return index;
+}
+
+int catalog_archive(const struct listed_run *run, char path[PATH_MAX])
+{
+	struct catalog archives = { 0 };
+	int error = run->is_archive ? 0 : list(&archives, run->path, true);
+
+	if (!error && !run->is_archive && !archives.count)
+		error = fail(ENOENT, "there is no trace in %s; name another run directory",
+			     run->path);
+	if (!error) {
+		sort(&archives);
+		snprintf(path, PATH_MAX, "%s",
+			 run->is_archive ? run->path : archives.runs[archives.count - 1].path);
+	}
+	catalog_free(&archives);
+	return error;
 }

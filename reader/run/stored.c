@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "run/catalog.h"
+#include "run/pieces.h"
 #include "trace/archive/archive.h"
 #include "trace/blktrace/blktrace.h"
 #include "util/message.h"
@@ -79,15 +79,60 @@ static int read_file(char *path, const struct source_options *options,
 	return result;
 }
 
+static int read_newest(struct catalog *catalog, const char *directory,
+		       const struct source_options *options, const struct record_sink *sink)
+{
+	size_t last = catalog->count - 1, first = catalog_recording_start(catalog, last);
+	const struct listed_run *run = &catalog->runs[first];
+	char archive[PATH_MAX];
+
+	if (first < last && !options->quiet)
+		notice("Reading the newest recording: %zu runs, from %s", last + 1 - first,
+		       run->path);
+	else if (!run->is_archive && !options->quiet)
+		notice("Reading the newest run, %s", run->path);
+	if (first < last || (options->idle && !run->is_archive))
+		return pieces_replay(catalog, first, directory, options, sink);
+	return catalog_archive(run, archive) ?: read_file(archive, options, sink);
+}
+
 static int read_directory(char *path, const struct source_options *options,
 			  const struct record_sink *sink)
 {
-	char archive[PATH_MAX];
-	int found = catalog_newest(path, archive, options->quiet);
+	struct catalog catalog = { 0 };
+	int result = catalog_list(&catalog, path);
 
-	if (found < 0)
-		return found;
-	return found ? read_file(archive, options, sink) : blktrace_replay(&path, 1, options, sink);
+	if (!result)
+		result = catalog.count ? read_newest(&catalog, path, options, sink) :
+					 blktrace_replay(&path, 1, options, sink);
+	catalog_free(&catalog);
+	return result;
+}
+
+static bool is_blktrace_data(const char *path)
+{
+	struct archive_file file = { .fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) };
+	char head[HEAD_SIZE];
+	bool foreign = file.fd >= 0 && !lseek(file.fd, 0, SEEK_SET) && !read_head(&file, head) &&
+		       archive_is_foreign(head, file.head_length);
+
+	if (file.fd >= 0)
+		close(file.fd);
+	return foreign || blktrace_names_set(path);
+}
+
+static int read_several(const struct stored_source *stored, const struct source_options *options,
+			const struct record_sink *sink)
+{
+	struct catalog catalog = { 0 };
+	int result;
+
+	if (is_blktrace_data(stored->paths[0]))
+		return blktrace_replay(stored->paths, stored->path_count, options, sink);
+	result = catalog_name(&catalog, stored->paths, stored->path_count) ?:
+			 pieces_replay(&catalog, 0, NULL, options, sink);
+	catalog_free(&catalog);
+	return result;
 }
 
 static int read_stored(const struct source *source, const struct source_options *options,
@@ -98,7 +143,9 @@ static int read_stored(const struct source *source, const struct source_options 
 	struct stat status;
 	int result;
 
-	if (stored->path_count > 1 || blktrace_names_set(first))
+	if (stored->path_count > 1)
+		result = read_several(stored, options, sink);
+	else if (blktrace_names_set(first))
 		result = blktrace_replay(stored->paths, stored->path_count, options, sink);
 	else if (strcmp(first, "-") && !stat(first, &status) && S_ISDIR(status.st_mode))
 		result = read_directory(first, options, sink);
@@ -113,14 +160,13 @@ struct stored_source stored_source(char *const *paths, unsigned int path_count)
 	return (struct stored_source){ { read_stored }, paths, path_count };
 }
 
-bool stored_combines(const char *path)
+bool stored_combine(char *const *paths, unsigned int count)
 {
-	struct archive_file file = { .fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) };
-	char head[HEAD_SIZE];
-	bool foreign = file.fd >= 0 && !lseek(file.fd, 0, SEEK_SET) && !read_head(&file, head) &&
-		       archive_is_foreign(head, file.head_length);
+	struct catalog catalog = { 0 };
+	bool combine = is_blktrace_data(paths[0]) ||
+		       (!catalog_name(&catalog, paths, count) &&
+			!catalog_recording_start(&catalog, count - 1));
 
-	if (file.fd >= 0)
-		close(file.fd);
-	return foreign || blktrace_names_set(path);
+	catalog_free(&catalog);
+	return combine;
 }

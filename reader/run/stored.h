@@ -12,7 +12,7 @@ struct stored_source {
 };
 
 struct stored_source stored_source(char *const *paths, unsigned int path_count);
-/* Whether @path may be named together with others. Silent. */
-bool stored_combines(const char *path);
+/* Whether @paths make one trace: blktrace's files, or runs of one split recording. */
+bool stored_combine(char *const *paths, unsigned int count);
 
 #endif

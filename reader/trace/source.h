@@ -3,6 +3,7 @@
 #ifndef TRACE_SOURCE_H
 #define TRACE_SOURCE_H
 
+#include "trace/bound.h"
 #include "trace/record.h"
 #include "util/buffer.h"
 
@@ -15,7 +16,9 @@ struct source_options {
 	 */
 	int (*idle)(void *context);
 	void *context;
-	struct buffer *manifest; /* if set, gets the archive's manifest.json, unless it is cut */
+	struct buffer
+		*manifest; /* if set, gets the archive's manifest.json, unless it is cut or split */
+	struct time_bound from, to; /* a source may leave out what is well outside these */
 };
 
 /* The first member of each kind of source. */

@@ -86,6 +86,7 @@ order_comes_from_the_runs()
 	mkdir runs archives
 	cp -r "${runs[1]}" $old
 	cp -r "${runs[2]}" $new
+	edit_manifest $new '.previous_run_id = null'
 	newest_is $new runs
 	# The clock steps back between them.
 	edit_manifest $new '.clocks.wall_start_ns = 1000'
@@ -96,6 +97,54 @@ order_comes_from_the_runs()
 	cp $old/raw_trace_* archives/raw_trace_20300101_000000.tar.gz
 	cp $new/raw_trace_* archives/raw_trace_20200101_000000.tar.gz
 	newest_is $new archives
+}
+
+the_releases_pieces_join()
+{
+	local layer
+
+	assert_status 0 "$IOTRACE_READER" logs "$TRACES/split" -o logs
+	for layer in vfs block cache; do
+		tail -qn +2 "$TRACES"/split/*/$layer/log/* | diff - <(tail -n +2 logs/$layer/log/*)
+	done
+	report 0 "$TRACES/split" >whole.json
+	report 0 "$TRACES"/split/*4[56] "$TRACES"/split/*4[234]/raw_trace_* | diff whole.json -
+	assert_status 2 "$IOTRACE_READER" report "$TRACES"/split/*42 "$TRACES"/full/*
+	cp -r "$TRACES/split" runs
+	assert_status 2 "$IOTRACE_READER" export runs -f perfetto -o runs/*46/raw_trace_*
+	diff -r "$TRACES/split" runs
+}
+
+a_missing_piece_is_a_gap()
+{
+	cp -r "$TRACES/split" runs
+	rm -r runs/*43
+	assert_status 3 "$IOTRACE_READER" report --json runs
+	assert_match '1\.0 s of the recording is missing before runs/.*44/' "$TMP/stderr"
+	jq -e --argjson writes "$(cat runs/*/vfs/log/* | grep -c ' WRITE ')" \
+		'.findings[0].id == "lost_events" and .operations.WRITE.n == $writes' "$TMP/stdout"
+}
+
+top_follows_into_the_next_piece()
+{
+	local top
+
+	mkdir runs later
+	cp -r "$TRACES"/split/*4[23] runs
+	cp -r "$TRACES"/split/*4[456] later
+	timeout 60 "$IOTRACE_READER" top --batch --total runs >followed 2>said &
+	top=$!
+	until grep -q '2 runs' said; do
+		kill -0 $top
+		sleep 0.1
+	done
+	for run in later/*; do
+		mv "$run" runs
+	done
+	wait $top
+	"$IOTRACE_READER" top --batch --total runs >whole
+	assert_match ' perl$' followed
+	diff <(sed 1d whole) <(sed 1d followed)
 }
 
 cut_archive()
@@ -192,6 +241,9 @@ tap_test "fio cannot replay part of a block directly" \
 tap_test "no room to unpack" in_a_copy no_room_to_unpack
 tap_test "an archive comes through a pipe" an_archive_comes_through_a_pipe
 tap_test "order comes from the runs, not their names" in_a_copy order_comes_from_the_runs
+tap_test "the release's pieces join" in_a_copy the_releases_pieces_join
+tap_test "a missing piece is a gap" in_a_copy a_missing_piece_is_a_gap
+tap_test "top follows into the next piece" in_a_copy top_follows_into_the_next_piece
 tap_test "top ends on a killed run" in_a_copy top_ends_on_a_killed_run
 tap_test "top waits for a silent recorder" in_a_copy top_waits_for_a_silent_recorder \
 	"$("$IOTRACE_READER" top --batch -i 100ms "$ARCHIVE" | grep -c '^#')"

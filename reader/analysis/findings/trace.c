@@ -15,9 +15,15 @@ void find_lost_events(const struct inquiry *inquiry)
 	if (!lost && !others && !totals->gaps)
 		return;
 	finding = finding_add(inquiry, "The trace lost events, so the counts below are too low");
-	finding_evidence(finding, "%s of %s events (%.1f%%) were lost, in %s gap%s",
-			 format_count(lost).text, format_count(all).text, 100 * share_of(lost, all),
-			 format_count(totals->gaps).text, totals->gaps == 1 ? "" : "s");
+	if (lost || others)
+		finding_evidence(finding, "%s of %s events (%.1f%%) were lost, in %s gap%s",
+				 format_count(lost).text, format_count(all).text,
+				 100 * share_of(lost, all), format_count(totals->gaps).text,
+				 totals->gaps == 1 ? "" : "s");
+	else
+		finding_evidence(
+			finding,
+			"How many is not known: a run is missing, or the trace was cut inside a gap");
 	if (others)
 		finding_evidence(finding, ", with %s results and links", format_count(others).text);
 	if (summary->gap_count)
@@ -26,7 +32,10 @@ void find_lost_events(const struct inquiry *inquiry)
 				 summary_seconds(summary, summary->gaps[0].first_ns),
 				 summary_seconds(summary, summary->gaps[0].last_ns));
 	finding_evidence(finding, ".");
-	if (totals->loss_causes & ~IOTRACE_LOST_RING_FULL)
+	if (!lost && !others)
+		finding->next_step =
+			"Put any missing run beside the others, or keep clear of the gap with --from and --to.";
+	else if (totals->loss_causes & ~IOTRACE_LOST_RING_FULL)
 		finding->next_step = loss_remedy(totals->loss_causes);
 	else
 		finding->next_step =

@@ -49,7 +49,7 @@ struct followed {
 
 static inline uint64_t lost_steps(const struct blocks *blocks)
 {
-	return blocks->join->totals.lost[IOTRACE_COUNT_BLOCK];
+	return blocks->join->totals.lost[IOTRACE_COUNT_BLOCK] + blocks->join->uncounted_gaps;
 }
 
 void blocks_init(struct blocks *blocks, struct calls *calls);

@@ -178,6 +178,9 @@ static void print_summary(const struct recording *recording)
 		total.lost += tally->lost;
 	}
 	print_tally("Total", &total);
+	if (recorder->totals.meta_calls)
+		notice("Metadata calls, besides those events: %s",
+		       format_count(recorder->totals.meta_calls).text);
 	if (recorder->full)
 		notice("Stopped at the size limit.");
 	if (recording->directory < 0)

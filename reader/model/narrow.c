@@ -43,10 +43,24 @@ static bool passes_filters(struct model *model, unsigned int cpu,
 		return true;
 	if (!thread || !thread->task->selected)
 		return false;
+	/* Only its end shows whether the filters keep it. */
+	if (record->type == IOTRACE_META)
+		return !thread->meta_rejected;
 	if (!type->file.size)
 		return !selection_names_files(join->selection);
 	file = file_in_slot(join->cpus[cpu], record_number(record, type->file));
 	return file && file->selected;
+}
+
+/* A metadata call's beginning has been passed on by the time that the filters reject it. */
+static void withdraw(struct iotrace_record *record)
+{
+	*record = (struct iotrace_record){
+		.time = record->time,
+		.type = IOTRACE_RESULT,
+		.flags = IOTRACE_CALL_NO_VALUE | IOTRACE_CALL_WITHDRAWN,
+		.task = record->task,
+	};
 }
 
 bool narrow_record(struct model *model, unsigned int cpu, struct iotrace_record *record)
@@ -65,5 +79,14 @@ bool narrow_record(struct model *model, unsigned int cpu, struct iotrace_record 
 		return true;
 	if (type_of(record)->class == RECORD_NAME)
 		return model->join.now <= model->join.to_ns;
-	return in_time_range(&model->join, model->join.now) && passes_filters(model, cpu, record);
+	if (!in_time_range(&model->join, model->join.now))
+		return false;
+	if (record->type == IOTRACE_RESULT && thread && thread->meta_rejected)
+		record->flags |= IOTRACE_CALL_WITHDRAWN;
+	if (passes_filters(model, cpu, record))
+		return true;
+	if (record->type != IOTRACE_OPEN || !(record->flags & IOTRACE_CALL_LOOKED_UP))
+		return false;
+	withdraw(record);
+	return true;
 }

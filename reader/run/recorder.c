@@ -132,6 +132,7 @@ static int add_totals(struct recorder *recorder)
 		recorder->totals.events[counter] += totals->events[counter];
 		recorder->totals.lost[counter] += totals->lost[counter];
 	}
+	recorder->totals.meta_calls += totals->meta_calls;
 	recorder->totals.gaps += totals->gaps;
 	recorder->totals.loss_causes |= totals->loss_causes;
 	recorder->totals.missing_results += totals->missing_results;

@@ -79,6 +79,7 @@ void meta_end(struct calls *calls, struct thread *thread, const struct iotrace_r
 	call->selected = call->waited_in_selection ||
 			 (!withdrawn && passes_but_for_file(calls, call) &&
 			  passes_by_file(calls, call));
+	thread->meta_rejected = !call->selected;
 	if (view->has_result && !view->result && view->file && call->new_file)
 		files_rename(call->file, call->new_file, view->type == OP_RENAME);
 	operation_end(calls, call);
@@ -109,6 +110,7 @@ void meta_on_call(struct calls *calls, struct cpu_state *cpu, const struct iotra
 	call->awaits = true;
 	call->thread = thread;
 	thread->meta = call;
+	thread->meta_rejected = false;
 	list_append(&calls->operations, &call->by_age);
 	if (!(record->flags & IOTRACE_CALL_NO_FILE))
 		on_target(calls, call, file_in_slot(cpu, record->call.file), false);

@@ -42,6 +42,7 @@ struct thread {
 	struct open_operation *operation; /* the call that it is in, as far as is known */
 	struct open_operation
 		*meta; /* its metadata call, within which the kernel may make others */
+	bool meta_rejected; /* the filters did not keep its last one */
 	struct open_operation *fault; /* may be inside that call */
 	struct demand demand; /* made outside any operation */
 	uint64_t unplugged_ns; /* when it last pulled a plug */

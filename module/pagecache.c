@@ -233,10 +233,10 @@ static void on_read_folio(const struct hooked_call *hooked)
 	record_fetch(hook_pointer(hooked, 0), folio->mapping, folio->index, folio_nr_pages(folio));
 }
 
-static void record_fault(u8 type, const struct vm_area_struct *area, unsigned long fault_address,
-			 pgoff_t first, pgoff_t count)
+static void record_fault(u8 type, u16 flags, const struct vm_area_struct *area,
+			 unsigned long fault_address, pgoff_t first, pgoff_t count)
 {
-	struct page_run run = { type, 0, area->vm_file, first, count };
+	struct page_run run = { type, flags, area->vm_file, first, count };
 	unsigned long interrupts;
 	struct iotrace_task *task;
 	struct iotrace_cpu *cpu;
@@ -250,7 +250,7 @@ static void record_fault(u8 type, const struct vm_area_struct *area, unsigned lo
 
 		task->in_fault = type == IOTRACE_FAULT;
 		task->wait.faults_before = iotrace_faults_ended();
-		run.flags = task->last_fault == fault ? IOTRACE_PAGES_SAME_FAULT : 0;
+		run.flags |= task->last_fault == fault ? IOTRACE_PAGES_SAME_FAULT : 0;
 		task->last_fault = fault;
 		record_run(cpu, task, slot_of(cpu, &run), &run);
 	}
@@ -260,15 +260,17 @@ static void record_fault(u8 type, const struct vm_area_struct *area, unsigned lo
 static void on_fault(const struct hooked_call *hooked)
 {
 	const struct vm_fault *fault = hook_pointer(hooked, 0);
+	bool stores = (fault->flags & FAULT_FLAG_WRITE) && (fault->vma->vm_flags & VM_SHARED);
 
-	record_fault(IOTRACE_FAULT, fault->vma, fault->address, fault->pgoff, 1);
+	record_fault(IOTRACE_FAULT, stores ? IOTRACE_PAGES_STORE : 0, fault->vma, fault->address,
+		     fault->pgoff, 1);
 }
 
 static void on_map_pages(const struct hooked_call *hooked)
 {
 	const struct vm_fault *fault = hook_pointer(hooked, 0);
 
-	record_fault(IOTRACE_MAP, fault->vma, fault->address,
+	record_fault(IOTRACE_MAP, 0, fault->vma, fault->address,
 		     linear_page_index(fault->vma, map_pages_address(hooked->argument)),
 		     map_pages_count(hooked->argument));
 }
@@ -284,7 +286,7 @@ static void on_map_huge(const struct hooked_call *hooked)
 
 	/* Migration maps folios too, in other processes. */
 	if (area->vm_mm == current->mm)
-		record_fault(IOTRACE_MAP, area, folio->index, folio->index, HPAGE_PMD_NR);
+		record_fault(IOTRACE_MAP, 0, area, folio->index, folio->index, HPAGE_PMD_NR);
 }
 #elif defined(CONFIG_TRANSPARENT_HUGEPAGE)
 #define MAP_HUGE_FUNCTION do_set_pmd
@@ -300,7 +302,7 @@ static void on_map_huge(const struct hooked_call *hooked)
 	if (folio_order(folio) == HPAGE_PMD_ORDER && !(area->vm_flags & VM_NOHUGEPAGE) &&
 	    !test_bit(MMF_DISABLE_THP, &area->vm_mm->flags) &&
 	    transhuge_vma_suitable(area, fault->address & HPAGE_PMD_MASK))
-		record_fault(IOTRACE_MAP, area, fault->address, folio->index, HPAGE_PMD_NR);
+		record_fault(IOTRACE_MAP, 0, area, fault->address, folio->index, HPAGE_PMD_NR);
 }
 #endif
 

@@ -223,6 +223,7 @@ enum iotrace_sleep {
 /* .flags of DEMAND, FAULT and MAP */
 #define IOTRACE_PAGES_PRESENT 0x01 /* DEMAND: no FETCH will follow for these pages */
 #define IOTRACE_PAGES_SAME_FAULT 0x02 /* as the task's last FAULT or MAP */
+#define IOTRACE_PAGES_STORE 0x04 /* FAULT: of a store to a shared mapping */
 
 /* .flags of EXTENT */
 #define IOTRACE_EXTENT_DIRECT 0x01

@@ -60,6 +60,8 @@ static int on_operation_end(void *context, const struct operation *call)
 		     call->latency_ns);
 	if (call->type == OP_FAULT)
 		bytes = (call->hit_pages + call->miss_pages) * summary->info.page_size;
+	if (call->stores || call->cloned)
+		return 0;
 	amplification_add_call(&summary->amplification, call->file,
 			       call->type == OP_WRITE ? DIRECTION_WRITE : DIRECTION_READ, bytes);
 	return 0;

@@ -85,6 +85,8 @@ struct operation {
 	bool has_result, has_latency;
 	bool unfinished; /* still running when the trace ended: the latency is a lower bound */
 	bool incomplete; /* records were lost while it ran */
+	bool stores; /* a fault that writes to the file, though it may have to fetch the page */
+	bool cloned; /* a copy that moved no data here: blocks were shared, or a server made it */
 	int64_t result;
 	uint64_t latency_ns;
 	uint64_t hit_pages, miss_pages; /* misses include readahead that it was first to use */

@@ -254,6 +254,17 @@ void cache_on_cached_read(struct calls *calls, struct cpu_state *cpu,
 	cache_use_pages(calls, operation, pages);
 }
 
+/* Whether a copy succeeded without asking the cache for any page of its source. */
+static bool is_clone(const struct calls *calls, const struct open_operation *read)
+{
+	const struct operation *view = &read->view;
+
+	return view->via == IOTRACE_VIA_COPY_FILE_RANGE && view->type == OP_READ &&
+	       view->has_result && view->result > 0 && !view->incomplete && !view->hit_pages &&
+	       !view->miss_pages && read->data->cached && !operation_is_direct(read) &&
+	       (calls->join->info.layers & IOTRACE_LAYER_CACHE);
+}
+
 void cache_end_operation(struct calls *calls, struct open_operation *operation)
 {
 	const struct operation *view = &operation->view;
@@ -264,6 +275,10 @@ void cache_end_operation(struct calls *calls, struct open_operation *operation)
 		resolve_for_operation(calls, operation,
 				      knows_end ? pages_moved(calls, view).end : UINT64_MAX);
 	}
+	if (unlikely(operation->pair) && is_clone(calls, operation)) {
+		operation->view.cloned = true;
+		operation->pair->view.cloned = true;
+	}
 	if (view->type == OP_WRITE && view->has_offset && operation->data->cached &&
 	    !operation_is_direct(operation) && !calls->join->classic &&
 	    (calls->join->info.layers & IOTRACE_LAYER_CACHE)) {
@@ -271,6 +286,7 @@ void cache_end_operation(struct calls *calls, struct open_operation *operation)
 					   view->start_ns };
 
 		cache_discard(calls, operation->data, pages_moved(calls, view));
-		notify_use(calls, &user, pages_moved(calls, view), CACHE_WRITE, false);
+		if (!view->cloned)
+			notify_use(calls, &user, pages_moved(calls, view), CACHE_WRITE, false);
 	}
 }

@@ -74,7 +74,7 @@ void dirty_end_write(struct calls *calls, struct open_operation *write)
 	const struct operation *view = &write->view;
 	struct span written;
 
-	if (!view->has_result || !is_tracked(calls, write))
+	if (!view->has_result || view->cloned || !is_tracked(calls, write))
 		return;
 	written = pages_of(calls->join, view->offset, MAX(view->result, 0));
 	if (is_copy(write))

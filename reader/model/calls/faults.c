@@ -47,6 +47,7 @@ void faults_on_fault(struct calls *calls, struct cpu_state *cpu,
 		return;
 	fault->asked = use.pages;
 	fault->awaits = true;
+	fault->view.stores = record->flags & IOTRACE_PAGES_STORE;
 	users_add(calls, fault, use.pages);
 }
 

@@ -24,18 +24,38 @@
 #include "stacks.h"
 #include "syscalls.h"
 
-#define SLEEPER_BITS 12
+#define SLEEPER_BITS 11
+/* Recognising a usual stack costs 1% of a sleep this long. */
+#define BRIEF_NS (25 * NSEC_PER_USEC)
 
 /* The low bits of a lock's owner are flags, and the kernel keeps their values private. */
 #define OWNER_FLAGS 7UL
 #define RWSEM_OWNED_BY_READERS 1UL
 
-/* How many threads of each hash are being timed. Most switches and wake-ups end at a 0 here. */
-static atomic_t timed[BIT(SLEEPER_BITS)];
+/* The threads that are being timed, by hash. Most switches and wake-ups end at a count of 0. */
+static struct sleepers {
+	atomic_t count;
+	struct iotrace_task *latest;
+} sleepers[BIT(SLEEPER_BITS)];
 
-static __always_inline atomic_t *timed_like(const struct task_struct *thread)
+static __always_inline struct sleepers *sleepers_like(const struct task_struct *thread)
 {
-	return &timed[hash_ptr(thread, SLEEPER_BITS)];
+	return &sleepers[hash_ptr(thread, SLEEPER_BITS)];
+}
+
+static __always_inline bool may_be_timed(const struct task_struct *thread)
+{
+	return atomic_read(&sleepers_like(thread)->count);
+}
+
+/* The slot of @thread if it is being timed, or else NULL. */
+static __always_inline struct iotrace_task *find_timed(const struct task_struct *thread)
+{
+	struct iotrace_task *task = READ_ONCE(sleepers_like(thread)->latest);
+
+	if (unlikely(!task || READ_ONCE(task->owner) != thread))
+		task = iotrace_task_find(thread);
+	return likely(task && READ_ONCE(task->wait.since)) ? task : NULL;
 }
 
 static __always_inline int current_syscall(const struct iotrace_task *task)
@@ -121,9 +141,9 @@ static noinline struct iotrace_task *outside_call(struct iotrace_cpu *cpu, unsig
 	return task;
 }
 
-/* @task is the current thread's slot, or NULL if that has yet to be looked up. */
-static __always_inline void switch_out(struct iotrace_cpu *cpu, struct iotrace_task *task,
-				       unsigned int state)
+/* @task is the current thread's slot, or NULL if it is known to be in no call. */
+static __always_inline void begin_timing(struct iotrace_cpu *cpu, struct iotrace_task *task,
+					 unsigned int state)
 {
 	struct iotrace_wait *wait;
 
@@ -146,7 +166,8 @@ static __always_inline void switch_out(struct iotrace_cpu *cpu, struct iotrace_t
 		wait->flags |= IOTRACE_SLEEP_FOR_IO;
 	wait->woken = 0;
 	WRITE_ONCE(wait->since, iotrace_clock_now(&cpu->clock));
-	atomic_inc(timed_like(current));
+	WRITE_ONCE(sleepers_like(current)->latest, task);
+	atomic_inc(&sleepers_like(current)->count);
 }
 
 static noinline u32 slot_of_holder(const struct iotrace_wait *wait)
@@ -155,6 +176,13 @@ static noinline u32 slot_of_holder(const struct iotrace_wait *wait)
 
 	/* It may have exited, and its memory gone to a new thread. */
 	return holder && READ_ONCE(holder->tid) == wait->holder_tid ? holder->slot : 0;
+}
+
+/* A call that waits briefly for I/O nearly always waits for its own request, which explains it. */
+static __always_inline bool needs_stack(const struct iotrace_task *task, u64 duration)
+{
+	return duration >= BRIEF_NS || task->calling == CALLING_ASYNC ||
+	       task->wait.flags != (IOTRACE_SLEEP_IN_CALL | IOTRACE_SLEEP_FOR_IO);
 }
 
 static __always_inline void record_sleep(struct iotrace_cpu *cpu, struct task_struct *thread,
@@ -180,7 +208,7 @@ static __always_inline void record_sleep(struct iotrace_cpu *cpu, struct task_st
 		record->sleep.ready = clamp_t(s64, record->time - wait->woken, 0, duration);
 		record->sleep.waker = wait->waker;
 		record->sleep.waking_cpu = wait->waking_cpu;
-		if (!flags)
+		if (!flags && needs_stack(task, duration))
 			record->sleep.stack = iotrace_stack_of(thread, duration);
 	} else {
 		/* It was preempted, or its wake-up came while it was still on the CPU. */
@@ -191,31 +219,29 @@ static __always_inline void record_sleep(struct iotrace_cpu *cpu, struct task_st
 	iotrace_commit(cpu, record);
 }
 
-static __always_inline void switch_in(struct iotrace_cpu *cpu, struct task_struct *thread)
+static noinline void switch_in(struct task_struct *thread)
 {
-	struct iotrace_task *task = iotrace_task_find(thread);
+	struct iotrace_cpu *cpu = this_cpu_ptr(&iotrace_cpus);
+	struct iotrace_task *task = find_timed(thread);
 
-	if (unlikely(!task || !task->wait.since))
+	if (unlikely(!task))
 		return;
 	record_sleep(cpu, thread, task, 0);
 	if (unlikely(task->wait.reclaiming_since))
 		task->wait.reclaiming_since = iotrace_clock_now(&cpu->clock);
 	task->wait.holder = NULL;
 	WRITE_ONCE(task->wait.since, 0);
-	atomic_dec(timed_like(thread));
+	atomic_dec(&sleepers_like(thread)->count);
 	/* So a thread that is in a call is always the CPU's last, and on_switch() need not search. */
 	cpu->task = task;
 }
 
-static noinline void time_switch(struct task_struct *next, struct iotrace_task *task,
-				 unsigned int state, bool leaving)
+static noinline void switch_out(struct iotrace_task *task, unsigned int state,
+				struct task_struct *next)
 {
-	struct iotrace_cpu *cpu = this_cpu_ptr(&iotrace_cpus);
-
-	if (leaving)
-		switch_out(cpu, task, state);
-	if (atomic_read(timed_like(next)))
-		switch_in(cpu, next);
+	begin_timing(this_cpu_ptr(&iotrace_cpus), task, state);
+	if (may_be_timed(next))
+		switch_in(next);
 }
 
 /* Every context switch on the machine pays for this. Interrupts are off. */
@@ -223,47 +249,47 @@ static void on_switch(void *unused, bool preempted, struct task_struct *previous
 		      struct task_struct *next, unsigned int state)
 {
 	struct iotrace_task *task = this_cpu_read(iotrace_cpus.task);
-	bool leaving;
 
 	if (preempted)
 		state = TASK_RUNNING;
-	if (READ_ONCE(task->owner) != previous)
-		task = NULL;
-	leaving = (task && (task->calling | task->in_other | task->in_fault)) ||
-		  is_uninterruptible(state) || (previous->flags & PF_IO_WORKER);
-	if (leaving || atomic_read(timed_like(next)))
-		time_switch(next, task, state, leaving);
+	if (READ_ONCE(task->owner) == previous &&
+	    (task->calling || task->in_other || task->in_fault))
+		switch_out(task, state, next);
+	else if (is_uninterruptible(state) || (previous->flags & PF_IO_WORKER))
+		switch_out(NULL, state, next);
+	else if (may_be_timed(next))
+		switch_in(next);
 }
 
 /* The process filters do not apply: the waker is often the one to blame. */
-static noinline u32 slot_of_waker(struct iotrace_cpu *cpu)
+static __always_inline u32 slot_of_waker(struct iotrace_cpu *cpu)
 {
 	struct iotrace_task *task = iotrace_task_current(cpu, IOTRACE_COUNT_LINKS);
 
-	if (!task || (!task->announced && !iotrace_task_announce(cpu, task, IOTRACE_COUNT_LINKS)))
+	if (!task ||
+	    (unlikely(!task->announced) && !iotrace_task_announce(cpu, task, IOTRACE_COUNT_LINKS)))
 		return 0;
 	return task->slot;
 }
 
+/* A thread that is being timed is not the current one, so its pi_lock keeps interrupts off. */
 static noinline void time_wake_up(struct task_struct *thread)
 {
-	struct iotrace_task *task = iotrace_task_find(thread);
-	unsigned long interrupts;
+	struct iotrace_task *task = find_timed(thread);
 	struct iotrace_cpu *cpu;
 
-	if (!task || !READ_ONCE(task->wait.since) || task->wait.kind != IOTRACE_SLEEP_ASLEEP)
+	if (!task || task->wait.kind != IOTRACE_SLEEP_ASLEEP)
 		return;
-	cpu = iotrace_enter(&interrupts);
+	cpu = this_cpu_ptr(&iotrace_cpus);
 	task->wait.woken = iotrace_clock_now(&cpu->clock);
 	task->wait.waking_cpu = raw_smp_processor_id();
 	/* An interrupt has nothing to do with the thread that it interrupts. */
 	task->wait.waker = in_task() && !is_idle_task(current) ? slot_of_waker(cpu) : 0;
-	iotrace_leave(interrupts);
 }
 
 static void on_waking(void *unused, struct task_struct *thread)
 {
-	if (atomic_read(timed_like(thread)))
+	if (may_be_timed(thread))
 		time_wake_up(thread);
 }
 
@@ -364,10 +390,8 @@ void iotrace_waits_report_sleepers(void)
 
 	rcu_read_lock();
 	for_each_process_thread(process, thread) {
-		const struct iotrace_task *task = NULL;
+		const struct iotrace_task *task = may_be_timed(thread) ? find_timed(thread) : NULL;
 
-		if (atomic_read(timed_like(thread)))
-			task = iotrace_task_find(thread);
 		if (task)
 			report_sleeper(thread, task);
 	}
@@ -376,7 +400,7 @@ void iotrace_waits_report_sleepers(void)
 
 int iotrace_waits_create(void)
 {
-	memset(timed, 0, sizeof(timed));
+	memset(sleepers, 0, sizeof(sleepers));
 	return iotrace_stacks_create();
 }
 

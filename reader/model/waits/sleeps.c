@@ -53,7 +53,7 @@ static void find_request(const struct waits *waits, struct sleep *sleep)
 	case AWAITS_UNLISTED:
 		if (own && !for_io && !ended_promptly(sleep, own))
 			own = NULL;
-		if (!for_io)
+		if (!for_io || sleep->stack == &unseen_stack)
 			last = NULL;
 		break;
 	case AWAITS_OWN_REQUEST:

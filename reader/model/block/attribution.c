@@ -106,14 +106,18 @@ static void add_for_loop(const struct attribution *at, struct piece piece)
 	claims_add_piece(at->blocks, at->pieces, &piece, at->writing, false);
 }
 
-/* Direct I/O to an image that is a device comes with no extent. Returns false if this is not that. */
+/*
+ * Direct I/O to an image that is a device has no extent in that device: any that it has is of the
+ * pages that the loop device was given. Returns false if this is not such I/O.
+ */
 static bool add_for_loop_on_device(const struct attribution *at, struct piece piece)
 {
 	const struct iotrace_record *record = at->record;
 	const struct known_device *device = device_of(at->blocks->names, record->block.dev);
 
 	piece.inode = inode_find(at->blocks->names, &(struct file_key){ .dev = record->block.dev });
-	if (!device || !is_claimed(at->blocks, piece.inode) || has_flag(at, IOTRACE_BLOCK_META))
+	if (!device || !is_claimed(at->blocks, piece.inode) ||
+	    has_flag(at, IOTRACE_BLOCK_META | IOTRACE_BLOCK_ADDED))
 		return false;
 	piece.file_offset = (record->block.sector - device->first_sector) * SECTOR_SIZE %
 			    OFFSET_MAX;
@@ -371,8 +375,9 @@ void attribute_bio(struct blocks *blocks, struct cpu_state *cpu,
 		pieces_add(blocks, pieces, &at.base);
 		return;
 	}
-	if (unlikely(has_flag(&at, IOTRACE_BLOCK_FOR_LOOP)) && !extent_count && at.base.bytes &&
-	    !has_flag(&at, IOTRACE_BLOCK_ADDED) && add_for_loop_on_device(&at, at.base))
+	if (unlikely(has_flag(&at, IOTRACE_BLOCK_FOR_LOOP)) && at.base.bytes &&
+	    !(extent_count && extent->extent.dev == record->block.dev) &&
+	    add_for_loop_on_device(&at, at.base))
 		return;
 	for (; extent_count && at.base.bytes; extent_count--, extent++) {
 		uint32_t bytes = MIN(extent->extent.bytes, at.base.bytes);

@@ -59,6 +59,14 @@ static void tangle_call(uint64_t *seed, struct iotrace_record *record)
 	record->call.latency = amount(seed, 1);
 }
 
+/* Loop and md devices have rules of their own. */
+static uint32_t tangled_device(uint64_t *seed)
+{
+	static const uint32_t devices[] = { GENERATED_DISK, DEV_MAKE(7, 0), DEV_MAKE(9, 0) };
+
+	return devices[random_below(seed, 3)];
+}
+
 static void tangle_step(uint64_t *seed, struct iotrace_record *record)
 {
 	record->kind = random_below(seed, random_below(seed, 4) ? 4 : IOTRACE_OPS + 1);
@@ -66,9 +74,9 @@ static void tangle_step(uint64_t *seed, struct iotrace_record *record)
 	record->block.link = random_below(seed, 24);
 	record->block.sector = amount(seed, 8);
 	record->block.bytes = amount(seed, 4096);
-	record->block.disk = GENERATED_DISK + random_below(seed, 3);
-	record->block.dev = GENERATED_DISK + random_below(seed, 3);
-	record->block.from_dev = GENERATED_DISK + random_below(seed, 3);
+	record->block.disk = tangled_device(seed);
+	record->block.dev = tangled_device(seed);
+	record->block.from_dev = tangled_device(seed);
 	record->block.queue = random_below(seed, 2);
 }
 
@@ -111,8 +119,8 @@ struct iotrace_record tangled_record(uint64_t *seed, uint64_t time)
 		tangle_step(seed, &record);
 		break;
 	case IOTRACE_DEVICE:
-		record.device.dev = GENERATED_DISK + random_below(seed, 3);
-		record.device.disk = GENERATED_DISK + random_below(seed, 3);
+		record.device.dev = tangled_device(seed);
+		record.device.disk = tangled_device(seed);
 		break;
 	}
 	return record;

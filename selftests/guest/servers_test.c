@@ -96,12 +96,18 @@ GUEST_TEST(a_mirror_charges_both_copies)
 	EXPECT_EQ(0, count_lines(READER_ERRORS, UNFOLLOWED));
 }
 
-/* A chunk's first write waits for its copy, and then goes down from a worker with no remap. */
+/*
+ * With a snapshot, a chunk's first write waits for its copy, and then goes down from a worker with no
+ * remap. dm-integrity copies writes to its journal, where nothing says whose they were.
+ */
 GUEST_TEST(a_filter_says_what_it_cannot_follow)
 {
 	static const char found[] = "any(.findings[]; .id == \"unfollowed_bios\")";
 
-	run("modprobe dm-snapshot && "
+	run("modprobe -a dm-snapshot dm-integrity && "
+	    "dd if=/dev/zero of=/dev/vda bs=4K seek=4096 count=1 conv=fsync status=none && "
+	    "dmsetup create sums --noudevsync --table '0 8192 integrity /dev/vda 32768 4 J 1 "
+	    "journal_sectors:2048' && "
 	    "dmsetup create origin --noudevsync --table '0 8192 snapshot-origin /dev/vda' && "
 	    "dmsetup create copy --noudevsync --table '0 8192 snapshot /dev/vda /dev/vdb N 8'");
 	ASSERT_EQ(0, record_writes("--comm writer", "/dev/dm-0"));
@@ -109,7 +115,7 @@ GUEST_TEST(a_filter_says_what_it_cannot_follow)
 	EXPECT_EQ(1, count_lines(READER_ERRORS, "100 bios " UNFOLLOWED));
 	EXPECT_STREQ("true", in_report(found));
 
-	ASSERT_EQ(0, record_writes("--comm writer", "/dev/dm-0"));
+	ASSERT_EQ(0, record_writes("--comm writer", "/dev/dm-1"));
 	run("dmsetup remove_all --noudevsync");
 	EXPECT_TEXT("vda 100", WRITTEN);
 	EXPECT_EQ(0, count_lines(READER_ERRORS, UNFOLLOWED));

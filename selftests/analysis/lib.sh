@@ -8,7 +8,7 @@
 # directory to fill, the module and the reader, and then any GUEST_ARGUMENTS.
 in_guest()
 {
-	mkdir "$3"
+	mkdir -p "$3"
 	scripts/vm.sh --kernel "$1" "${@:4}" --timeout 900 --writable "$3" --visible "$BUILD" \
 		--visible "$(dirname "$IOTRACE_READER")" -- \
 		"$PWD/selftests/analysis/$2" "$3" "$BUILD/$1/iotrace.ko" "$IOTRACE_READER" \

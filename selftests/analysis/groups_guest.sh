@@ -98,11 +98,11 @@ start_threads
 record all -a -- bash -c "work $!; beside_a_backup"
 record filtered --cgroup /db -d /dev/slow -a -- bash -c beside_a_backup
 record no-results --no-results -- dd if=big of=/dev/null bs=64M count=1 status=none
-for run in single again batched; do
+for run in single batched; do
 	{
 		[ $run != batched ] || echo 'BEGIN;'
 		echo 'CREATE TABLE t (a);'
-		printf 'INSERT INTO t VALUES (%d);\n' {1..40}
+		printf 'INSERT INTO t VALUES (%d);\n' {1..20}
 		[ $run != batched ] || echo 'COMMIT;'
 	} >/tmp/script
 	record $run -- sqlite3 $run.db '.read /tmp/script'

@@ -199,6 +199,18 @@ static int on_refault(void *context, const struct refault *refault)
 	return waiting_add_refault(&((struct summary *)context)->waiting, refault);
 }
 
+/* The module's losses are counted, so there only a stuck request needs saying. */
+static int on_no_completion(void *context, const struct request *request, uint64_t age_ns)
+{
+	struct summary *summary = context;
+	struct disk *disk = disks_find(&summary->disks, request->disk->dev);
+
+	if (disk)
+		service_add_unfinished(&disk->service, request->op, request->bytes, age_ns,
+				       summary->info.imported ? 10 * NSEC_PER_MSEC : NSEC_PER_SEC);
+	return 0;
+}
+
 static int on_gap(void *context, const struct gap *gap)
 {
 	struct summary *summary = context;
@@ -263,6 +275,7 @@ struct observer summary_observer(struct summary *summary, bool imported)
 		.request_end = summary->steps_only ? NULL : on_request_end,
 		.stall = on_stall,
 		.refault = on_refault,
+		.no_completion = on_no_completion,
 		.gap = on_gap,
 		.end = on_end,
 		.sees_all = true,

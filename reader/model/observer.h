@@ -309,6 +309,11 @@ struct observer {
 	int (*request_issue)(void *context, const struct request *request);
 	/* Once for each request. Classic probes see no ends, so there it follows the issue. */
 	int (*request_end)(void *context, const struct request *request);
+	/*
+	 * Also, for a request that was issued and never seen to complete, once the join gives it up
+	 * after @age_ns. Its parts are not set, so this costs nothing. Not with classic probes.
+	 */
+	int (*no_completion)(void *context, const struct request *request, uint64_t age_ns);
 	int (*wait)(void *context, const struct operation *operation, const struct request *request,
 		    enum wait_link link);
 	/* Before its operation's end. Each comes once it is over, so they are in no order of start. */

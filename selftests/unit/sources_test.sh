@@ -181,6 +181,27 @@ top_waits_for_a_silent_recorder()
 	wait $top
 }
 
+# requests LOSES: 400 writes of 1 MiB, 1 ms apart. Those for which perl's LOSES holds never end.
+requests()
+{
+	perl -e 'for $i (1 .. 400) {
+		$line = "8,0 0 0 0.%09d 7 %s W " . 2048 * $i . " + 2048 [%s]\n";
+		printf $line, $i * 1e6, $_, "dd" for qw(Q G D);
+		printf $line, $i * 1e6 + 5e5, "C", 0 unless eval $ARGV[0];
+	}' "$1" | "$IOTRACE_READER" report --json - | jq -c '[.processes[0].disk_write_bytes / 1048576,
+		(.overall.requests.write | .bytes / 1048576, .n, .unfinished, .max_ns),
+		any(.findings[]; .id == "missing_completions")]'
+}
+
+# shellcheck disable=SC2016 # for perl
+dropped_completions_are_found_and_counted()
+{
+	assert_equal '[400,400,400,100,500000,true]' "$(requests '$i % 4 == 0')"
+	assert_equal '[400,400,400,400,null,true]' "$(requests 1)"
+	# These were in flight when the trace ended.
+	assert_equal '[400,400,400,3,500000,false]' "$(requests '$i > 397')"
+}
+
 # Two reads, 0.5 s apart. fio can only be late, so a busy machine does not matter.
 fio_replays_the_first_pause()
 {
@@ -238,6 +259,7 @@ tap_test "text names its device" in_a_copy text_names_its_device
 tap_test "fio replays the first pause" in_a_copy fio_replays_the_first_pause 8 'Add --direct=1'
 tap_test "fio cannot replay part of a block directly" \
 	in_a_copy fio_replays_the_first_pause 3 'Leave out --direct=1: 2 of'
+tap_test "dropped completions are found and counted" dropped_completions_are_found_and_counted
 tap_test "no room to unpack" in_a_copy no_room_to_unpack
 tap_test "an archive comes through a pipe" an_archive_comes_through_a_pipe
 tap_test "order comes from the runs, not their names" in_a_copy order_comes_from_the_runs

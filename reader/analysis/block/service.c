@@ -11,14 +11,14 @@ const char *service_kind_name(enum service_kind kind)
 	return names[kind];
 }
 
-static enum service_kind kind_of(const struct iotrace_record *step)
+static enum service_kind kind_of(enum iotrace_op op, uint32_t bytes)
 {
-	switch (step->kind) {
+	switch (op) {
 	case IOTRACE_OP_READ:
 		return SERVICE_READ;
 	case IOTRACE_OP_WRITE:
 	case IOTRACE_OP_ZONE_APPEND:
-		return step->block.bytes ? SERVICE_WRITE : SERVICE_FLUSH;
+		return bytes ? SERVICE_WRITE : SERVICE_FLUSH;
 	case IOTRACE_OP_FLUSH:
 		return SERVICE_FLUSH;
 	case IOTRACE_OP_DISCARD:
@@ -33,7 +33,7 @@ int service_add(struct service *service, const struct iotrace_record *end, uint6
 		uint32_t bytes)
 {
 	uint64_t ended_ns = MAX(end->time, began_ns);
-	enum service_kind kind = kind_of(end);
+	enum service_kind kind = kind_of(end->kind, end->block.bytes);
 
 	service->kinds[kind].bytes += bytes;
 	service->kinds[kind].errors += !!end->block.error;
@@ -42,11 +42,28 @@ int service_add(struct service *service, const struct iotrace_record *end, uint6
 	return coverage_add(&service->coverage, began_ns, ended_ns);
 }
 
+void service_add_unfinished(struct service *service, enum iotrace_op op, uint32_t bytes,
+			    uint64_t age_ns, uint64_t patience_ns)
+{
+	enum service_kind kind = kind_of(op, bytes);
+
+	service->kinds[kind].unfinished++;
+	service->kinds[kind].bytes += bytes;
+	sizes_add(&service->kinds[kind].sizes, bytes);
+	for (int each = 0; each < SERVICE_KINDS; each++)
+		patience_ns = MAX(patience_ns, 2 * service->kinds[each].latency.max);
+	if (age_ns > patience_ns) {
+		service->overdue++;
+		service->overdue_bytes += bytes;
+	}
+}
+
 void service_finish(struct service *service)
 {
 	service->busy_ns = coverage_until(&service->coverage, UINT64_MAX);
 	for (int kind = 0; kind < SERVICE_KINDS; kind++) {
-		service->requests += service->kinds[kind].latency.count;
+		service->requests += service->kinds[kind].latency.count +
+				     service->kinds[kind].unfinished;
 		service->total_ns += service->kinds[kind].latency.sum;
 		/* Commands that probe a device fail as a matter of course. */
 		if (kind != SERVICE_OTHER)
@@ -59,6 +76,7 @@ void service_merge(struct service *sum, const struct service *part)
 	for (int kind = 0; kind < SERVICE_KINDS; kind++) {
 		sum->kinds[kind].bytes += part->kinds[kind].bytes;
 		sum->kinds[kind].errors += part->kinds[kind].errors;
+		sum->kinds[kind].unfinished += part->kinds[kind].unfinished;
 		histogram_merge(&sum->kinds[kind].latency, &part->kinds[kind].latency);
 		for (int size = 0; size < SIZE_CLASSES; size++)
 			sum->kinds[kind].sizes.counts[size] += part->kinds[kind].sizes.counts[size];

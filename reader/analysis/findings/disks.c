@@ -61,6 +61,28 @@ static double percent_of_await(const struct await *await, uint64_t part_ns)
 	return 100 * share_of(part_ns, await->scheduler_ns + await->device_ns);
 }
 
+void find_missing_completions(const struct inquiry *inquiry)
+{
+	const struct service *service = &inquiry->disk->service;
+	struct finding *finding;
+
+	/* Lost events explain them, and have a finding of their own. */
+	if (!service->overdue || inquiry->summary->totals.gaps)
+		return;
+	finding = finding_add(inquiry, "Requests on %s were issued and never seen to complete",
+			      inquiry->name);
+	finding_evidence(
+		finding,
+		"%s of %s, with %s. They count as requests and bytes, but not in any latency or the time busy.",
+		format_count(service->overdue).text, format_count(service->requests).text,
+		format_size(service->overdue_bytes).text);
+	finding->device = &inquiry->disk->device;
+	finding->next_step =
+		inquiry->summary->info.imported ?
+			"blktrace probably dropped events, or -a left them out: record again with a larger -b and -n. If it reported no drops, the device was stuck." :
+			"The device was stuck, or was removed: read that machine's kernel log.";
+}
+
 void find_io_errors(const struct inquiry *inquiry)
 {
 	const struct service *service = &inquiry->disk->service;

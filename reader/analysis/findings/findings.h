@@ -71,6 +71,7 @@ const char *severity_name(enum severity severity);
 	RULE(slow_server, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)     \
 	RULE(cpu_starved, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)     \
 	RULE(journal_traffic, SEVERITY_NOTE, FOR_EACH_PROGRAM, INDEPENDENT) \
+	RULE(missing_completions, SEVERITY_WARNING, FOR_EACH_DISK)          \
 	RULE(fsync_bound, SEVERITY_WARNING, FOR_TRACE, GENERAL)             \
 	RULE(wasted_readahead, SEVERITY_WARNING, FOR_TRACE, INDEPENDENT)    \
 	RULE(write_amplification, SEVERITY_WARNING, FOR_TRACE, INDEPENDENT) \

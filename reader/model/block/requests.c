@@ -137,12 +137,25 @@ static void notify_end(struct blocks *blocks, struct open_request *request)
 	NOTIFY_IF(blocks->join, request->view.part_count, request_end, &request->view);
 }
 
+static void notify_no_completion(struct blocks *blocks, const struct open_request *request)
+{
+	enum audience audience = request->pieces.count ? pieces_audience(blocks, &request->pieces) :
+							 SHOWN_SELECTED;
+
+	if (audience != SHOWN_TO_NONE && !blocks->join->classic &&
+	    in_time_range(blocks->join, request->view.issued_ns))
+		NOTIFY_IF(blocks->join, audience == SHOWN_SELECTED, no_completion, &request->view,
+			  blocks->join->now - request->view.issued_ns);
+}
+
 static void end_request(struct blocks *blocks, struct open_request *request)
 {
 	if (!request)
 		return;
-	if (request->view.issued_ns && !request->view.completed_ns && sees_bios(blocks))
+	if (request->view.issued_ns && !request->view.completed_ns && sees_bios(blocks)) {
 		request->disk->audit.unfinished++;
+		notify_no_completion(blocks, request);
+	}
 	notify_end(blocks, request);
 	map_remove(&blocks->requests, request->kernel_id);
 	list_remove(&request->by_age);

@@ -78,13 +78,15 @@ static void add_requests(struct table *table, const struct summary *summary,
 {
 	for (int kind = 0; kind < SERVICE_KINDS; kind++) {
 		const struct histogram *latency = &disk->service.kinds[kind].latency;
+		uint64_t unfinished = disk->service.kinds[kind].unfinished;
 
-		start_row(table, summary, disk, latency->count);
+		start_row(table, summary, disk, latency->count + unfinished);
 		table_text(table, service_kind_name(kind));
-		table_whole(table, latency->count);
+		table_whole(table, latency->count + unfinished);
 		table_whole(table, disk->service.kinds[kind].errors);
 		table_whole(table, disk->service.kinds[kind].bytes);
 		table_latencies(table, latency);
+		table_whole(table, unfinished);
 	}
 }
 
@@ -95,6 +97,7 @@ static const struct column request_columns[] = {
 	{ "errors", "ERRORS", UNIT_COUNT },
 	{ "bytes", "BYTES", UNIT_BYTES },
 	{ .group = latency_columns },
+	{ "unfinished", "NO END", UNIT_COUNT },
 	{ 0 },
 };
 

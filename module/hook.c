@@ -257,8 +257,6 @@ static bool is_needed(const struct iotrace_hook *hook)
 		modes = HOOK_CLASSIC | (iotrace_filters_processes() ? HOOK_CLASSIC_BY_PROCESS : 0);
 	if ((hook->flags & HOOK_FOR_RESULTS) && !iotrace_filter.results)
 		return false;
-	if ((hook->flags & HOOK_FOR_PIDS) && !iotrace_filter.pids.count)
-		return false;
 	return (hook->flags & modes) && (hook->layers & iotrace_filter.layers);
 }
 

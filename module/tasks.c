@@ -17,6 +17,9 @@
 /* A thread's slot lies within this many of its hash. */
 #define PROBES 32
 
+#define ANCESTORS_MAX 32
+#define ANCESTORS_SIZE (ANCESTORS_MAX * sizeof("4194304 "))
+
 static unsigned int task_slots = 32768;
 module_param(task_slots, uint, 0644);
 MODULE_PARM_DESC(task_slots, "Size of the thread table, raised to four times the threads alive");
@@ -155,17 +158,31 @@ void iotrace_task_refresh(struct iotrace_task *task)
 	rcu_read_unlock();
 }
 
-/* Leaves the path in @cpu's scratch buffer, with room for a name after it. Returns its length. */
+/* Leaves the path in @cpu's scratch buffer, with room for other texts after it. Returns its length. */
 static int find_cgroup_path(struct iotrace_cpu *cpu, struct cgroup *cgroup)
 {
-	const int room = IOTRACE_TEXT_MAX - IOTRACE_COMM_SIZE;
+	const int room = IOTRACE_TEXT_MAX - IOTRACE_COMM_SIZE - ANCESTORS_SIZE;
 	int length = cgroup_path(cgroup, cpu->names->scratch, room);
 
 	/* A cut path would name some other cgroup. */
 	return length < 0 || length >= room ? 0 : length;
 }
 
-/* The cgroup; and then the name of the process, if that is not the thread's. */
+/* Those above the parent, which may do no I/O and so never be named. Returns the length. */
+static int list_ancestors(char *text)
+{
+	const struct task_struct *ancestor = iotrace_parent();
+	int length = 0;
+
+	for (int i = 0; i < ANCESTORS_MAX && pid_alive(ancestor); i++) {
+		ancestor = rcu_dereference_sched(ancestor->real_parent);
+		if (!ancestor->tgid)
+			break;
+		length += scnprintf(text + length, ANCESTORS_SIZE - length, "%d ", ancestor->tgid);
+	}
+	return length;
+}
+
 static bool send_texts(struct iotrace_cpu *cpu, enum iotrace_counter counter)
 {
 	char *path = cpu->names->scratch, own[IOTRACE_COMM_SIZE], *leader;
@@ -178,8 +195,10 @@ static bool send_texts(struct iotrace_cpu *cpu, enum iotrace_counter counter)
 	leader = path + length + 1;
 	read_comm(own, current);
 	read_comm(leader, pid_alive(current) ? current->group_leader : current);
-	if (strcmp(leader, own))
-		length += 1 + strlen(leader);
+	if (!strcmp(leader, own))
+		*leader = '\0';
+	length += 1 + strlen(leader) + 1;
+	length += list_ancestors(path + length);
 	return iotrace_send_text(cpu, counter, path, length);
 }
 
@@ -243,6 +262,20 @@ static bool follow(struct task_struct *thread)
 	return task;
 }
 
+/* Its parent may be gone by the time that the child does any I/O. */
+static void record_fork(struct iotrace_cpu *cpu, const struct task_struct *child)
+{
+	struct iotrace_task *parent = iotrace_task_selected(cpu, IOTRACE_COUNT_LINKS);
+	struct iotrace_record *record = NULL;
+
+	if (parent)
+		record = iotrace_reserve_for(cpu, parent, IOTRACE_COUNT_LINKS, IOTRACE_FORK, 0, 0);
+	if (!record)
+		return;
+	record->name.pid = child->tgid;
+	iotrace_commit(cpu, record);
+}
+
 /* Runs in the parent, before the child does. */
 static void on_new_task(void *unused, struct task_struct *child, CLONE_FLAGS_TYPE clone_flags)
 {
@@ -252,6 +285,8 @@ static void on_new_task(void *unused, struct task_struct *child, CLONE_FLAGS_TYP
 
 	if (parent && READ_ONCE(parent->followed) && !follow(child))
 		iotrace_lose_for(cpu, IOTRACE_COUNT_LINKS, IOTRACE_LOST_NO_SLOT);
+	if (!(clone_flags & CLONE_THREAD))
+		record_fork(cpu, child);
 	iotrace_leave(interrupts);
 }
 
@@ -347,6 +382,6 @@ const struct iotrace_hook iotrace_task_hooks[] = {
 	TRACEPOINT_HOOK(sched_process_free, on_task_freed, IOTRACE_LAYERS_ALL,
 			HOOK_CLASSIC | HOOK_FULL | HOOK_BOOKS),
 	TRACEPOINT_HOOK(task_newtask, on_new_task, IOTRACE_LAYERS_ALL,
-			HOOK_CLASSIC | HOOK_FULL | HOOK_BOOKS | HOOK_FOR_PIDS),
+			HOOK_CLASSIC | HOOK_FULL | HOOK_BOOKS),
 	{}
 };

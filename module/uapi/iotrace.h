@@ -37,12 +37,14 @@
 enum iotrace_type {
 	/*
 	 * Names, sent once. Later records give a slot: task slots are shared by all CPUs, and each
-	 * CPU has its own file slots. A zero in the text begins a second one.
+	 * CPU has its own file slots. A zero in the text begins another.
 	 */
 	IOTRACE_TEXT = 1, /* .kind bytes of the name in this CPU's next TASK or FILE */
-	IOTRACE_TASK = 2, /* its texts are the cgroup, and its leader's name if that differs */
+	/* Its texts: the cgroup; its leader's name, if that differs; its parent's ancestors' pids. */
+	IOTRACE_TASK = 2,
 	IOTRACE_EXIT = 3,
 	IOTRACE_FILE = 4, /* its texts are the path, and the recorder's if that differs */
+	IOTRACE_FORK = 22, /* the task has made the process .name.pid */
 	IOTRACE_GONE = 7, /* .extent: a deleted inode, which had no generation, is freed */
 
 	/* A CPU lost records between its GAP and its next LOST. */

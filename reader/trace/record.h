@@ -12,7 +12,7 @@
 
 #define TRACE_CPUS_MAX 8192
 #define SECTOR_SIZE 512
-/* A name has at most two texts, with a zero between them. */
+/* A name's texts together, with zeros between them. */
 #define TEXTS_MAX (2 * IOTRACE_TEXT_MAX + 1)
 
 #define DEV_MAJOR(dev) ((unsigned int)(dev) >> 20)

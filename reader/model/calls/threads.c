@@ -57,6 +57,14 @@ void calls_on_task(struct calls *calls, struct cpu_state *cpu, const struct iotr
 	calls->threads[slot]->task = task;
 }
 
+void calls_on_fork(struct calls *calls, struct cpu_state *cpu, const struct iotrace_record *record)
+{
+	const struct thread *parent = thread_of(calls, record);
+
+	if (parent)
+		tasks_fork(calls->names, parent->task->task.pid, record->name.pid);
+}
+
 void calls_on_exit(struct calls *calls, struct cpu_state *cpu, const struct iotrace_record *record)
 {
 	thread_end(calls, record->task);

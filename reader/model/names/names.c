@@ -11,14 +11,14 @@ void names_on_text(struct names *names, struct cpu_state *cpu, const struct iotr
 
 const char *names_take_text(struct names *names, struct cpu_state *cpu)
 {
-	/* With this zero and the buffer's own, there is always a second text. */
-	buffer_add(&cpu->text, "", 1);
+	/* With these zeros and the buffer's own, there are always three texts. */
+	buffer_add(&cpu->text, "\0", 2);
 	cpu->text.length = 0;
 	if (!cpu->text.failed)
 		return cpu->text.data;
 	if (!names->join->error)
 		names->join->error = out_of_memory();
-	return "\0";
+	return "\0\0";
 }
 
 void names_free(struct names *names)

@@ -137,10 +137,13 @@ static inline struct known_file *file_in_slot(const struct cpu_state *cpu, uint3
 struct known_task *task_new(struct names *names, const struct iotrace_record *record,
 			    const char *texts);
 
+/* A filter by pid follows @child if it follows @parent. */
+void tasks_fork(struct names *names, uint32_t parent, uint32_t child);
+
 /* What @cpu has sent ahead of its current record. It is valid until that CPU's next TEXT. */
 const char *names_take_text(struct names *names, struct cpu_state *cpu);
 
-/* The text after the one that names_take_text() gave; "" if there is none. */
+/* The next of up to three texts that names_take_text() gave; "" if there is none. */
 static inline const char *second_text(const char *first)
 {
 	return strchr(first, '\0') + 1;

@@ -12,21 +12,49 @@ struct process_name {
 	bool is_leaders;
 };
 
-/* A process is followed if it is named, or its parent was followed when it was first seen. */
-static bool is_followed(struct names *names, const struct task *task, bool is_new)
+static bool is_named(const struct selection *selection, uint32_t pid)
 {
-	const struct selection *selection = names->join->selection;
-	bool followed = map_get(&names->selected_pids, task->ppid) ||
-			(map_get(&names->selected_pids, task->pid) &&
-			 !(is_new && task->pid == task->tid));
-
 	for (unsigned int i = 0; i < selection->pid_count; i++)
-		followed |= selection->pids[i] == task->pid || selection->pids[i] == task->ppid;
+		if (selection->pids[i] == pid)
+			return true;
+	return false;
+}
+
+static bool is_known_followed(const struct names *names, uint32_t pid)
+{
+	return is_named(names->join->selection, pid) || map_get(&names->selected_pids, pid);
+}
+
+static bool set_followed(struct names *names, uint32_t pid, bool followed)
+{
 	if (followed)
-		join_put(names->join, &names->selected_pids, task->pid, names);
+		join_put(names->join, &names->selected_pids, pid, names);
 	else
-		map_remove(&names->selected_pids, task->pid);
+		map_remove(&names->selected_pids, pid);
 	return followed;
+}
+
+void tasks_fork(struct names *names, uint32_t parent, uint32_t child)
+{
+	if (names->join->selection->pid_count)
+		set_followed(names, child, is_known_followed(names, parent));
+}
+
+/* A process is followed if it is named, or descends from one that is. @ancestors are in decimal. */
+static bool is_followed(struct names *names, const struct task *task, unsigned int flags,
+			const char *ancestors)
+{
+	/* Older traces have no forks, so there a new leader is the only sign of a pid's reuse. */
+	bool reused = !(flags & IOTRACE_TASK_LEADER_KNOWN) && (flags & IOTRACE_TASK_NEW) &&
+		      task->pid == task->tid;
+	bool followed = is_named(names->join->selection, task->pid) ||
+			is_known_followed(names, task->ppid) ||
+			(!reused && is_known_followed(names, task->pid));
+	char *end;
+
+	for (uint32_t pid; !followed && (pid = strtoul(ancestors, &end, 10)); ancestors = end)
+		followed = is_known_followed(names, pid);
+	return set_followed(names, task->pid, followed);
 }
 
 /* @wanted may begin with the usual mount point, as it can when recording. */
@@ -46,12 +74,13 @@ static bool is_in_cgroup(const char *cgroup, const char *wanted)
 	return !length || !cgroup[length] || cgroup[length] == '/';
 }
 
-static bool is_selected(struct names *names, const struct task *task, unsigned int flags)
+static bool is_selected(struct names *names, const struct task *task, unsigned int flags,
+			const char *ancestors)
 {
 	const struct selection *selection = names->join->selection;
 	bool named = !selection->comm_count, inside = !selection->cgroup_count;
 
-	if (selection->pid_count && !is_followed(names, task, flags & IOTRACE_TASK_NEW))
+	if (selection->pid_count && !is_followed(names, task, flags, ancestors))
 		return false;
 	for (unsigned int i = 0; i < selection->comm_count; i++)
 		named |= !strncmp(selection->comms[i], task->comm, IOTRACE_COMM_SIZE - 1);
@@ -116,7 +145,7 @@ struct known_task *task_new(struct names *names, const struct iotrace_record *re
 	task->pid_and_comm = (struct field){ field, end - field };
 
 	known->references = 1;
-	known->selected = is_selected(names, task, record->flags);
+	known->selected = is_selected(names, task, record->flags, second_text(second_text(texts)));
 	known->worker = record->flags & IOTRACE_TASK_WORKER;
 	known->recorder = record->flags & IOTRACE_TASK_RECORDER;
 	known->journal = (task->kernel_thread || names->join->info.imported) &&

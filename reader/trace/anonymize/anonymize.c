@@ -72,12 +72,12 @@ static size_t replace_path(const struct anonymizer *anonymizer, const char *path
 	}
 }
 
-/* Returns the length. A task's second text is its leader's name, and a file's is a path. */
+/* Returns the length. After its first text a file has a path, and a task a name and pids. */
 static size_t replace_text(const struct anonymizer *anonymizer, const struct buffer *text,
 			   const struct iotrace_record *owner, char *out)
 {
-	size_t first = strnlen(text->data, text->length), length;
-	const char *second = text->data + first + 1;
+	size_t first = strnlen(text->data, text->length), length, pids;
+	const char *second = text->data + first + 1, *third;
 
 	length = MIN(replace_path(anonymizer, text->data, out), IOTRACE_TEXT_MAX - 1);
 	if (first == text->length)
@@ -87,7 +87,14 @@ static size_t replace_text(const struct anonymizer *anonymizer, const struct buf
 		return length +
 		       MIN(replace_path(anonymizer, second, out + length), IOTRACE_TEXT_MAX - 1);
 	pseudonym(&anonymizer->key, second, strlen(second), out + length);
-	return length + strlen(out + length);
+	length += strlen(out + length);
+	third = strchr(second, '\0') + 1;
+	if (third >= text->data + text->length)
+		return length;
+	out[length++] = '\0';
+	pids = strspn(third, "0123456789 ");
+	memcpy(out + length, third, pids);
+	return length + pids;
 }
 
 /* Returns the length. The recorder leaves a module's name only on functions from outside Linux. */

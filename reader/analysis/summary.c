@@ -107,14 +107,29 @@ static bool is_shared(const struct request_part *part)
 	return !part->origin && (part->class == CLASS_JOURNAL || part->class == CLASS_METADATA);
 }
 
-static void count_origin(struct origins *origins, const struct request_part *part)
+/* It is data of a file that they wrote to, or nothing at all is known of it. */
+static bool may_be_of_selected(const struct summary *summary, const struct request_part *part)
+{
+	const struct usage *file;
+
+	if (!part->file)
+		return part->class == CLASS_OTHER;
+	file = map_get(&summary->usage.tables[GROUP_FILE].rows,
+		       groupings[GROUP_FILE].identify(&(struct subject){ .file = part->file }).key);
+	return file && file->counters[USAGE_WRITE_BYTES];
+}
+
+static void count_origin(const struct summary *summary, struct origins *origins,
+			 const struct request_part *part)
 {
 	origins->bytes += part->bytes;
 	origins->selected_bytes += part->selected ? part->bytes : 0;
-	if (is_shared(part))
+	if (is_shared(part)) {
 		origins->shared_bytes += part->bytes;
-	else if (!part->origin)
+	} else if (!part->origin) {
 		origins->unknown_bytes += part->bytes;
+		origins->unclaimed_bytes += may_be_of_selected(summary, part) ? part->bytes : 0;
+	}
 }
 
 static int add_part(struct summary *summary, const struct request *request,
@@ -132,7 +147,7 @@ static int add_part(struct summary *summary, const struct request *request,
 	if (direction == DIRECTIONS)
 		return 0;
 	if (disk)
-		count_origin(&disk->origins, part);
+		count_origin(summary, &disk->origins, part);
 	/* A finding names a program, and never the journal that works for it. */
 	process = part->origin ? usage->tables[GROUP_PROCESS].charged->group.key : 0;
 	file = part->file && part->file->path ? usage->tables[GROUP_FILE].charged->group.key : 0;

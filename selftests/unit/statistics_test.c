@@ -5,6 +5,7 @@
 #include "analysis/findings/findings.h"
 #include "model/model.h"
 #include "kselftest_harness.h"
+#include "script.h"
 
 static int by_value(const void *a, const void *b)
 {
@@ -291,6 +292,61 @@ TEST_F(summary, failed_hooks_and_what_the_join_forgot_are_findings)
 	EXPECT_STREQ("failed_hooks", self->findings.list[0].id);
 	EXPECT_STREQ("forgotten", self->findings.list[1].id);
 	EXPECT_NE(NULL, strstr(self->findings.list[1].evidence, "1,234"));
+}
+
+static bool has_finding(const struct findings *findings, const char *id)
+{
+	for (size_t i = 0; i < findings->count; i++)
+		if (!strcmp(findings->list[i].id, id))
+			return true;
+	return false;
+}
+
+/* Writes 32 MiB to a file, which a kernel thread then sends down with or without its extents. */
+static void write_back(FIXTURE_DATA(summary) * self, const struct observer *observer,
+		       bool described)
+{
+	struct trace_info info = generated_info;
+
+	info.process_filter = true;
+	script_begin(&info, NULL, observer);
+	script_task(7, 1, "dd", IOTRACE_TASK_SELECTED);
+	script_task(8, 2, "kworker", IOTRACE_TASK_KTHREAD);
+	script_file(5, "/big");
+	script_call(7, IOTRACE_WRITE, 5, 0, 32 << 20);
+	script_result(7, 32 << 20);
+	for (uint64_t offset = 0; offset < 32 << 20; offset += 1 << 20) {
+		if (described)
+			script_extent(8, IOTRACE_EXTENT, 5, offset, 1 << 20);
+		script_transfer(8, IOTRACE_OP_WRITE, 0, offset / SECTOR_SIZE, 1 << 20);
+	}
+	script_end();
+	if (findings_collect(&self->findings, self->summary))
+		abort();
+}
+
+TEST_F(summary, a_sound_join_balances)
+{
+	write_back(self, &self->observer, true);
+	EXPECT_EQ(32 << 20, self->summary->disks.all.origins.selected_bytes);
+	EXPECT_FALSE(has_finding(&self->findings, "shortfall"));
+	EXPECT_FALSE(has_finding(&self->findings, "unknown_origin"));
+}
+
+TEST_F(summary, a_lost_origin_announces_itself_under_a_filter)
+{
+	write_back(self, &self->observer, false);
+	EXPECT_EQ(32 << 20, self->summary->disks.all.origins.unknown_bytes);
+	EXPECT_TRUE(has_finding(&self->findings, "unknown_origin"));
+}
+
+TEST_F(summary, requests_that_the_join_drops_are_a_shortfall)
+{
+	struct observer deaf = self->observer;
+
+	deaf.request_end = NULL;
+	write_back(self, &deaf, true);
+	EXPECT_TRUE(has_finding(&self->findings, "shortfall"));
 }
 
 TEST_HARNESS_MAIN

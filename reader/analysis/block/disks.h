@@ -28,6 +28,7 @@ struct origins {
 	uint64_t selected_bytes;
 	uint64_t shared_bytes; /* journal and metadata with no origin, as they serve everyone */
 	uint64_t unknown_bytes; /* all else with no origin */
+	uint64_t unclaimed_bytes; /* of those, what may well be a selected process's */
 };
 
 struct disk {

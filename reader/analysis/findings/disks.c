@@ -18,6 +18,7 @@
 #define LAYER_TIME_MIN (5 * NSEC_PER_MSEC)
 #define IDLE_FACTOR 10
 #define IDLE_BUSY 0.1
+#define SHORTFALL_SHARE 0.01
 #define UNKNOWN_SHARE 0.5
 #define UNKNOWN_BYTES_MIN (16 << 20)
 
@@ -255,24 +256,50 @@ void find_idle_device(const struct inquiry *inquiry)
 		"If the program is slow, see what it does between its I/Os: CPU, locks or the network.");
 }
 
-/* A recording of some processes is not meant to know the rest. */
+/* A recording of some processes is not meant to know the rest, so only what may be theirs counts. */
 void find_unknown_origin(const struct inquiry *inquiry)
 {
 	const struct origins *origins = &inquiry->disk->origins;
 	const struct summary *summary = inquiry->summary;
+	bool partial = summary->info.process_filter;
+	uint64_t unknown = partial ? origins->unclaimed_bytes : origins->unknown_bytes;
+	uint64_t all = partial ? unknown + origins->selected_bytes : origins->bytes;
 	struct finding *finding;
 
-	if (!summary_is_joined(summary) || summary->info.process_filter ||
-	    origins->unknown_bytes < UNKNOWN_BYTES_MIN ||
-	    origins->unknown_bytes < UNKNOWN_SHARE * origins->bytes)
+	if (!summary_is_joined(summary) || unknown < UNKNOWN_BYTES_MIN ||
+	    unknown < UNKNOWN_SHARE * all)
 		return;
-	finding = finding_add(inquiry, "Most of the I/O on %s has no known origin", inquiry->name);
-	finding_evidence(
-		finding,
-		"%s of %s (%.0f%%) is charged to no process, apart from the journal and metadata.",
-		format_size(origins->unknown_bytes).text, format_size(origins->bytes).text,
-		100 * share_of(origins->unknown_bytes, origins->bytes));
+	finding = finding_add(inquiry, "Much of the I/O on %s has no known origin", inquiry->name);
+	finding_evidence(finding,
+			 "%s of %s is charged to no process, apart from the journal and metadata.",
+			 format_size(unknown).text, format_size(origins->bytes).text);
+	if (partial)
+		finding_evidence(
+			finding,
+			" The filter leaves it out, though it may be the recorded processes'.");
 	finding->device = &inquiry->disk->device;
 	finding->next_step =
 		"Pages that were dirtied before the trace have none: run sync first, or start sooner. 'Why the disks were used' and the table of files say what it was.";
+}
+
+/* The completions are counted straight from the records, and the parts are what the join made. */
+void find_shortfall(const struct inquiry *inquiry)
+{
+	const struct disk *disk = inquiry->disk;
+	uint64_t completed = disk->service.kinds[SERVICE_READ].bytes +
+			     disk->service.kinds[SERVICE_WRITE].bytes;
+	uint64_t missing = completed - MIN(completed, disk->origins.bytes);
+	struct finding *finding;
+
+	/* What a device passes down is counted beneath it. */
+	if (!summary_is_joined(inquiry->summary) || !disk->merges.issued || disk->beneath ||
+	    disk->device.has_image || missing <= SHORTFALL_SHARE * completed)
+		return;
+	finding = finding_add(inquiry, "Some of the I/O on %s is in no table of processes or files",
+			      inquiry->name);
+	finding_evidence(finding, "It completed %s, and %s of that is missing from them.",
+			 format_size(completed).text, format_size(missing).text);
+	finding->device = &disk->device;
+	finding->next_step =
+		"This is a fault in iotrace: please report it, with an anonymized copy of the trace.";
 }

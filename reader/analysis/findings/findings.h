@@ -75,6 +75,7 @@ const char *severity_name(enum severity severity);
 	RULE(fsync_bound, SEVERITY_WARNING, FOR_TRACE, GENERAL)             \
 	RULE(wasted_readahead, SEVERITY_WARNING, FOR_TRACE, INDEPENDENT)    \
 	RULE(write_amplification, SEVERITY_WARNING, FOR_TRACE, INDEPENDENT) \
+	RULE(shortfall, SEVERITY_WARNING, FOR_EACH_DISK, OF_THE_TRACE)      \
 	RULE(io_errors, SEVERITY_WARNING, FOR_EACH_DISK, INDEPENDENT)       \
 	RULE(slow_device, SEVERITY_WARNING, FOR_EACH_DISK, GENERAL)         \
 	RULE(request_wait, SEVERITY_WARNING, FOR_EACH_DISK, GENERAL)        \

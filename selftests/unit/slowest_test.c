@@ -10,7 +10,7 @@
 
 #define SPAN_NS 3000
 
-static const struct device disk = { DEV_MAKE(8, 0), DEV_MAKE(8, 0), "sda" };
+static const struct device disk = { .dev = DEV_MAKE(8, 0), .disk = DEV_MAKE(8, 0), .name = "sda" };
 static const struct task task = { .pid = 7, .tid = 7, .comm = "worker" };
 static const struct file file = { .path = "/data/shop.db" };
 

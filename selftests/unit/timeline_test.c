@@ -13,7 +13,7 @@
 #define REQUESTS 4000
 
 static const struct trace_info info = { .start_ns = START_NS };
-static const struct device disk = { DEV_MAKE(8, 0), DEV_MAKE(8, 0), "sda" };
+static const struct device disk = { .dev = DEV_MAKE(8, 0), .disk = DEV_MAKE(8, 0), .name = "sda" };
 
 struct io {
 	uint64_t issued, completed, sector; /* times since the start */

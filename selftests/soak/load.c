@@ -4,9 +4,13 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 #include "guest/lib/machine.h"
 
@@ -15,6 +19,7 @@
 #define CHURN_STEPS 100
 #define STORM_CHILDREN 4
 #define WITNESSES 3
+#define META_STEPS 6
 
 /* A page holds one number throughout, so any part of it vouches for the rest. */
 static void fill_page(long *page, long value)
@@ -95,6 +100,72 @@ static void churn(char **arguments)
 		must(!pthread_create(&threads[i], NULL, churn_thread, NULL));
 	for (int i = 0; i < CHURN_THREADS; i++)
 		pthread_join(threads[i], NULL);
+}
+
+/* Each kind of metadata call. The other processes make and remove the same names, so any may fail. */
+static void use_names(const char *name, const char *other)
+{
+	int fd = open(name, O_RDWR | O_CREAT, 0666), directory = open_file(".", O_RDONLY);
+	struct stat status;
+	char buffer[512];
+
+	stat(name, &status);
+	fstat(fd, &status);
+	statfs(name, &(struct statfs){ 0 });
+	chmod(name, 0644);
+	utimensat(AT_FDCWD, name, NULL, 0);
+	setxattr(name, "user.soak", "x", 1, 0);
+	fgetxattr(fd, "user.soak", buffer, sizeof(buffer));
+	fallocate(fd, 0, 0, PAGE);
+	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+	sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+	syscall(SYS_truncate, name, 0);
+	syscall(SYS_linkat, AT_FDCWD, name, directory, other, 0);
+	rename(name, other);
+	syscall(SYS_symlinkat, other, AT_FDCWD, name);
+	syscall(SYS_readlinkat, AT_FDCWD, name, buffer, sizeof(buffer));
+	syscall(SYS_getdents64, directory, buffer, sizeof(buffer));
+	unlink(name);
+	unlink(other);
+	mkdir(other, 0777);
+	rmdir(other);
+	close(directory);
+	close(fd);
+}
+
+static void use_names_and_lock(long seed)
+{
+	static char too_long[2 * PATH_MAX];
+	int lock = open_file("lock", O_RDWR | O_CREAT);
+	char name[NAME_MAX], other[NAME_MAX];
+
+	srandom(seed);
+	memset(too_long, '/', sizeof(too_long) - 1);
+	for (int step = 0; step < META_STEPS; step++) {
+		use_names(random_name(name), random_name(other));
+		must(!flock(lock, LOCK_EX) && pwrite(lock, name, 1, 0) == 1 && !fsync(lock));
+		must(!flock(lock, LOCK_UN));
+	}
+	must(syscall(SYS_unlinkat, AT_FDCWD, 1L, 0) && errno == EFAULT);
+	must(access(too_long, F_OK) && errno == ENAMETOOLONG);
+	must(access("/proc/self/cwd/missing", F_OK) && errno == ENOENT);
+}
+
+/* DIR: processes contend for names, a file lock and the journal, and one is killed as it does. */
+static void contend(char **arguments)
+{
+	pid_t first, second, killed;
+
+	must(!chdir(arguments[0]));
+	mkdir("a", 0777);
+	mkdir("b", 0777);
+	first = spawn("contender", use_names_and_lock, getpid());
+	second = spawn("contender", use_names_and_lock, getpid());
+	killed = spawn("contender", use_names_and_lock, getpid());
+	usleep(100000);
+	must(!kill(killed, SIGKILL) && waitpid(killed, NULL, 0) == killed);
+	join(first);
+	join(second);
 }
 
 static void *execute(void *unused)
@@ -223,8 +294,8 @@ int main(int argc, char **argv)
 		int arguments;
 		void (*work)(char **arguments);
 	} loads[] = {
-		{ "churn", 1, churn },	 { "storm", 0, storm },	    { "hog", 1, hog },
-		{ "errors", 1, errors }, { "witness", 2, witness },
+		{ "churn", 1, churn },	   { "storm", 0, storm },   { "hog", 1, hog },
+		{ "contend", 1, contend }, { "errors", 1, errors }, { "witness", 2, witness },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(loads); i++) {
@@ -234,6 +305,6 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	fprintf(stderr, "usage: load churn DIR | storm | hog MIB | errors DEVICE | %s\n",
-		"witness READS CGROUP [direct]");
+		"contend DIR | witness READS CGROUP [direct]");
 	return 2;
 }

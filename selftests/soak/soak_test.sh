@@ -129,6 +129,18 @@ adds_up()
 	assert_equal $((requests * steps)) "$(total "$number" '.events.block + .lost.block')"
 }
 
+# Otherwise the soak could pass without having troubled those hooks.
+saw_metadata_calls_and_waits()
+{
+	local run
+
+	for run in "$OUT"/*/*/manifest.json; do
+		"$IOTRACE_READER" report --json "${run%/*}" 2>/dev/null || :
+	done | jq -se '
+		any(.[].processes[]?; .meta_calls > 0 and .reasons.run_queue > 0) and
+		any(.[].processes[]?; .reasons.device + .reasons.journal + .reasons.lock > 0)'
+}
+
 file_systems_are_sound()
 {
 	e2fsck -fn "$TMP/ext4"
@@ -168,6 +180,7 @@ tap_test "the file systems are sound" file_systems_are_sound
 tap_test "the machine swapped" swapped
 tap_test "every recording reads back" each_run reads_back
 tap_test "recorded plus lost is what the kernel counted" each_run adds_up
+tap_test "the recordings hold metadata calls and waits" saw_metadata_calls_and_waits
 tap_test "the modules leave nothing behind" assert_no_match . "$OUT/leaks"
 tap_test "planted leaks are found" finds_planted_leaks
 [ ! -e "$OUT/seconds" ] || print_figures

@@ -4,7 +4,7 @@
 # What the machine suffers during the soak. Each stress_* is one round, and fails if its data or
 # its commands do. Disks: vda ext4, vdb XFS, vdc swap, vdd under dm-flakey, vde the witnesses'.
 
-STRESSES=(fio churn storm memory hotplug devices errors cps)
+STRESSES=(fio churn contend storm memory hotplug devices errors cps)
 CGROUPS=/sys/fs/cgroup
 STRESSED=$CGROUPS/stressed
 CPS=/sys/kernel/debug/cps
@@ -17,7 +17,7 @@ prepare_stress()
 	mkdir /mnt/{ext4,xfs,loop,overlay}
 	mount -t ext4 /dev/vda /mnt/ext4
 	mount -t xfs /dev/vdb /mnt/xfs
-	mkdir /mnt/xfs/churn
+	mkdir /mnt/xfs/churn /mnt/{ext4,xfs}/contend
 	swapon /dev/vdc
 	echo mq-deadline >/sys/block/vda/queue/scheduler
 	dmsetup create flakey --table "0 $(</sys/block/vdd/size) flakey /dev/vdd 0 1 1"
@@ -54,6 +54,17 @@ stress_churn()
 {
 	"$LOAD" churn /mnt/ext4/churn
 	"$LOAD" churn /mnt/xfs/churn
+}
+
+# The freeze stops the other stresses too, in whatever calls they are making.
+stress_contend()
+{
+	"$LOAD" contend /mnt/ext4/contend
+	"$LOAD" contend /mnt/xfs/contend &
+	fsfreeze --freeze /mnt/xfs
+	sleep 0.2
+	fsfreeze --unfreeze /mnt/xfs
+	wait $!
 }
 
 stress_storm()

@@ -111,7 +111,7 @@ struct iotrace_task *iotrace_task_find_wanted(struct iotrace_cpu *cpu)
 {
 	struct iotrace_task *task, *stranger;
 
-	if (iotrace_is_current_stranger(cpu->task))
+	if (iotrace_is_current_stranger(cpu->task) && iotrace_task_is_unchanged(cpu->task))
 		return NULL;
 	task = find(current);
 	if (task) {
@@ -123,6 +123,7 @@ struct iotrace_task *iotrace_task_find_wanted(struct iotrace_cpu *cpu)
 	memcpy(&stranger->comm, current->comm, sizeof(stranger->comm));
 	stranger->cgroups = rcu_access_pointer(current->cgroups);
 	stranger->tid = current->pid;
+	stranger->start_time = current->start_time;
 	stranger->switches = current->nvcsw + current->nivcsw;
 	cpu->task = stranger;
 	if (filters_reject_current())
@@ -144,6 +145,7 @@ void iotrace_task_refresh(struct iotrace_task *task)
 	memcpy(&task->comm, current->comm, sizeof(task->comm));
 	task->cgroups = rcu_access_pointer(current->cgroups);
 	task->tid = current->pid;
+	task->start_time = current->start_time;
 	task->has_syscalls = !(current->flags & (PF_KTHREAD | PF_IO_WORKER));
 	task->announced = false;
 	task->role = (current->flags & PF_KTHREAD ? IOTRACE_TASK_KTHREAD : 0) |

@@ -42,6 +42,7 @@ struct iotrace_task {
 	/* Who it was when .role was worked out. */
 	struct iotrace_comm comm;
 	const void *cgroups;
+	u64 start_time;
 	pid_t tid;
 
 	u32 slot;
@@ -129,13 +130,13 @@ static __always_inline bool iotrace_task_is_unchanged(const struct iotrace_task 
 
 /*
  * A stranger is a rejected thread with no slot. Each CPU remembers its last in a struct iotrace_task
- * with no owner, to spare it the search. That holds only until the thread is switched out, as on
- * another CPU it may take a slot.
+ * with no owner, to spare it the search. That it has no slot holds only until it is switched out, as
+ * on another CPU it may take one.
  */
 static __always_inline bool iotrace_is_current_stranger(const struct iotrace_task *task)
 {
-	return !task->slot && task->switches == current->nvcsw + current->nivcsw &&
-	       iotrace_task_is_unchanged(task);
+	return !task->slot && task->tid == current->pid &&
+	       task->switches == current->nvcsw + current->nivcsw;
 }
 
 /* True only if the process filters are sure to reject the current thread. Interrupts may be on. */
@@ -145,8 +146,8 @@ static __always_inline bool iotrace_current_is_rejected(void)
 
 	if (likely(task->role & (IOTRACE_TASK_SELECTED | IOTRACE_TASK_RECORDER)))
 		return false;
-	return READ_ONCE(task->owner) == current ? iotrace_task_is_unchanged(task) :
-						   iotrace_is_current_stranger(task);
+	/* A stranger has no owner to compare, and its tid alone could be that of a later thread. */
+	return task->start_time == current->start_time && iotrace_task_is_unchanged(task);
 }
 
 /* True only if the current thread is traced, and no hook has left word for its next transfer. */

@@ -119,11 +119,12 @@ failed.
 
 # READING A TRACE
 
-_TRACE_ is a run directory, a directory of runs (the newest is taken), an
-archive, or blktrace data: a prefix, its per-CPU files, a dump from
-*blkparse -d* or *blktrace -o -*, or blkparse's default text. That data may be
-gzipped, or in a directory or a tar file, and is then unpacked into *$TMPDIR*
-or else _/var/tmp_. *-* reads any one file from standard input. These options select a part of it:
+_TRACE_ is a run directory, a directory of runs (its newest recording, with the
+runs of a *--split* joined), several runs of one recording, an archive, or
+blktrace data: a prefix, its per-CPU files, a dump from *blkparse -d* or
+*blktrace -o -*, or blkparse's default text. That data may be gzipped, or in a
+directory or a tar file, and is then unpacked into *$TMPDIR* or else _/var/tmp_.
+*-* reads any one file from standard input. These options select a part of it:
 
 *-d*, *--device* _DEVICE_; *-p*, *--pid* _PID_; *--comm* _NAME_
 	Only this device, process or task name.
@@ -226,7 +227,7 @@ one time axis. Several traces are overlaid.
 ## export _TRACE_ --format _FORMAT_ -o _PATH_
 
 *-f*, *--format* _FORMAT_
-	*csv* (four tables for SQL), *parquet* (the same, typed),
+	*csv* (tables for SQL), *parquet* (the same, typed),
 	*blktrace*, *fio* (a log to replay),
 	*perfetto* or *libcachesim*.
 

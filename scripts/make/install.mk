@@ -32,7 +32,7 @@ install: install-tools install-modules
 install-tools: $(READER) cps_tracer $(BUILT_MANUALS)
 	install -D -m 755 $(READER) "$(DESTDIR)$(BINDIR)/iotrace-reader"
 	install -D -m 755 cps/cps_tracer "$(DESTDIR)$(BINDIR)/cps_tracer"
-	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" $(wildcard README.md docs/*.md docs/*.png) \
+	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" $(wildcard README.md docs/*.md docs/*.png docs/*.sql) \
 		packaging/prometheus/iotrace.rules.yml
 	$(if $(BUILT_MANUALS),install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" $(BUILT_MANUALS),\
 		@echo "Left out: the manual pages, which need scdoc.")

@@ -119,8 +119,7 @@ int waiting_add_call(struct waiting *waiting, const struct operation *call)
 		program->miss_ns += disk_ns + call->reason_ns[REASON_RECLAIM];
 	if (traits->syncs)
 		program->sync_journal_ns += call->reason_ns[REASON_JOURNAL];
-	if (!disk_ns || traits->syncs || !call->file ||
-	    (!traits->meta && call->type != OP_OPEN))
+	if (!disk_ns || traits->syncs || !call->file || (!traits->meta && call->type != OP_OPEN))
 		return 0;
 	program->metadata_ns += disk_ns;
 	program->metadata_calls[call->type]++;

@@ -87,7 +87,8 @@ static struct peer_counts read_counts(struct bpf_object *object)
 	struct peer_counts counts;
 	__u32 key = 0;
 
-	if (!globals || bpf_map__lookup_elem(globals, &key, sizeof(key), &counts, sizeof(counts), 0))
+	if (!globals ||
+	    bpf_map__lookup_elem(globals, &key, sizeof(key), &counts, sizeof(counts), 0))
 		err(1, "cannot read the count of lost events");
 	return counts;
 }

@@ -396,7 +396,8 @@ static void cached_reads(void)
 static void read_into_missing_memory(void)
 {
 	char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct uffdio_register missing = { { (uintptr_t)page, PAGE }, UFFDIO_REGISTER_MODE_MISSING };
+	struct uffdio_register missing = { { (uintptr_t)page, PAGE },
+					   UFFDIO_REGISTER_MODE_MISSING };
 	int faults = must(syscall(SYS_userfaultfd, 0));
 	int fd = must(open("/tmp", O_TMPFILE | O_RDWR, 0600));
 
@@ -430,8 +431,8 @@ static void fault_on_file(void)
 
 static void swap_in(void)
 {
-	volatile char *memory =
-		mmap(NULL, 40 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	volatile char *memory = mmap(NULL, 40 * PAGE, PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	set("/proc/sys/vm/page-cluster", "0");
 	join_cgroup("swapping");
@@ -538,7 +539,8 @@ const struct stall stalls[] = {
 	{ "syncs", sync_in_four_ways },
 	{ "writeback", sync_file_system, NULL, leave_dirty_pages },
 	{ "neighbour", commits, NULL, keep_backing_up },
-	{ "dirty_throttle", buffered_writes, NULL, NULL, 0, lower_dirty_limit, restore_dirty_limit },
+	{ "dirty_throttle", buffered_writes, NULL, NULL, 0, lower_dirty_limit,
+	  restore_dirty_limit },
 	/* This one is last, since it leaves the file system frozen. */
 	{ "stuck", hang_in_write, make_data },
 	{ 0 },

@@ -160,7 +160,7 @@ build-machine-tests: $(MACHINE_PREREQS) $(EXTRA_PREREQS) \
 # --- Running them
 
 # Groups of scripts/packages/ that only other targets need.
-OTHER_GROUPS := lint bench deb arm64 fuzz
+OTHER_GROUPS := lint bench deb arm64 fuzz programs
 TEST_GROUPS := $(filter-out $(OTHER_GROUPS),$(call test_name,$(wildcard scripts/packages/*.txt)))
 
 tests_unit = $(call programs_of,$(UNIT_TESTS))
@@ -202,7 +202,7 @@ test-kernels:
 
 # The others need x86, the host's own programs in the guest, or a terminal.
 ARM64_TESTS := $(addsuffix _test,load classic cache origin paths devices options recording \
-	protocol servers survival swap cps_runtime)
+	protocol servers survival swap waits cps_runtime)
 
 # A build of its own, against the libraries of the guest's root. The injector runs on the host.
 test-arm64: cps/cps_tracer

@@ -7,3 +7,7 @@ $(TEST_OUT)/stalls/plant: $(patsubst %.c,$(TEST_OUT)/plain/%.o,$(wildcard selfte
 ifneq ($(call select,selftests/analysis/stalls_test.sh),)
 ANALYSIS_PREREQS += $(TEST_OUT)/stalls/plant
 endif
+
+ifneq ($(call select,selftests/machine/stalls_everywhere_test.sh),)
+MACHINE_PREREQS += $(TEST_OUT)/stalls/plant
+endif

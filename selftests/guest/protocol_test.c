@@ -19,6 +19,7 @@ static struct mnl_socket *netlink;
 static char buffer[16384] __attribute__((aligned(8)));
 static struct nlmsghdr *message;
 static uint16_t family;
+static char stack[IOTRACE_TEXT_MAX];
 
 static void begin(uint8_t command)
 {
@@ -26,6 +27,13 @@ static void begin(uint8_t command)
 	message->nlmsg_type = family;
 	message->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK;
 	((struct genlmsghdr *)mnl_nlmsg_put_extra_header(message, GENL_HDRLEN))->cmd = command;
+}
+
+static int note_stack(const struct nlattr *attribute, void *unused)
+{
+	if (mnl_attr_get_type(attribute) == IOTRACE_A_STACK)
+		snprintf(stack, sizeof(stack), "%s", mnl_attr_get_str(attribute));
+	return MNL_CB_OK;
 }
 
 static int note_family(const struct nlattr *attribute, void *unused)
@@ -45,6 +53,8 @@ static int send_it(void)
 			return -((struct nlmsgerr *)mnl_nlmsg_get_payload(message))->error;
 		if (message->nlmsg_type == GENL_ID_CTRL)
 			mnl_attr_parse(message, GENL_HDRLEN, note_family, NULL);
+		else
+			mnl_attr_parse(message, GENL_HDRLEN, note_stack, NULL);
 	}
 }
 
@@ -97,6 +107,14 @@ static int give_verdict(uint32_t index, uint32_t verdict)
 	begin(IOTRACE_CMD_PROTOTYPE);
 	mnl_attr_put_u32(message, IOTRACE_A_INDEX, index);
 	mnl_attr_put_u32(message, IOTRACE_A_VERDICT, verdict);
+	return send_it();
+}
+
+static int ask_stack(uint32_t number)
+{
+	stack[0] = '\0';
+	begin(IOTRACE_CMD_STACK);
+	mnl_attr_put_u32(message, IOTRACE_A_STACK_NUMBER, number);
 	return send_it();
 }
 
@@ -312,7 +330,7 @@ GUEST_TEST(no_record_holds_a_kernel_address)
 		struct iotrace_record record;
 		uint64_t words[8];
 	} *records = (void *)io_buffer();
-	long seen[IOTRACE_TYPES] = { 0 }, tokens = 0, addresses = 0;
+	long seen[IOTRACE_TYPES] = { 0 }, tokens = 0, addresses = 0, stacks = 0;
 
 	set_scheduler("vda", "mq-deadline");
 	run("dmsetup create --noudevsync upper --table '0 131072 linear /dev/vda 2048'");
@@ -322,6 +340,7 @@ GUEST_TEST(no_record_holds_a_kernel_address)
 	open_file(DEBUGFS "session", O_RDONLY);
 	for (int index = 0; index < IOTRACE_HOOKS_MAX; index++)
 		ASSERT_EQ(0, give_verdict(index, IOTRACE_VERDICT_KNOWN_SERIES));
+	EXPECT_EQ(EINVAL, ask_stack(1));
 	ASSERT_EQ(0, start_with(IOTRACE_A_OPTIONS, IOTRACE_OPTION_ALL_FILES));
 	join(spawn("worker", use_every_layer, 0));
 	ASSERT_EQ(0, ask(IOTRACE_CMD_STOP));
@@ -337,6 +356,11 @@ GUEST_TEST(no_record_holds_a_kernel_address)
 
 			seen[record->type % IOTRACE_TYPES]++;
 			tokens += record->type == IOTRACE_READ && record->call.token;
+			if (record->type == IOTRACE_SLEEP && record->sleep.stack) {
+				EXPECT_EQ(0, ask_stack(record->sleep.stack));
+				stacks += !!strstr(stack, "__schedule\n");
+				addresses += strstr(stack, "0x") || strstr(stack, "ffff");
+			}
 			for (int word = 0; word < 8; word++) {
 				if (!is_kernel_address(records[i].words[word]))
 					continue;
@@ -347,6 +371,9 @@ GUEST_TEST(no_record_holds_a_kernel_address)
 	}
 	EXPECT_EQ(0, addresses);
 	EXPECT_LE(3, tokens);
+	EXPECT_LT(0, stacks);
+	EXPECT_EQ(ENOENT, ask_stack(0));
+	EXPECT_EQ(ENOENT, ask_stack(UINT32_MAX));
 	for (size_t i = 0; i < ARRAY_SIZE(with_ids); i++) {
 		int type = with_ids[i];
 

@@ -33,7 +33,7 @@ struct counters {
 static struct shared {
 	_Atomic unsigned int ready;
 	_Atomic bool victim_is_done;
-	struct counters first, last;
+	struct counters counters; /* the victim's, at its end */
 	unsigned int time_count;
 	uint64_t times_ns[TIMES_MAX];
 } * shared;
@@ -152,11 +152,6 @@ static struct counters read_counters(void)
 	return counters;
 }
 
-void start_counting(void)
-{
-	shared->first = read_counters();
-}
-
 static pid_t start(const char *name, void (*work)(void), bool is_victim)
 {
 	pid_t pid = must(fork());
@@ -166,7 +161,7 @@ static pid_t start(const char *name, void (*work)(void), bool is_victim)
 	prctl(PR_SET_NAME, name);
 	work();
 	if (is_victim)
-		shared->last = read_counters();
+		shared->counters = read_counters();
 	_exit(0);
 }
 
@@ -188,10 +183,8 @@ static void print_facts(const char *name, pid_t victim, const pid_t *culprits, u
 	for (unsigned int i = 0; i < shared->time_count; i++)
 		printf("%s%" PRIu64, i ? ", " : "", shared->times_ns[i]);
 	printf("], \"running_ns\": %" PRIu64 ", \"ready_ns\": %" PRIu64,
-	       shared->last.running_ns - shared->first.running_ns,
-	       shared->last.ready_ns - shared->first.ready_ns);
-	printf(", \"io_delay_ns\": %" PRIu64 "}\n",
-	       shared->last.io_delay_ns - shared->first.io_delay_ns);
+	       shared->counters.running_ns, shared->counters.ready_ns);
+	printf(", \"io_delay_ns\": %" PRIu64 "}\n", shared->counters.io_delay_ns);
 	fflush(stdout);
 }
 

@@ -44,8 +44,6 @@ void note_time(uint64_t began_ns);
 void ready(void);
 /* A culprit's loop goes on while this holds. */
 bool victim_is_running(void);
-/* From here to its end, the victim does nothing but its calls: the kernel's counters cover this. */
-void start_counting(void);
 
 void pause_ms(unsigned int ms);
 void make_file(const char *path, size_t bytes);

@@ -39,9 +39,6 @@ static void read_directly(unsigned int count, size_t bytes)
 {
 	int fd = must(open("data", O_RDONLY | O_DIRECT));
 
-	/* The first read may need the file's metadata. */
-	must(pread(fd, buffer, PAGE, 0));
-	start_counting();
 	for (unsigned int i = 0; i < count; i++)
 		timed(pread(fd, buffer, bytes, scattered(i) % (DATA_SIZE - bytes)));
 }
@@ -381,14 +378,17 @@ static void keep_spinning(void)
 			;
 }
 
+static void make_file_in_memory(void)
+{
+	make_file("/tmp/cached", BUFFER_SIZE);
+}
+
 static void cached_reads(void)
 {
-	int fd = must(open("/tmp", O_TMPFILE | O_RDWR, 0600));
+	int fd = must(open("/tmp/cached", O_RDONLY));
 
-	must(write(fd, buffer, BUFFER_SIZE));
 	stay_on_first_cpu();
-	start_counting();
-	for (int i = 0; i < 40; i++)
+	for (int i = 0; i < 100; i++)
 		timed(pread(fd, buffer, BUFFER_SIZE, 0));
 }
 
@@ -524,7 +524,7 @@ const struct stall stalls[] = {
 	{ "thrash", read_in_little_memory, make_large_data },
 	{ "reclaim", write_over_memory_high },
 	{ "server", read_through_fuse, make_data },
-	{ "run_queue", cached_reads, NULL, keep_spinning, 3 },
+	{ "run_queue", cached_reads, make_file_in_memory, keep_spinning, 3 },
 	{ "other", read_into_missing_memory },
 	{ "fault", fault_on_file, make_data },
 	{ "swap_in", swap_in },

@@ -1,0 +1,58 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Real programs on a slow disk: nearly all of their time has a name, and only a harmful neighbour
+# is blamed. PROGRAMS_RECORDED names what an earlier guest left, for work on the reader alone.
+. selftests/analysis/lib.sh
+
+record()
+{
+	scripts/deps.sh programs
+	selftests/machine/programs/prepare.sh "$TMP/programs.tar"
+	mkdir "$DIR"
+	scripts/vm.sh --kernel "$1" --icount --timeout 1800 --writable "$DIR" --visible "$TMP" \
+		--visible "$BUILD" --visible "$(dirname "$IOTRACE_READER")" -- \
+		"$PWD/selftests/machine/programs/guest.sh" "$DIR" "$BUILD/$1/iotrace.ko" \
+		"$IOTRACE_READER" "$TMP/programs.tar" ext4
+}
+
+# little_is_unnamed RUN [OPTIONS...]
+little_is_unnamed()
+{
+	report "$DIR/$1" "${@:2}"
+	holds '.overall.reasons | add > 500e6 and (.other // 0) + (.unknown // 0) < 0.02 * add'
+}
+
+the_backup_comes_first()
+{
+	report "$DIR/$1"
+	holds '.findings[0] | .id == "neighbour" and .cgroup == "/backup" and .victim_comm == "postgres"'
+}
+
+nobody_is_named()
+{
+	report "$DIR/$1"
+	holds 'all(.findings[]; .id != "neighbour" and .cgroup != "/neighbour")'
+}
+
+git_is_bound_by_metadata()
+{
+	report "$DIR/git"
+	holds '.findings[0] | .id == "metadata_bound" and .comm == "git"'
+}
+
+kernel=${KERNELS##* }
+DIR=${PROGRAMS_RECORDED:-$TMP/runs}
+[ -n "${PROGRAMS_RECORDED:-}" ] || tap_test "$kernel: a guest records the programs" record "$kernel"
+for run in postgres postgres_harmless postgres_backup postgres_backup_filtered; do
+	tap_test "$run: under 2% is other or unknown" little_is_unnamed $run --cgroup /database
+done
+for run in rocksdb git; do
+	tap_test "$run: under 2% is other or unknown" little_is_unnamed $run
+done
+tap_test "a backup beside PostgreSQL is named first" the_backup_comes_first postgres_backup
+tap_test "and in a recording of PostgreSQL alone" the_backup_comes_first postgres_backup_filtered
+tap_test "with no neighbour, nobody is" nobody_is_named postgres
+tap_test "nor with a harmless one" nobody_is_named postgres_harmless
+tap_test "a cold git status is bound by metadata" git_is_bound_by_metadata
+tap_done

@@ -21,8 +21,6 @@
 #define FRAME_COUNT (1 + BIT(FRAME_BITS) + PROBES)
 #define DEPTH_MAX 40
 #define NO_CALLER U16_MAX
-/* The entry code moves the stack by a random amount, at most this many frames from the end. */
-#define ENTRY_FRAMES 6
 /* Unwinding the deepest stack costs under 1% of this much sleep. */
 #define UNWIND_AFTER_NS NSEC_PER_MSEC
 

@@ -6,6 +6,8 @@
  *
  * sleeper_unwind_next() gives the place of each in turn, from sleeper_first_return(). Then it gives
  * NULL at the end or at an exception's frame, or an error pointer if the stack cannot be trusted.
+ *
+ * A system call moves the stack by a random amount, at most ENTRY_FRAMES from its outer end.
  */
 #ifndef _IOTRACE_UNWIND_H
 #define _IOTRACE_UNWIND_H
@@ -16,6 +18,8 @@
 #ifdef CONFIG_X86_64
 #include <asm/switch_to.h>
 #include <asm/unwind.h>
+
+#define ENTRY_FRAMES 1
 
 struct sleeper_unwinder {
 	struct unwind_state state;
@@ -69,6 +73,8 @@ static inline const unsigned long *sleeper_unwind_next(struct sleeper_unwinder *
 
 #else /* arm64 always has frame records: a link to the next, then the return address. */
 #include <asm/memory.h>
+
+#define ENTRY_FRAMES 6
 
 struct sleeper_unwinder {
 	const unsigned long *record, *end;

@@ -22,28 +22,38 @@ def within($percent; $of): (. - $of | fabs) <= $of * $percent / 100;
 def summary: map(.op as $op | .reasons[] | .op = $op) | group_by([.op, .reason, .detail]) |
 	map("\(.[0].op) \(.[0].reason) \(.[0].detail) \(map(.ns) | add)")[];'
 
-# list_operations RUN OUTPUT [OPTIONS...]: in order of their start.
+# list_operations RUN [OPTIONS...]: in order of their start.
 list_operations()
 {
-	"$IOTRACE_READER" slow --json -n 10000 "$1" "${@:3}" |
-		jq '[.operations[] | del(.requests, .misses)] | sort_by(.time_ns)' >"$2"
+	"$IOTRACE_READER" slow --json -n 10000 "$@" |
+		jq -c '[.operations[] | del(.requests, .misses)] | sort_by(.time_ns)'
+}
+
+# Leaves in $WORK all the victims' operations, and for each stall its line of facts with its own.
+split_by_stall()
+{
+	mkdir "$WORK"
+	list_operations "$RUN" --comm victim --comm stuck >"$WORK/operations"
+	jq -r --slurpfile stalls "$RUN.json" '. as $all | $stalls[] | . as $facts | .operations =
+		[$all[] | select(.pid == $facts.victim or .comm == $facts.name)] | "\(.name) \(tojson)"' \
+		"$WORK/operations" >"$WORK/lines"
+	awk -v to="$WORK" '{ name = $1; sub(/[^ ]* /, ""); print >(to "/" name ".stall") }' "$WORK/lines"
 }
 
 # victim STALL CONDITION: of the victim's operations, with the planting program's line in $facts.
 victim()
 {
-	local options=(--argjson facts "$(jq "select(.name == \"$1\")" "$RUN.json")" "$RUN.operations")
-	local own='only(.pid == $facts.victim or (.comm == "stuck" and $facts.name == "stuck"))'
+	local own="$LIBRARY . as \$facts | .operations"
 
-	jq -e "$LIBRARY $own | $2" "${options[@]}" >/dev/null ||
-		fail "not true of $1: $2"$'\n'"$(jq -r "$LIBRARY $own | summary" "${options[@]}")"
+	jq -e "$own | $2" "$WORK/$1.stall" >/dev/null ||
+		fail "not true of $1: $2"$'\n'"$(jq -r "$own | summary" "$WORK/$1.stall")"
 }
 
 reasons_add_up_to_each_latency()
 {
-	list_operations "$RUN" "$RUN.operations" --comm victim --comm stuck
+	split_by_stall
 	jq -e 'length > 3000 and length < 10000 and
-		all(.latency_ns == ([.reasons[].ns] | add // 0))' "$RUN.operations"
+		all(.latency_ns == ([.reasons[].ns] | add // 0))' "$WORK/operations"
 }
 
 # A call lies within what its program timed, which adds the way in and out of the kernel.
@@ -67,12 +77,13 @@ running_and_ready_agree_with_schedstat()
 		spent("run_queue") > 2 * spent("cpu")'
 }
 
-# The kernel gives these in hundredths of a second.
+# The kernel gives these in hundredths of a second. On a CPU that tasks compete for, Linux 6.12 may
+# put off blocking one and then start another's clock, so these victims are alone.
 waits_for_io_agree_with_delay_accounting()
 {
 	local stall
 
-	for stall in device queue tags io_limit fault; do
+	for stall in device io_limit fault swap_in; do
 		victim $stall 'spent("device", "queue", "io_limit") as $ours |
 			$ours > 300e6 and ($ours - $facts.io_delay_ns | fabs) <= 10e6 + $ours / 100'
 	done
@@ -87,10 +98,10 @@ a_call_that_never_returns_shows_what_it_is_stuck_on()
 four_ways_to_sync_have_their_reasons()
 {
 	victim syncs 'only(.op == "SYNC") | map(.via) == ["sync", "syncfs", "sync_file_range"] and
-		all(.latency_ns > 200e6 and ([.] | mostly("writeback", "journal", "queue", "device")))'
+		all(.latency_ns > 100e6 and ([.] | mostly("writeback", "journal", "queue", "device")))'
 	# XFS does not write a file out when it replaces another.
 	[ "$FILE_SYSTEM" != ext4 ] ||
-		victim syncs 'only(.op == "RENAME") | .[0].latency_ns > 200e6 and mostly("queue")'
+		victim syncs 'only(.op == "RENAME") | .[0].latency_ns > 100e6 and mostly("queue")'
 }
 
 asynchronous_calls_have_reasons()
@@ -110,30 +121,28 @@ little_is_unnamed()
 	jq -e --argjson other "$(jq 'select(.name == "other").victim' "$RUN.json")" "$LIBRARY"'
 		only(.pid != $other) | group_by(.pid) |
 		map(select(spent("other", "unknown") > 0.02 * ([.[].latency_ns] | add))) |
-		if length > 0 then .[] | summary, false else true end' -r "$RUN.operations"
+		if length > 0 then .[] | summary, false else true end' -r "$WORK/operations"
 }
 
 anonymizing_keeps_the_reasons_and_hides_the_cgroup()
 {
 	local reasons='map([.time_ns, (.reasons | map([.reason, .ns]))])'
 
-	"$IOTRACE_READER" anonymize "$RUN" -o "$RUN.hidden" --comm victim --comm stuck
-	list_operations "$RUN.hidden" "$RUN.hidden.operations"
-	cmp <(jq "$reasons" "$RUN.operations") <(jq "$reasons" "$RUN.hidden.operations")
-	assert_match /limited "$RUN.operations"
-	assert_no_match 'limited|victim|culprit' "$RUN.hidden.operations"
+	"$IOTRACE_READER" anonymize "$RUN" -o "$WORK/copy" --comm victim --comm stuck
+	list_operations "$WORK/copy" >"$WORK/hidden"
+	cmp <(jq "$reasons" "$WORK/operations") <(jq "$reasons" "$WORK/hidden")
+	assert_match /limited "$WORK/operations"
+	assert_no_match 'limited|victim|culprit' "$WORK/hidden"
 }
 
 # first_finding STALL ID CAUSE: for the victim alone, and for the whole machine while it ran.
 first_finding()
 {
-	local pid start from to selection
+	local pid from to selection
 
-	pid=$(jq "select(.name == \"$1\").victim" "$RUN.json")
-	start=$("$IOTRACE_READER" slow --json -n 1 "$RUN" | jq .start_ns)
-	read -r from to < <(jq -r --argjson start "$start" "map(select(.pid == $pid)) |
-		[.[0].time_ns, (map(.time_ns + .latency_ns) | max) + 1000] |
-		map((. - \$start) / 1e9) | @tsv" "$RUN.operations")
+	read -r pid from to < <(jq -r --argjson start "$START_NS" '[.victim, (.operations |
+		(.[0].time_ns, (map(.time_ns + .latency_ns) | max) + 1000) - $start | . / 1e9)] | @tsv' \
+		"$WORK/$1.stall")
 	for selection in "-p $pid" "--from $from --to $to"; do
 		# shellcheck disable=SC2086 # a list of words
 		report "$RUN" $selection
@@ -164,6 +173,7 @@ test_recording()
 {
 	local test
 
+	START_NS=$("$IOTRACE_READER" slow --json -n 1 "$RUN" 2>/dev/null | jq .start_ns)
 	tap_test "$LABEL: reasons add up to each latency" reasons_add_up_to_each_latency
 	stall device "a slow disk" 'mostly("device") and details("device") == ["slow"]'
 	stall queue "behind others in the scheduler" 'mostly("queue")'
@@ -219,7 +229,8 @@ for kernel in $KERNELS; do
 	[ -n "${STALLS_RECORDED:-}" ] || tap_test "$kernel: a guest records the stalls" \
 		in_guest "$kernel" stalls_guest.sh "$DIR" --icount
 	for FILE_SYSTEM in $FILE_SYSTEMS; do
-		RUN=$DIR/$FILE_SYSTEM/all LABEL="$kernel, $FILE_SYSTEM" test_recording
+		RUN=$DIR/$FILE_SYSTEM/all WORK=$TMP/$kernel-$FILE_SYSTEM LABEL="$kernel, $FILE_SYSTEM"
+		test_recording
 	done
 done
 tap_done

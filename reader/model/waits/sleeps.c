@@ -99,7 +99,8 @@ static const struct known_task *holder_of(const struct waits *waits, const struc
 		return sleep->stack->marks & STACK_HAS_OWNER ?
 			       task_in_slot(waits, sleep->record->sleep.holder) :
 			       NULL;
-	if (data)
+	/* An open that has yet to find its file has a path, and no device. */
+	if (data && data->file.key.dev)
 		return map_get(&waits->freezers, data->file.key.dev);
 	return waits->freezers.count == 1 ? waits->last_freezer : NULL;
 }

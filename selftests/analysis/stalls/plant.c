@@ -33,7 +33,7 @@ struct counters {
 static struct shared {
 	_Atomic unsigned int ready;
 	_Atomic bool victim_is_done;
-	struct counters counters; /* the victim's, at its end */
+	struct counters before, after; /* the victim's */
 	unsigned int time_count;
 	uint64_t times_ns[TIMES_MAX];
 } * shared;
@@ -152,6 +152,11 @@ static struct counters read_counters(void)
 	return counters;
 }
 
+void start_counting(void)
+{
+	shared->before = read_counters();
+}
+
 static pid_t start(const char *name, void (*work)(void), bool is_victim)
 {
 	pid_t pid = must(fork());
@@ -161,7 +166,7 @@ static pid_t start(const char *name, void (*work)(void), bool is_victim)
 	prctl(PR_SET_NAME, name);
 	work();
 	if (is_victim)
-		shared->counters = read_counters();
+		shared->after = read_counters();
 	_exit(0);
 }
 
@@ -183,8 +188,9 @@ static void print_facts(const char *name, pid_t victim, const pid_t *culprits, u
 	for (unsigned int i = 0; i < shared->time_count; i++)
 		printf("%s%" PRIu64, i ? ", " : "", shared->times_ns[i]);
 	printf("], \"running_ns\": %" PRIu64 ", \"ready_ns\": %" PRIu64,
-	       shared->counters.running_ns, shared->counters.ready_ns);
-	printf(", \"io_delay_ns\": %" PRIu64 "}\n", shared->counters.io_delay_ns);
+	       shared->after.running_ns - shared->before.running_ns,
+	       shared->after.ready_ns - shared->before.ready_ns);
+	printf(", \"io_delay_ns\": %" PRIu64 "}\n", shared->after.io_delay_ns);
 	fflush(stdout);
 }
 
@@ -234,6 +240,7 @@ int main(int argc, char **argv)
 		      MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	if (shared == MAP_FAILED || buffer == MAP_FAILED)
 		err(1, "mmap");
+	memset(buffer, 'x', BUFFER_SIZE);
 	if (argc > 2)
 		must(chdir(argv[2]));
 	for (int i = 3; i < argc; i++) {

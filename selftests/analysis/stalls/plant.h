@@ -44,6 +44,8 @@ void note_time(uint64_t began_ns);
 void ready(void);
 /* A culprit's loop goes on while this holds. */
 bool victim_is_running(void);
+/* Leaves what the victim has done so far out of the scheduler's counts. */
+void start_counting(void);
 
 void pause_ms(unsigned int ms);
 void make_file(const char *path, size_t bytes);

@@ -77,8 +77,8 @@ static void limited_reads(void)
 	int fd = must(open("data", O_RDONLY | O_DIRECT));
 
 	join_cgroup("limited");
-	set("/sys/fs/cgroup/limited/io.max", "%s riops=4", disk_number());
-	for (unsigned int i = 0; i < 20; i++)
+	set("/sys/fs/cgroup/limited/io.max", "%s riops=5", disk_number());
+	for (unsigned int i = 0; i < 14; i++)
 		timed(pread(fd, buffer, PAGE, scattered(i)));
 }
 
@@ -96,7 +96,7 @@ static void buffered_writes(void)
 {
 	int fd = must(creat("written", 0644));
 
-	for (int i = 0; i < 256; i++)
+	for (int i = 0; i < 160; i++)
 		timed(write(fd, buffer, 64 * KIB));
 }
 
@@ -117,7 +117,7 @@ static void keep_backing_up(void)
 	join_cgroup("backup");
 	fd = must(creat("backup", 0644));
 	for (unsigned int i = 0; victim_is_running(); i++) {
-		must(pwrite(fd, buffer, BUFFER_SIZE, i % 4 * BUFFER_SIZE));
+		must(pwrite(fd, buffer, BUFFER_SIZE, i % 3BUFFER_SIZE));
 		if (!i)
 			ready();
 		must(sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE));
@@ -238,19 +238,19 @@ static void sync_in_four_ways(void)
 	const int whole = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE |
 			  SYNC_FILE_RANGE_WAIT_AFTER;
 
-	make_file("one", 2 * BUFFER_SIZE);
+	make_file("one", BUFFER_SIZE);
 	timed(syscall(SYS_sync));
-	make_file("two", 2 * BUFFER_SIZE);
+	make_file("two", BUFFER_SIZE);
 	timed(syncfs(open("two", O_RDONLY)));
-	make_file("three", 2 * BUFFER_SIZE);
+	make_file("three", BUFFER_SIZE);
 	timed(sync_file_range(open("three", O_RDONLY), 0, 0, whole));
-	make_file("four", 4 * BUFFER_SIZE);
+	make_file("four", 2 * BUFFER_SIZE);
 	timed(rename("four", "one"));
 }
 
 static void leave_dirty_pages(void)
 {
-	make_file("dirty", 4 * BUFFER_SIZE);
+	make_file("dirty", 2 * BUFFER_SIZE);
 	ready();
 	while (victim_is_running())
 		pause_ms(10);
@@ -388,7 +388,8 @@ static void cached_reads(void)
 	int fd = must(open("/tmp/cached", O_RDONLY));
 
 	stay_on_first_cpu();
-	for (int i = 0; i < 100; i++)
+	start_counting();
+	for (int i = 0; i < 30; i++)
 		timed(pread(fd, buffer, BUFFER_SIZE, 0));
 }
 

@@ -5,7 +5,7 @@
 #include "analysis/findings/findings.h"
 #include "model/model.h"
 #include "kselftest_harness.h"
-#include "script.h"
+#include "lib/script.h"
 
 static int by_value(const void *a, const void *b)
 {

@@ -21,8 +21,10 @@ embed = echo 'static const unsigned char asset_$1[] = {'; \
 	sed '/^\/[/*]. sourceMappingURL=/d' $2 | od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'; echo '0 };';
 
 $(REPORT_ASSETS): $(DYGRAPHS_DIR)/dygraph.min.js $(DYGRAPHS_DIR)/dygraph.min.css \
-		reader/output/report/page.js reader/output/report/page.css
+		reader/output/report/page.js reader/output/report/page.css \
+		reader/output/report/calls.js
 	$(call step,GEN,$@){ $(call embed,dygraph_js,$(word 1,$^)) \
 		$(call embed,dygraph_css,$(word 2,$^)) $(call embed,report_page_js,$(word 3,$^)) \
-		$(call embed,report_page_css,$(word 4,$^)) } >$@
+		$(call embed,report_page_css,$(word 4,$^)) \
+		$(call embed,report_calls_js,$(word 5,$^)) } >$@
 endif

@@ -4,7 +4,7 @@
 
 ifndef HAVE_CAIRO
 READER_OMIT += reader/cmd/plot.c reader/output/plot/plot.c reader/output/plot/offsets.c \
-	reader/output/plot/canvas.c
+	reader/output/plot/canvas.c reader/output/plot/calls.c
 LEFT_OUT += plot (libcairo2-dev)
 endif
 

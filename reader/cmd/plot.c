@@ -119,7 +119,7 @@ static int read_trace(struct settings *settings, const struct input *input,
 		      struct trace_operands *source, unsigned int trace)
 {
 	struct plot_settings *plot = &settings->plot;
-	struct observer observer;
+	struct observer observers[2];
 	int status;
 
 	source->name = strndup(source->paths[0], name_length(source->paths[0]));
@@ -131,10 +131,12 @@ static int read_trace(struct settings *settings, const struct input *input,
 	plot->timelines[trace] = timeline_create(plot->split, PLOT_BINS);
 	if (!plot->timelines[trace])
 		return STATUS_ERROR;
-	observer = timeline_observer(plot->timelines[trace]);
-	status = input_replay(input, source->paths, source->count, &observer, 1);
-	if (is_done(status) && !plot->timelines[trace]->bin_count)
-		warning("%s has no events to plot: no disk requests or cache reads that pass the filters",
+	observers[0] = timeline_observer(plot->timelines[trace]);
+	observers[1] = heat_observer(&plot->heats[trace]);
+	status = input_replay(input, source->paths, source->count, observers,
+			      ARRAY_SIZE(observers));
+	if (is_done(status) && !plot->timelines[trace]->bin_count && !plot->heats[trace].count)
+		warning("%s has no events to plot: no calls, disk requests or cache reads that pass the filters",
 			source->name);
 	return status;
 }
@@ -150,8 +152,9 @@ int cmd_plot(int argc, char **argv)
 	struct command_line line = {
 		.usage = "plot TRACE... -o FILE.png|FILE.svg",
 		.about =
-			"Draws offset, throughput, IOPS, seeks, latency, queue depth and hit ratio over one\n"
-			"time axis. Several traces are overlaid, each from its own start.",
+			"Draws the latency of calls, their time by reason, and the disks' offset, throughput, IOPS,\n"
+			"seeks, latency, queue depth and hit ratio over one time axis. Several traces are\n"
+			"overlaid, each from its own start.",
 		.groups = groups,
 	};
 	bool failed = false;
@@ -170,6 +173,7 @@ int cmd_plot(int argc, char **argv)
 		status = STATUS_ERROR;
 	for (int i = 0; i < PLOT_TRACES_MAX; i++) {
 		timeline_destroy(settings.plot.timelines[i]);
+		heat_free(&settings.plot.heats[i]);
 		free(sources[i].name);
 	}
 	return status;

@@ -26,6 +26,7 @@ struct settings {
 struct analyses {
 	struct summary *summary;
 	struct timeline *timeline;
+	struct heat heat;
 	struct slowest *slowest;
 };
 
@@ -85,8 +86,8 @@ static int write_page(const struct settings *settings, const struct analyses *an
 	if (!error)
 		error = outfile_open(&file, settings->html);
 	if (!error)
-		error = report_print_html(&report, analyses->timeline, analyses->slowest,
-					  file.stream);
+		error = report_print_html(&report, analyses->timeline, &analyses->heat,
+					  analyses->slowest, file.stream);
 	if (!error)
 		error = outfile_commit(&file);
 	outfile_discard(&file);
@@ -136,7 +137,7 @@ static int run(const struct settings *settings, struct input *input,
 	       const struct command_line *line, struct analyses *analyses)
 {
 	static const struct slowest_query query = { .limit = SLOWEST_SHOWN };
-	struct observer observers[3];
+	struct observer observers[4];
 	unsigned int count = 0;
 	int status;
 
@@ -152,6 +153,7 @@ static int run(const struct settings *settings, struct input *input,
 		if (!analyses->timeline || !analyses->slowest)
 			return STATUS_ERROR;
 		observers[count++] = timeline_observer(analyses->timeline);
+		observers[count++] = heat_observer(&analyses->heat);
 		observers[count++] = slowest_observer(analyses->slowest);
 	}
 	status = input_replay(input, line->operands, line->operand_count, observers, count);
@@ -199,6 +201,7 @@ int cmd_report(int argc, char **argv)
 		slowest_destroy(analyses.slowest);
 	if (analyses.timeline)
 		timeline_destroy(analyses.timeline);
+	heat_free(&analyses.heat);
 	summary_destroy(analyses.summary);
 	return status;
 }

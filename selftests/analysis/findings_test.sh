@@ -5,8 +5,6 @@
 # shellcheck disable=SC2016 # jq's variables
 . selftests/analysis/lib.sh
 
-HERE=$PWD/selftests/analysis/report
-
 pid_of()
 {
 	cat "$DIR/$1.prerun.txt"
@@ -187,27 +185,10 @@ names_stay_text()
 	assert_no_match $'\e' "$TMP/stdout"
 }
 
-# browse ARGUMENTS...: leaves what page_probe.js saw in $TMP/stdout.
-browse()
-{
-	local page=$TMP/page.html
-
-	assert_status 0 "$IOTRACE_READER" report "$@" --html "$page"
-	{ echo '<script>'; cat "$HERE/page_probe.js"; echo '</script>'; } >>"$page"
-	assert_status 0 timeout 300 chromium --headless --no-sandbox --disable-gpu \
-		--disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' \
-		--enable-logging=stderr --user-data-dir="$TMP/chromium" --window-size=1200,900 \
-		--dump-dom "file://$page"
-	assert_no_match 'CONSOLE.*(Uncaught|Refused|violates)' "$TMP/stderr"
-	printf '%b' "$(sed -n 's|^<title>\(.*\)</title>.*|\1|p' "$TMP/stdout")" >"$TMP/seen"
-	mv "$TMP/seen" "$TMP/stdout"
-	holds '.injected == 0 and .scripts == 3 and .fetched == 0'
-}
-
 the_page_zooms_and_sorts()
 {
 	browse "$DIR/healthy"
-	holds '(.ink | length == 6 and min > 20) and .curves > 0 and (.slowest | test("10\\. "))'
+	holds '(.ink | length == 8 and min > 20) and (.ticks | unique | length == 1) and .curves > 0 and (.slowest | test("10\\. "))'
 	holds '(.zoomed | max < 0.5 and min == max) and (.reset | min > 0.95)'
 	holds '.sorted as [$down, $up] | ($up | length > 8) and $up == ($up | sort) and
 		$down == ($up | reverse)'
@@ -222,7 +203,8 @@ the_page_shows_findings()
 names_stay_text_in_the_page()
 {
 	browse "$DIR/names"
-	holds --arg name "$NAME" '(.names | contains([$name, "<b>dd&"])) and (.slowest | contains($name))'
+	holds --arg name "$NAME" '(.names | contains([$name, "<b>dd&"])) and (.slowest | contains($name)) and
+		(.narrowed | any(startswith("<b>dd& (pid ")))'
 }
 
 an_empty_page_is_sound()

@@ -75,7 +75,7 @@ modprobe null_blk nr_devices=0
 mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
 mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
 mkdir /sys/fs/cgroup/db /sys/kernel/config/nullb/slow /mnt/{ext4,xfs} /tmp/small
-for setting in size=64 irqmode=2 completion_nsec=25000000 power=1; do
+for setting in size=64 irqmode=2 completion_nsec=25000000 hw_queue_depth=1 power=1; do
 	echo "${setting#*=}" >"/sys/kernel/config/nullb/slow/${setting%=*}"
 done
 cp "$(command -v dd)" /tmp/backup

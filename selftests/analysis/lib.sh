@@ -28,3 +28,20 @@ holds()
 		fail "not true: $*"$'\n'"$(jq -c 'if .trace then .findings[], .processes[:4][],
 			.devices[] else . end' "$TMP/stdout")"
 }
+
+# browse ARGUMENTS...: leaves what page_probe.js saw in $TMP/stdout. EXPLORE may name a process.
+browse()
+{
+	local page=$TMP/page.html
+
+	assert_status 0 "$IOTRACE_READER" report "$@" --html "$page"
+	{ echo '<script>'; cat selftests/analysis/report/page_probe.js; echo '</script>'; } >>"$page"
+	assert_status 0 timeout 300 chromium --headless --no-sandbox --disable-gpu \
+		--disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' \
+		--enable-logging=stderr --user-data-dir="$TMP/chromium" --window-size=1200,900 \
+		--dump-dom "file://$page${EXPLORE:+#$EXPLORE}"
+	assert_no_match 'CONSOLE.*(Uncaught|Refused|violates)' "$TMP/stderr"
+	printf '%b' "$(sed -n 's|^<title>\(.*\)</title>.*|\1|p' "$TMP/stdout")" >"$TMP/seen"
+	mv "$TMP/seen" "$TMP/stdout"
+	holds '.injected == 0 and .scripts == 3 and .fetched == 0'
+}

@@ -8,6 +8,8 @@
 
 #define PLOT_CURVES_MAX (PLOT_TRACES_MAX * TIMELINE_DIRECTIONS)
 #define PLOT_DISKS_MAX 4
+#define PLOT_CALLS_HEIGHT 130
+#define PLOT_INK 0x222222
 
 /* One series of one trace. */
 struct curve {
@@ -33,6 +35,10 @@ double plot_bin_position(const struct plot *plot, const struct timeline *timelin
 			 unsigned int bin);
 /* Draws the next panel's title, grid and labels, and returns its inside. @scale may be NULL. */
 struct box plot_panel(struct plot *plot, const char *title, const struct scale *scale, int height);
+
+/* A heat map if there are timed calls, and their reasons if those are known. @label may be "". */
+unsigned int plot_call_panel_count(const struct heat *heat);
+void plot_calls(struct plot *plot, const struct heat *heat, const char *label);
 
 /* Picks the disks that get a panel of offsets: those with the most marks. */
 void plot_choose_disks(struct plot *plot);

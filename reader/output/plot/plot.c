@@ -26,7 +26,6 @@
 #define LABEL_BYTES_MAX 36
 #define SHORTEST_SPAN_NS (10 * NSEC_PER_MSEC)
 
-#define INK 0x222222
 #define FAINT_INK 0x666666
 #define GRID 0xe2e2e2
 #define PAPER 0xf8f8f8
@@ -120,7 +119,12 @@ static void choose_time_scale(struct plot *plot)
 
 	for (unsigned int trace = 0; trace < plot->settings->trace_count; trace++) {
 		const struct timeline *timeline = plot->settings->timelines[trace];
+		const struct heat *heat = &plot->settings->heats[trace];
 
+		if (heat->count) {
+			low = MIN(low, (double)heat->first_bin * heat->bin_ns);
+			high = MAX(high, (double)(heat->last_bin + 1) * heat->bin_ns);
+		}
 		if (!timeline->bin_count)
 			continue;
 		low = MIN(low, bin_start_ns(timeline, 0));
@@ -186,7 +190,7 @@ struct box plot_panel(struct plot *plot, const char *title, const struct scale *
 	struct canvas *canvas = plot->canvas;
 
 	plot->y = box.y + height;
-	canvas_color(canvas, INK, 1);
+	canvas_color(canvas, PLOT_INK, 1);
 	canvas_font(canvas, FONT_SIZE, true);
 	canvas_text(canvas, LEFT, box.y - 11, ALIGN_LEFT, title);
 	canvas_font(canvas, FONT_SIZE, false);
@@ -313,7 +317,7 @@ static void draw_title(struct plot *plot)
 		snprintf(raw, sizeof(raw), "%.80s%s",
 			 *info->host ? info->host : settings->labels[0], date);
 	escape_text(title, raw);
-	canvas_color(plot->canvas, INK, 1);
+	canvas_color(plot->canvas, PLOT_INK, 1);
 	canvas_font(plot->canvas, 17, true);
 	canvas_text(plot->canvas, LEFT, TITLE_HEIGHT / 2 + 2, ALIGN_LEFT, title);
 	canvas_font(plot->canvas, FONT_SIZE, false);
@@ -328,7 +332,7 @@ static void draw_key(struct plot *plot, unsigned int place, uint32_t color, doub
 
 	canvas_color(plot->canvas, color, opacity);
 	canvas_fill(plot->canvas, (struct box){ round(x), y - 5, 16, 10 });
-	canvas_color(plot->canvas, INK, 1);
+	canvas_color(plot->canvas, PLOT_INK, 1);
 	canvas_text(plot->canvas, x + 22, y, ALIGN_LEFT, label);
 }
 
@@ -347,7 +351,7 @@ static void draw_foot(struct plot *plot)
 	for (unsigned int i = 0; i < plot->time.tick_count; i++)
 		canvas_text(plot->canvas, tick_x(plot, i), plot->y + 15, ALIGN_CENTER,
 			    plot->time.ticks[i].label);
-	canvas_color(plot->canvas, INK, 1);
+	canvas_color(plot->canvas, PLOT_INK, 1);
 	canvas_text(plot->canvas, LEFT + INSIDE_WIDTH / 2.0, plot->y + 39, ALIGN_CENTER, caption);
 }
 
@@ -376,6 +380,17 @@ static int draw_filters(const struct plot *plot)
 		height += NOTE_HEIGHT;
 	}
 	return height;
+}
+
+static void draw_calls(struct plot *plot)
+{
+	const struct plot_settings *settings = plot->settings;
+	char label[ESCAPED_SIZE(LABEL_BYTES_MAX)];
+
+	for (unsigned int trace = 0; trace < settings->trace_count; trace++)
+		plot_calls(plot, &settings->heats[trace],
+			   settings->trace_count > 1 ? shorten(label, settings->labels[trace]) :
+						       "");
 }
 
 static int share_bin_width(const struct plot_settings *settings)
@@ -416,6 +431,9 @@ int plot_draw(const struct plot_settings *settings)
 	height += MAX(plot.disk_count, 1) * (HEADING_HEIGHT + offsets_height) +
 		  ARRAY_SIZE(panels) * (HEADING_HEIGHT + CURVES_HEIGHT) + FOOT_HEIGHT +
 		  draw_filters(&plot);
+	for (unsigned int trace = 0; trace < settings->trace_count; trace++)
+		height += plot_call_panel_count(&settings->heats[trace]) *
+			  (HEADING_HEIGHT + PLOT_CALLS_HEIGHT);
 
 	mask = malloc(INSIDE_WIDTH * OFFSETS_HEIGHT);
 	if (!mask)
@@ -430,6 +448,7 @@ int plot_draw(const struct plot_settings *settings)
 		draw_key(&plot, i, plot.curves[i].color, 1, plot.curves[i].label);
 	if (lossy)
 		draw_key(&plot, plot.curve_count, LOSS, 0.18, "records were lost");
+	draw_calls(&plot);
 	for (unsigned int i = 0; i < plot.disk_count; i++)
 		plot_offsets(&plot, plot.disks[i], offsets_height, mask);
 	if (!plot.disk_count)

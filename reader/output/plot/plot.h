@@ -3,6 +3,7 @@
 #ifndef OUTPUT_PLOT_PLOT_H
 #define OUTPUT_PLOT_PLOT_H
 
+#include "analysis/heat.h"
 #include "analysis/timeline.h"
 #include "output/plot/canvas.h"
 
@@ -18,6 +19,7 @@ struct plot_settings {
 	unsigned int split; /* as for timeline_create(); by group only with one trace */
 	unsigned int trace_count;
 	struct timeline *timelines[PLOT_TRACES_MAX];
+	struct heat heats[PLOT_TRACES_MAX];
 	const char *labels[PLOT_TRACES_MAX];
 };
 

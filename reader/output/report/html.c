@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One page that needs nothing else. Names go only into its text, and its scripts get numbers. */
+/* One page that needs nothing else. Names go into it as text, or as strings in JSON. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -53,7 +53,19 @@ static void put_buffer(struct page *page, const char *before, struct buffer *tex
 	buffer_free(text);
 }
 
-static void put_findings(struct page *page, const struct report *report)
+static void put_link(struct page *page, const struct finding *finding, const struct heat *heat)
+{
+	uint32_t pid = finding->victim.pid ?: finding->device ? 0 : finding->cause.pid;
+
+	if (pid && heat->count)
+		fprintf(page->out, " <a href=\"#calls\" data-pid=\"%u\">See these calls</a>", pid);
+	else if (finding->device)
+		fputs(" <a href=\"#load\">See the device</a>", page->out);
+	else if (finding->cause.name)
+		fputs(" <a href=\"#processes\">See the processes</a>", page->out);
+}
+
+static void put_findings(struct page *page, const struct report *report, const struct heat *heat)
 {
 	fputs("<section id=\"findings\"><h2>Findings</h2>\n", page->out);
 	if (!report->findings.count)
@@ -66,7 +78,9 @@ static void put_findings(struct page *page, const struct report *report)
 		fprintf(page->out, "<article class=\"%s\" data-id=\"%s\"><h3><span>%s</span> ",
 			severity, finding->id, severity);
 		put_text(page, "", finding->title, "</h3><dl>");
-		put_text(page, "<dt>Evidence</dt><dd>", finding->evidence, "</dd>");
+		put_text(page, "<dt>Evidence</dt><dd>", finding->evidence, "");
+		put_link(page, finding, heat);
+		fputs("</dd>", page->out);
 		report_describe_culprit(finding, &culprit);
 		put_buffer(page, "<dt>Behind it</dt><dd>", &culprit, "</dd>");
 		put_text(page, "<dt>Next step</dt><dd>", finding->next_step,
@@ -90,8 +104,11 @@ static void put_cell(struct page *page, const struct cell *cell, enum unit unit)
 static void put_table(struct page *page, const struct table *table)
 {
 	const struct table_spec *spec = &table->spec;
+	bool folded = spec->shape >= TABLE_DEVICE_MAP ||
+		      (spec->shape == TABLE_DEVICE_ROW && strcmp(spec->key, "load"));
 
-	fprintf(page->out, "<section id=\"%s\"><h2>%s</h2>\n", spec->key, spec->title);
+	fprintf(page->out, "<section id=\"%s\">%s<h2>%s</h2>%s\n", spec->key,
+		folded ? "<details><summary>" : "", spec->title, folded ? "</summary>" : "");
 	if (spec->note)
 		put_text(page, "<p>", spec->note, "</p>\n");
 	fputs("<div class=\"table\"><table><thead><tr>", page->out);
@@ -114,7 +131,7 @@ static void put_table(struct page *page, const struct table *table)
 	if (table->left_out)
 		fprintf(page->out, "<p>and %s more: -n shows them</p>\n",
 			format_count(table->left_out).text);
-	fputs("</section>\n", page->out);
+	fputs(folded ? "</details></section>\n" : "</section>\n", page->out);
 }
 
 static void put_tables(struct page *page, const struct report *report, size_t first, size_t end)
@@ -137,9 +154,10 @@ static void put_slowest(struct page *page, const struct slowest *slowest)
 	}
 	page->failed |= !!slow_print_text(slowest, memory);
 	page->failed |= !!fclose(memory);
-	fputs("<section id=\"slowest\"><h2>Slowest operations</h2><pre>", page->out);
+	fputs("<section id=\"slowest\"><details><summary><h2>Slowest operations in full</h2></summary><pre>",
+	      page->out);
 	put_markup_free(page, text ?: "");
-	fputs("</pre></section>\n", page->out);
+	fputs("</pre></details></section>\n", page->out);
 	free(text);
 }
 
@@ -228,22 +246,62 @@ static void put_head(struct page *page, const struct report *report)
 	put_buffer(page, "<p>", &trace, "</p>\n<nav></nav>\n");
 }
 
+static void put_calls_section(struct page *page, const struct heat *heat)
+{
+	static const char *const tables[] = { "reasons", "blame", "processes", "files", "slow" };
+
+	fprintf(page->out,
+		"<section id=\"calls\"><h2>Calls</h2><p>Each counts when it began, in bins of %s. Click a cell or drag over a span to narrow the tables; or use the arrow keys, with Shift to widen and Escape to clear.</p>\n"
+		"<div class=\"charts\"></div><p class=\"choice\"><span id=\"choice\" aria-live=\"polite\"></span> <button id=\"show-all\">Show all</button></p><div class=\"tables\">",
+		format_duration(heat->bin_ns).text);
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		fprintf(page->out, "<div class=\"narrowed\" id=\"narrowed-%s\"></div>", tables[i]);
+	fputs("</div></section>\n", page->out);
+}
+
+/* With no '<' in it, no name can end the script. */
+static void put_calls_data(struct page *page, const struct summary *summary,
+			   const struct heat *heat)
+{
+	struct buffer text = { 0 };
+	struct json_writer json = { .out = &text, .flat_depth = 1 };
+
+	if (heat->count)
+		page->failed |= !!report_put_calls(&json, summary, heat);
+	else
+		buffer_printf(&text, "null");
+	page->failed |= text.failed;
+	fputs("const calls = ", page->out);
+	for (size_t i = 0; i < text.length; i++) {
+		if (text.data[i] == '<')
+			fputs("\\u003c", page->out);
+		else
+			fputc(text.data[i], page->out);
+	}
+	fprintf(page->out, ";\nconst wallStart = %.6f;\n",
+		(double)summary->info.wall_start_ns / NSEC_PER_SEC);
+	buffer_free(&text);
+}
+
 int report_print_html(const struct report *report, const struct timeline *timeline,
-		      const struct slowest *slowest, FILE *out)
+		      const struct heat *heat, const struct slowest *slowest, FILE *out)
 {
 	struct page page = { .out = out };
 
 	put_head(&page, report);
-	put_findings(&page, report);
-	put_tables(&page, report, 0, report->leading_count);
+	put_findings(&page, report, heat);
+	if (heat->count)
+		put_calls_section(&page, heat);
 	if (timeline->bin_count)
-		fputs("<section id=\"timeline\"><h2>Over time</h2><p>Seconds from the start. Drag to zoom, shift-drag to pan, double-click to reset.</p><div class=\"charts\"></div></section>\n",
+		fputs("<section id=\"timeline\"><h2>Disks and cache over time</h2><p>Drag to zoom every chart, shift-drag to pan, double-click to reset.</p><div class=\"charts\"></div></section>\n",
 		      out);
 	put_tables(&page, report, report->leading_count, report->table_count);
 	put_slowest(&page, slowest);
 	fprintf(out, "<script>\n%s\n</script>\n<script>\n", asset_dygraph_js);
 	put_bins(&page, timeline);
 	put_curve(&page, report->summary);
-	fprintf(out, "%s</script>\n</body></html>\n", asset_report_page_js);
+	put_calls_data(&page, report->summary, heat);
+	fprintf(out, "%s%s</script>\n</body></html>\n", asset_report_page_js,
+		asset_report_calls_js);
 	return page.failed ? out_of_memory() : 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The report page's charts and sorting. report_html.c defines bins, binSeconds and missCurve.
+// The report page's charts and sorting. html.c defines bins, binSeconds, missCurve, calls and wallStart.
 
 function scaled(value, step, units) {
 	let unit = 0;
@@ -17,9 +17,9 @@ const seconds = value => Number(value.toFixed(6)) + " s";
 
 // In the order of a bin's row, where each has four values: reads, writes, all requests, and
 // those that the filters leave out.
-const READ = { label: "read", offset: 0, color: "#1c64b8" };
+const READ = { label: "read", offset: 0, color: "#2b7bd0" };
 const WRITE = { label: "write", offset: 1, color: "#d9660f" };
-const ALL = { label: "all", offset: 2, color: "#2f855a" };
+const ALL = { label: "all", offset: 2, color: "#2f9e68" };
 const LEFT_OUT = { label: "left out by the filters", offset: 3, color: "#9aa5b1" };
 const METRICS = [
 	{ title: "Bytes a second", format: bytes, series: [READ, WRITE], binary: true },
@@ -31,7 +31,18 @@ const METRICS = [
 ];
 
 const timeCharts = [];
-let following = false;
+const spans = [];
+
+if (bins.length)
+	spans.push(bins[0][0], bins.at(-1)[0] + binSeconds);
+if (calls)
+	spans.push(calls.start, calls.start + calls.binCount * calls.binSeconds);
+const timeRange = [Math.min(...spans), Math.max(...spans)];
+let following = false, showsWallClock = false, afterDrawing = () => {};
+
+function timeLabel(time) {
+	return showsWallClock ? new Date(1000 * (wallStart + time)).toISOString().slice(11, -1) : seconds(time);
+}
 
 function element(parent, tag, text = "") {
 	const child = parent.appendChild(document.createElement(tag));
@@ -49,7 +60,7 @@ function addChart(parent, title, data, options) {
 	area.className = "chart";
 	return new Dygraph(area, data, {
 		labelsDiv: element(caption, "div"), legend: "always", includeZero: true,
-		gridLineColor: "#dde2e8", axisLineColor: "#9aa5b1", strokeWidth: 1.3,
+		gridLineColor: "rgba(140, 150, 162, 0.3)", axisLineColor: "#9aa5b1", strokeWidth: 1.3,
 		pointSize: 1.5, xRangePad: 4, ...options,
 	});
 }
@@ -63,10 +74,42 @@ function follow(leader, isFirstDraw) {
 		if (chart !== leader)
 			chart.updateOptions({ dateWindow: leader.xAxisRange() });
 	following = false;
+	afterDrawing();
+}
+
+// All have the same range, width and margins, and so the same ticks.
+function addTimeChart(parent, title, data, y, options) {
+	const chart = addChart(parent, title, data, {
+		dateWindow: timeRange, xRangePad: null, drawCallback: follow, underlayCallback: shadeLosses,
+		zoomCallback() {
+			if (!this.dateWindow_)
+				this.updateOptions({ dateWindow: timeRange });
+		},
+		axes: {
+			x: { valueFormatter: timeLabel, axisLabelFormatter: timeLabel, axisLabelWidth: 80, pixelsPerLabel: 90 },
+			y: { axisLabelWidth: 54, pixelsPerLabel: 26, ...y },
+		},
+		...options,
+	});
+
+	timeCharts.push(chart);
+	return chart;
+}
+
+function offerWallClock() {
+	const label = element(document.querySelector("nav"), "label"), box = element(label, "input");
+
+	box.type = "checkbox";
+	box.id = "wall-clock";
+	label.append(" Time of day (UTC)");
+	box.addEventListener("change", () => {
+		showsWallClock = box.checked;
+		timeCharts[0]?.updateOptions({});
+	});
 }
 
 function shadeLosses(canvas, area, chart) {
-	canvas.fillStyle = "#fbd5d5";
+	canvas.fillStyle = "rgba(230, 60, 60, 0.2)";
 	for (const [time, lossy] of bins) {
 		const left = chart.toDomXCoord(time);
 
@@ -83,18 +126,13 @@ function drawTimeline(parent) {
 
 		if (!data.some(row => row.slice(1).some(value => metric.range ? value !== null : value)))
 			return;
-		timeCharts.push(addChart(parent, metric.title, data, {
-			labels: ["time", ...series.map(s => s.label)],
-			colors: series.map(s => s.color),
-			valueRange: metric.range, labelsKMG2: metric.binary,
-			drawCallback: follow, underlayCallback: shadeLosses,
-			axes: {
-				x: { valueFormatter: seconds, axisLabelFormatter: seconds },
-				y: { valueFormatter: metric.format, axisLabelFormatter: metric.format,
-				     axisLabelWidth: 54, pixelsPerLabel: 26 },
-			},
-		}));
+		addTimeChart(parent, metric.title, data, { valueFormatter: metric.format, axisLabelFormatter: metric.format,
+			labelsKMG2: metric.binary }, {
+			labels: ["time", ...series.map(s => s.label)], colors: series.map(s => s.color),
+			valueRange: metric.range,
+		});
 	});
+	element(parent.parentNode, "p", `Each point is the mean over ${duration(1e9 * binSeconds)}.`);
 	if (bins.some(bin => bin[1]))
 		element(parent.parentNode, "p", "Events were lost where a chart is shaded red.");
 }
@@ -135,8 +173,11 @@ function sortBy(heading) {
 for (const heading of document.querySelectorAll("th"))
 	heading.addEventListener("click", () => sortBy(heading));
 for (const section of document.querySelectorAll("section"))
-	element(document.querySelector("nav"), "a", section.firstChild.textContent).href = "#" + section.id;
+	if (!section.querySelector("details"))
+		element(document.querySelector("nav"), "a", section.firstChild.textContent).href = "#" + section.id;
+if (wallStart && spans.length)
+	offerWallClock();
 if (bins.length)
-	drawTimeline(document.querySelector(".charts"));
+	drawTimeline(document.querySelector("#timeline .charts"));
 if (missCurve.length > 1)
 	drawMissCurve(document.getElementById("miss_ratio_curve"));

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "analysis/findings/findings.h"
+#include "analysis/heat.h"
 #include "analysis/slowest.h"
 #include "analysis/timeline.h"
 #include "output/report/table.h"
@@ -22,7 +23,7 @@ struct report {
 	struct findings findings;
 	struct table tables[REPORT_TABLES_MAX];
 	size_t table_count;
-	size_t leading_count; /* of the tables that the page puts before its charts */
+	size_t leading_count; /* of the tables whose place the page gives to its narrowed ones */
 };
 
 /* From the first four fields. Call report_free() even if it fails. */
@@ -32,7 +33,10 @@ void report_free(struct report *report);
 int report_print_text(const struct report *report, FILE *out);
 int report_print_json(const struct report *report, FILE *out);
 int report_print_html(const struct report *report, const struct timeline *timeline,
-		      const struct slowest *slowest, FILE *out);
+		      const struct heat *heat, const struct slowest *slowest, FILE *out);
+/* For the page's script. @heat has calls. */
+int report_put_calls(struct json_writer *json, const struct summary *summary,
+		     const struct heat *heat);
 
 void report_put_finding(struct json_writer *json, const struct finding *finding);
 

@@ -26,11 +26,11 @@ function zoom() {
 	mouse("mousedown", canvas, box.left + 150, y);
 	mouse("mousemove", canvas, box.left + 200, y);
 	mouse("mouseup", canvas, box.left + 200, y);
-	const zoomed = timeCharts.map(chart => span(chart) / whole);
+	const zoomed = timeCharts.map(chart => span(chart) / whole), ofSpan = calls && narrowed();
 
 	for (const type of ["mousedown", "mouseup", "mousedown", "mouseup", "dblclick"])
 		mouse(type, canvas, box.left + 150, y);
-	return { zoomed, reset: timeCharts.map(chart => span(chart) / whole) };
+	return { zoomed, ofSpan, reset: timeCharts.map(chart => span(chart) / whole) };
 }
 
 function clickAndRead(section, title) {
@@ -40,16 +40,56 @@ function clickAndRead(section, title) {
 	return [...heading.closest("table").tBodies[0].rows].map(row => Number(row.cells[heading.cellIndex].dataset.value));
 }
 
+const rowsOf = table => [...document.querySelectorAll(`#narrowed-${table} tbody tr`)]
+	.map(row => [...row.cells].map(cell => cell.textContent));
+const narrowed = () => ({ choice: document.getElementById("choice").textContent,
+	...Object.fromEntries(["reasons", "blame", "processes", "files", "slow"].map(table => [table, rowsOf(table)])) });
+const ticksOf = chart => [...chart.maindiv_.querySelectorAll(".dygraph-axis-label-x")]
+	.map(label => `${label.textContent} at ${label.parentNode.style.left}`).join();
+
+// Chooses the process that the address names, and clicks the highest cell that is then painted.
+function explore(name) {
+	const chart = timeCharts[0], { width, height } = chart.hidden_, whole = narrowed();
+	const key = key => chart.maindiv_.dispatchEvent(new KeyboardEvent("keydown", { key }));
+	const pick = () => [...document.querySelectorAll("#narrowed-processes button")]
+		.find(button => button.textContent.startsWith(name)).click();
+
+	pick();
+	const ofProcess = narrowed(), box = chart.hidden_.getBoundingClientRect();
+	const pixels = chart.hidden_.getContext("2d").getImageData(0, 0, width, height).data;
+	let at = 0;
+
+	while (at < width * height && pixels[4 * at] - pixels[4 * at + 2] < 100)
+		at++;
+	for (const type of ["mousedown", "mouseup", "click"])
+		mouse(type, chart.canvas_, box.left + at % width + 3, box.top + at / width + 3);
+	const spike = narrowed();
+
+	key("Escape");
+	const cleared = narrowed();
+
+	pick();
+	key("ArrowRight");
+	const byKey = narrowed();
+
+	key("Escape");
+	document.getElementById("wall-clock").click();
+	return { whole, ofProcess, spike, cleared, byKey, wallTicks: timeCharts.map(ticksOf) };
+}
+
 const texts = selector => [...document.querySelectorAll(selector)].map(node => node.textContent);
 const seen = {
 	findings: [...document.querySelectorAll("article")].map(node => node.dataset.id),
 	ink: timeCharts.map(chart => inkedPixels(chart.hidden_)),
 	curves: document.querySelectorAll("#miss_ratio_curve canvas").length,
 	names: texts("td.name"),
+	narrowed: texts(".narrowed td"),
+	ticks: timeCharts.map(ticksOf),
 	slowest: texts("#slowest pre")[0],
 	injected: document.querySelectorAll("img, td b, pre b, dd b").length,
 	scripts: document.scripts.length,
 	fetched: performance.getEntriesByType("resource").length,
+	...(location.hash ? explore(location.hash.slice(1)) : {}),
 	...(timeCharts.length ? zoom() : {}),
 };
 

@@ -116,9 +116,41 @@ enum iotrace_type {
 	/* The reader adds these. */
 	IOTRACE_OWN_FILE = 57, /* .extent: a file that the recorder writes */
 	IOTRACE_END = 58, /* the recording stopped cleanly */
+	/* The join's state. The first two say whom and what the others are about, until the next. */
+	IOTRACE_CARRY_TASK =
+		59, /* as TASK, in the enum iotrace_carry_role of .kind; no flags is none */
+	IOTRACE_CARRY_FILE = 60, /* as FILE, with no slot; .kind 0 is none */
+	IOTRACE_CARRY_RANGE = 61, /* .carried, with an enum iotrace_carried in .kind */
+	/*
+	 * As QUEUE, of the pieces before it, with the bytes passed down in .error and IOTRACE_CARRY_*
+	 * in .queue. With id 0, the pieces wait for a flush of that hardware queue.
+	 */
+	IOTRACE_CARRY_BIO = 62,
+	IOTRACE_CARRY_CALL = 63, /* as the record of type .file that began it .latency ago */
 
 	IOTRACE_TYPES = 64
 };
+
+enum iotrace_carry_role {
+	IOTRACE_CARRY_ORIGIN,
+	IOTRACE_CARRY_SUBMITTER,
+	IOTRACE_CARRY_ROLES
+};
+
+enum iotrace_carried {
+	IOTRACE_CARRIED_DIRTY, /* pages */
+	IOTRACE_CARRIED_FETCHED, /* pages that have not been used */
+	IOTRACE_CARRIED_PIECE, /* bytes of the next CARRY_BIO or claim */
+	IOTRACE_CARRIED_CLAIM, /* bytes of a loop device's image, which hold the pieces before it */
+};
+
+/* .flags of a carried piece */
+#define IOTRACE_CARRY_HAS_OFFSET 0x01
+#define IOTRACE_CARRY_INCOMPLETE 0x02
+#define IOTRACE_CARRY_SELECTED 0x04 /* by the device filter */
+/* .queue of a carried bio */
+#define IOTRACE_CARRY_QUEUED 0x01
+#define IOTRACE_CARRY_STACKED 0x02
 
 enum iotrace_via {
 	IOTRACE_VIA_KERNEL = 0, /* the kernel's own call, or a system call not listed here */
@@ -205,6 +237,7 @@ enum iotrace_sleep {
 #define IOTRACE_FILE_CACHED 0x08 /* its writes go through the page cache, unless direct */
 #define IOTRACE_FILE_NO_INODE 0x10 /* only a path: nothing is there, or it was not looked up */
 #define IOTRACE_FILE_AS_GIVEN 0x20 /* the path ends in a string of the caller's, unresolved */
+#define IOTRACE_FILE_LEFT_OUT 0x80 /* by a path filter, when the trace was copied */
 
 /* .flags of calls and of RESULT */
 #define IOTRACE_CALL_INNER 0x001 /* part of the task's current call: overlayfs does this */
@@ -351,6 +384,11 @@ struct iotrace_record {
 			__u32 number;
 			char name[44];
 		} symbol;
+		struct {
+			__u64 start, length, time;
+			__u32 dev,
+				class; /* of a piece: its topmost device, and the reader's class */
+		} carried;
 		__u64 bios[IOTRACE_BIOS_PER_RECORD];
 	};
 };

@@ -137,12 +137,8 @@ static int feed_model(void *context, unsigned int cpu, const struct iotrace_reco
 static int pass_on(void *context, unsigned int cpu, const struct iotrace_record *record)
 {
 	const struct replay *replay = context;
-	struct iotrace_record narrowed = *record;
-	int error = model_record(replay->model, cpu, record);
 
-	if (error || !narrow_record(replay->model, cpu, &narrowed))
-		return error;
-	return replay->narrowed->record(replay->narrowed->context, cpu, &narrowed);
+	return narrow_record(replay->model, cpu, record, replay->narrowed);
 }
 
 static bool has_selected_devices(const struct model *model)

@@ -109,6 +109,7 @@ static inline void count_event(struct join *join, struct cpu_state *cpu,
 struct names;
 struct calls;
 struct blocks;
+struct carry;
 struct waits;
 #define RECORD(type, part, handler, ...) HANDLER(part, handler);
 #include "trace/records.def"

@@ -23,6 +23,7 @@ int model_new(struct model **result, const struct trace_info *info,
 	calls_init(&model->calls, &model->names);
 	blocks_init(&model->blocks, &model->calls);
 	waits_init(&model->waits, &model->blocks);
+	model->carry.blocks = &model->blocks;
 	*result = model;
 	NOTIFY(&model->join, begin, &model->join.info);
 	return model->join.error;
@@ -82,11 +83,17 @@ void model_free(struct model *model)
 	model->join.observers_end = model->join.observers;
 	end_everything(model);
 	waits_free(&model->waits);
+	carry_free(&model->carry);
 	blocks_free(&model->blocks);
 	calls_free(&model->calls);
 	names_free(&model->names);
 	join_free(&model->join);
 	free(model);
+}
+
+int model_carry(struct model *model, uint64_t time, const struct record_sink *sink)
+{
+	return carry_send(&model->blocks, time, sink) ?: model->join.error;
 }
 
 const struct model_totals *model_totals(const struct model *model)

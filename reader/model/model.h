@@ -20,6 +20,11 @@ int model_record(struct model *model, unsigned int cpu, const struct iotrace_rec
 /* Ends what is still open, and calls the observers' .end. */
 int model_finish(struct model *model);
 void model_free(struct model *model);
+/*
+ * Sends, dated @time, the records from which a new model learns what this one knows of pages, calls
+ * and bios. @sink must have had the names that are in use: see trace/glossary.h.
+ */
+int model_carry(struct model *model, uint64_t time, const struct record_sink *sink);
 
 const struct model_totals *model_totals(const struct model *model);
 /* NULL if that CPU has had no record. */

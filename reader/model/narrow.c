@@ -12,6 +12,7 @@ struct trace_info narrow_info(const struct model *model)
 	/* With classic probes the flag also says that bios were recorded. */
 	info.process_filter |= !model->join.classic && selection_names_processes(selection);
 	info.device_filter |= !!selection->device_count;
+	info.path_filter |= !!selection->path_count;
 	info.start_ns = MAX(info.start_ns, model->join.from_ns);
 	if (info.wall_start_ns)
 		info.wall_start_ns += info.start_ns - model->join.info.start_ns;
@@ -63,14 +64,20 @@ static void withdraw(struct iotrace_record *record)
 	};
 }
 
-bool narrow_record(struct model *model, unsigned int cpu, struct iotrace_record *record)
+/* Returns false if @record, which the model has had, is to be left out. */
+static bool rewrite(struct model *model, unsigned int cpu, struct iotrace_record *record)
 {
 	const struct thread *thread = thread_of(&model->calls, record);
 	const struct known_device *device;
+	const struct known_file *file;
 
 	record->time = MAX(MIN(record->time, model->join.to_ns), model->join.from_ns);
 	if (record->type == IOTRACE_TASK)
 		set_flag(record, IOTRACE_TASK_SELECTED, thread && thread->task->selected);
+	if (record->type == IOTRACE_FILE && filters_paths(&model->join)) {
+		file = file_in_slot(model->join.cpus[cpu], record->file.slot);
+		set_flag(record, IOTRACE_FILE_LEFT_OUT, !file || !file->selected);
+	}
 	if (record->type == IOTRACE_DEVICE) {
 		device = device_of(&model->names, record->device.dev);
 		set_flag(record, IOTRACE_DEVICE_SELECTED, device && device->passes == PASSES_BOTH);
@@ -89,4 +96,21 @@ bool narrow_record(struct model *model, unsigned int cpu, struct iotrace_record 
 		return false;
 	withdraw(record);
 	return true;
+}
+
+int narrow_record(struct model *model, unsigned int cpu, const struct iotrace_record *record,
+		  const struct record_sink *sink)
+{
+	struct iotrace_record copy = *record;
+	int error = 0;
+
+	if (!model->carried && record->time >= model->join.from_ns) {
+		model->carried = true;
+		error = model_carry(model, MAX(model->join.from_ns, model->join.info.start_ns),
+				    sink);
+	}
+	error = error ?: model_record(model, cpu, record);
+	if (error || !rewrite(model, cpu, &copy))
+		return error;
+	return sink->record(sink->context, cpu, &copy);
 }

@@ -6,7 +6,8 @@
 #include "model/model.h"
 
 struct trace_info narrow_info(const struct model *model);
-/* After model_record() has had @record. Returns false if it is to be left out. */
-bool narrow_record(struct model *model, unsigned int cpu, struct iotrace_record *record);
+/* Gives @record to the model, and to @sink what stands for it. */
+int narrow_record(struct model *model, unsigned int cpu, const struct iotrace_record *record,
+		  const struct record_sink *sink);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef MODEL_STATE_H
 #define MODEL_STATE_H
 
+#include "model/carry/carry.h"
 #include "model/model.h"
 #include "model/waits/state.h"
 
@@ -12,6 +13,8 @@ struct model {
 	struct calls calls;
 	struct blocks blocks;
 	struct waits waits;
+	struct carry carry;
+	bool carried; /* narrow.c has sent the state at the start of its selection. */
 };
 
 #endif

@@ -41,6 +41,7 @@ static const struct key {
 	NUMBER_KEY(options),
 	NUMBER_KEY(process_filter),
 	NUMBER_KEY(device_filter),
+	NUMBER_KEY(path_filter),
 	NUMBER_KEY(failed_hooks),
 	NUMBER_KEY(join_limit),
 	FILTER_KEY("command", FILTER_COMMAND),

@@ -26,6 +26,7 @@ struct trace_info {
 	uint64_t process_filter; /* whether only IOTRACE_TASK_SELECTED tasks were wanted */
 	uint64_t device_filter; /* whether only IOTRACE_DEVICE_SELECTED devices were wanted */
 	char filters[FILTER_STAGES][FILTER_KINDS][FILTER_TEXT_SIZE]; /* see filters.h */
+	uint64_t path_filter; /* whether files flagged IOTRACE_FILE_LEFT_OUT were not wanted */
 	uint64_t failed_hooks;
 	uint64_t join_limit; /* see struct model_totals; 0 for the default */
 	bool imported; /* from blktrace: block steps alone, with no files */

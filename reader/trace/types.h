@@ -39,6 +39,7 @@ enum record_class {
 	RECORD_CALL, /* It begins an operation of its task. */
 	RECORD_PAGES, /* Its task uses the page cache. */
 	RECORD_LINK, /* It serves the join, and is no event. */
+	RECORD_CARRIED, /* It restates what earlier records said, for a reader that lacks them. */
 	RECORD_BIO, /* These three are steps, and have .block. */
 	RECORD_REQUEST,
 	RECORD_PLUG,

@@ -62,6 +62,23 @@ void flush_take_waiters(struct blocks *blocks, struct known_device *disk, uint32
 	free_queue(blocks, queue);
 }
 
+void flushes_visit(const struct blocks *blocks,
+		   void (*visit)(const struct known_device *disk, uint32_t queue,
+				 const struct pieces *waiters, void *context),
+		   void *context)
+{
+	struct known_device *disk;
+	size_t cursor = 0;
+
+	while ((disk = map_next(&blocks->names->devices, &cursor))) {
+		list_for_each(node, &disk->flush_waiters) {
+			struct flush_queue *queue = container_of(node, struct flush_queue, on_disk);
+
+			visit(disk, queue->number, &queue->waiters, context);
+		}
+	}
+}
+
 void flushes_free(struct blocks *blocks)
 {
 	struct known_device *disk;

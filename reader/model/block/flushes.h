@@ -10,6 +10,10 @@ void flush_add_waiter(struct blocks *blocks, struct known_device *disk, uint32_t
 /* Moves @queue's waiters to @pieces, oldest first. */
 void flush_take_waiters(struct blocks *blocks, struct known_device *disk, uint32_t queue,
 			struct pieces *pieces);
+void flushes_visit(const struct blocks *blocks,
+		   void (*visit)(const struct known_device *disk, uint32_t queue,
+				 const struct pieces *waiters, void *context),
+		   void *context);
 void flushes_free(struct blocks *blocks);
 
 #endif

@@ -322,6 +322,33 @@ void claims_find_origin(const struct blocks *blocks, struct piece *piece)
 	piece->for_selected_file = found->for_selected_file;
 }
 
+void claims_visit(struct blocks *blocks,
+		  void (*visit)(const struct inode *image, struct span bytes,
+				const struct pieces *pieces, void *context),
+		  void *context)
+{
+	const struct range *range;
+	struct image *image;
+	size_t cursor = 0;
+
+	while ((image = map_next(&blocks->images, &cursor))) {
+		for (struct span rest = ALL_PAGES;
+		     (range = ranges_find(&image->claimed[true], rest));) {
+			const struct claim *claim = claim_of(range);
+			struct span bytes = range->span;
+			struct pieces pieces = { 0 };
+
+			rest.first = bytes.end;
+			if (!claim)
+				continue;
+			pieces_add_slice(blocks, &pieces, &claim->pieces,
+					 bytes.first - claim->bytes.first, bytes.end - bytes.first);
+			visit(image->inode, bytes, &pieces, context);
+			pieces_free(blocks, &pieces);
+		}
+	}
+}
+
 void loops_free(struct blocks *blocks)
 {
 	while (!list_is_empty(&blocks->claims_cached))

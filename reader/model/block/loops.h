@@ -36,5 +36,10 @@ void claims_written(struct blocks *blocks, const struct inode *inode, struct spa
  * the requests that the worker could be serving, if they all have the same.
  */
 void claims_find_origin(const struct blocks *blocks, struct piece *piece);
+/* Visits each stretch of an image that a write has claimed, with what that write carried there. */
+void claims_visit(struct blocks *blocks,
+		  void (*visit)(const struct inode *image, struct span bytes,
+				const struct pieces *pieces, void *context),
+		  void *context);
 
 #endif

@@ -93,7 +93,7 @@ static bool is_selected(const struct join *join, const struct piece *piece)
 	/* These serve every process and every file. */
 	if (piece->class == CLASS_JOURNAL || piece->class == CLASS_FLUSH)
 		return true;
-	if (unlikely(join->selection->path_count) &&
+	if (unlikely(filters_paths(join)) &&
 	    !(piece->inode ? piece->inode->path_selected : piece->for_selected_file))
 		return false;
 	return !join->filters_processes || (responsible && responsible->selected);

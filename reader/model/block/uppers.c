@@ -162,6 +162,11 @@ void upper_remove(struct blocks *blocks, struct bio *bio)
 	bio->upper = NULL;
 }
 
+uint64_t upper_data(const struct bio *bio)
+{
+	return bio->upper ? bio->upper->data : 0;
+}
+
 void upper_note_passed(struct blocks *blocks, struct bio *bio, uint32_t bytes)
 {
 	enum index index = bytes ? BY_SECTOR : BY_FLUSH;

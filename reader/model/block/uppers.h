@@ -13,6 +13,8 @@ void uppers_free(struct blocks *blocks);
 
 /* Makes @bio, which @record has just queued or prepared, one that the searches can find. */
 void upper_add(struct blocks *blocks, struct bio *bio, const struct iotrace_record *record);
+/* The .link that upper_add() was given; 0 if @bio was not added. */
+uint64_t upper_data(const struct bio *bio);
 void upper_remove(struct blocks *blocks, struct bio *bio);
 /* @bytes of @bio have gone down, or its flush if that is 0. */
 void upper_note_passed(struct blocks *blocks, struct bio *bio, uint32_t bytes);

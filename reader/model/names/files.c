@@ -84,7 +84,7 @@ struct inode *inode_find_or_add(struct names *names, const struct file_key *reco
 	inode->same_hash = map_get(&names->inodes, hash_of(key));
 	list_init(&inode->users);
 	device = names->join->selection->device_count ? device_of(names, key->dev) : NULL;
-	inode->path_selected = !names->join->selection->path_count;
+	inode->path_selected = !filters_paths(names->join);
 	inode->device_selected = !device || (device->passes & PASSES_SELECTION);
 	if (join_put(names->join, &names->inodes, hash_of(key), inode))
 		return inode;
@@ -192,6 +192,7 @@ static struct known_file *new_file(struct names *names, struct inode *inode, con
 		.name_and_ino = { field, end - field },
 	};
 	known->selected = is_path_selected(selection, path) || is_path_selected(selection, seen);
+	known->selected &= !(record->flags & IOTRACE_FILE_LEFT_OUT);
 	inode->path_selected |= known->selected;
 	known->selected &= inode->device_selected;
 	known->references = 1;
@@ -242,22 +243,21 @@ struct known_file *no_file(struct names *names)
 	return names->no_file;
 }
 
-void files_on_file(struct names *names, struct cpu_state *cpu, const struct iotrace_record *record)
+struct known_file *file_new(struct names *names, const struct iotrace_record *record,
+			    const char *texts)
 {
 	struct file_key key = { record->file.ino, record->file.dev, record->file.generation };
-	const char *path = names_take_text(names, cpu), *seen = NULL;
+	const char *path = texts, *seen = NULL;
 	struct known_file *file;
 	struct inode *inode;
 
-	if (record->file.slot >= IOTRACE_FILE_SLOTS)
-		return;
 	if (S_ISBLK(record->file.mode))
 		key = (struct file_key){ .dev = record->file.rdev };
 	if (record->flags & IOTRACE_FILE_NO_INODE)
 		key = key_of_path(*second_text(path) ? second_text(path) : path, record->file.dev);
 	inode = inode_find_or_add(names, &key);
 	if (!inode)
-		return;
+		return NULL;
 	if (*second_text(path)) {
 		seen = record->flags & IOTRACE_FILE_PARTIAL ? NULL : path;
 		path = second_text(path);
@@ -265,9 +265,21 @@ void files_on_file(struct names *names, struct cpu_state *cpu, const struct iotr
 		path = complete_path(inode, path);
 	}
 	file = new_file(names, inode, path, seen, record);
-	if (file)
+	/* A carried inode may never have been named. */
+	if (file && (*path || record->type == IOTRACE_FILE))
 		describe_inode(inode, &file->file, record->flags);
 	inode_put(names, inode);
+	return file;
+}
+
+void files_on_file(struct names *names, struct cpu_state *cpu, const struct iotrace_record *record)
+{
+	const char *texts = names_take_text(names, cpu);
+	struct known_file *file;
+
+	if (record->file.slot >= IOTRACE_FILE_SLOTS)
+		return;
+	file = file_new(names, record, texts);
 	file_put(names, cpu->files[record->file.slot]);
 	cpu->files[record->file.slot] = file;
 }

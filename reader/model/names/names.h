@@ -26,6 +26,7 @@ struct known_task {
 	struct task task;
 	unsigned int references;
 	uint32_t slot;
+	uint16_t flags; /* IOTRACE_TASK_* */
 	bool selected, recorder, journal, worker;
 	char strings[];
 };
@@ -76,6 +77,11 @@ struct known_device {
 	uint64_t requests_before; /* the disk's audited ones, when this device took the number */
 	struct list flush_waiters;
 };
+
+static inline bool filters_paths(const struct join *join)
+{
+	return join->selection->path_count || join->info.path_filter;
+}
 
 static inline struct known_task *task_get(struct known_task *task)
 {
@@ -151,6 +157,9 @@ static inline const char *second_text(const char *first)
 
 /* What stands in for the file of an operation that has none; NULL if memory ran out. */
 struct known_file *no_file(struct names *names);
+/* The file that a FILE record describes, with a reference; NULL if memory ran out. */
+struct known_file *file_new(struct names *names, const struct iotrace_record *record,
+			    const char *texts);
 void files_free(struct names *names);
 void names_free(struct names *names);
 

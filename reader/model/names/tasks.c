@@ -145,6 +145,7 @@ struct known_task *task_new(struct names *names, const struct iotrace_record *re
 	task->pid_and_comm = (struct field){ field, end - field };
 
 	known->references = 1;
+	known->flags = record->flags;
 	known->selected = is_selected(names, task, record->flags, second_text(second_text(texts)));
 	known->worker = record->flags & IOTRACE_TASK_WORKER;
 	known->recorder = record->flags & IOTRACE_TASK_RECORDER;

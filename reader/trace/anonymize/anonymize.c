@@ -30,13 +30,18 @@ static void replace_field(const struct pseudonym_key *key, char *field, size_t s
 	memcpy(field, name, strlen(name));
 }
 
+static bool is_task(const struct iotrace_record *record)
+{
+	return record->type == IOTRACE_TASK || record->type == IOTRACE_CARRY_TASK;
+}
+
 static void replace_names(const struct anonymizer *anonymizer, struct iotrace_record *record)
 {
 	const size_t prefix = strlen(JOURNAL_PREFIX), kept = IOTRACE_COMM_SIZE - 1 - prefix;
 	const struct record_type *type = type_of(record);
 	char *comm = record->name.comm;
 	/* blktrace does not say which tasks are the kernel's. */
-	bool journal = record->type == IOTRACE_TASK &&
+	bool journal = is_task(record) &&
 		       ((record->flags & IOTRACE_TASK_KTHREAD) || anonymizer->info.imported) &&
 		       !strncmp(comm, JOURNAL_PREFIX, prefix);
 
@@ -83,7 +88,7 @@ static size_t replace_text(const struct anonymizer *anonymizer, const struct buf
 	if (first == text->length)
 		return length;
 	out[length++] = '\0';
-	if (owner->type != IOTRACE_TASK)
+	if (!is_task(owner))
 		return length +
 		       MIN(replace_path(anonymizer, second, out + length), IOTRACE_TEXT_MAX - 1);
 	pseudonym(&anonymizer->key, second, strlen(second), out + length);

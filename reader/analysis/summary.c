@@ -104,7 +104,7 @@ const struct usage *summary_heaviest(const struct summary *summary, unsigned int
 
 static bool is_shared(const struct request_part *part)
 {
-	return !part->origin && (part->class == CLASS_JOURNAL || part->class == CLASS_METADATA);
+	return !part->origin && class_is_shared(part->class);
 }
 
 /* It is data of a file that they wrote to, or nothing at all is known of it. */

@@ -42,6 +42,10 @@ bool warn_unless_whole(const struct model_totals *totals, const struct trace_inf
 	if (totals->forgotten && !quiet)
 		warning("the join reached its memory limit, and the origin of %s ranges or requests is unknown; record with a larger --join-limit",
 			format_count(totals->forgotten).text);
+	if (!is_balanced(&totals->balance) && !quiet)
+		warning("%s of requests and %s calls could not be joined, so they lack their origin or are left out; please report this, with the trace",
+			format_size(balance_shortfall(&totals->balance)).text,
+			format_count(totals->balance.nameless_calls).text);
 	if (totals->unfollowed && !quiet)
 		warning("%s bios could not be followed down to a disk, so the process filter may have left out their requests; to see those, use no -p or --comm, and -a with a command",
 			format_count(totals->unfollowed).text);

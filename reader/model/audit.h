@@ -21,6 +21,7 @@ struct disk_audit {
 	uint64_t empty_flushes; /* which the kernel counts as writes, though none is issued */
 	uint64_t failed_unissued, failed_unissued_sectors; /* which it counts too */
 	uint64_t own_requests, own_sectors; /* the recorder's data, left out of the logs */
+	uint64_t joined_bytes, unknown_origin_bytes; /* of the requests that count on this disk */
 	uint64_t unfinished; /* issued, with no end seen */
 };
 

@@ -10,6 +10,7 @@
 #define MODEL_OBSERVER_H
 
 #include "trace/record.h"
+#include "util/macros.h"
 
 /* Fields of a log line, escaped, and kept ready since line after line repeats them. */
 struct field {
@@ -162,6 +163,12 @@ enum request_class {
 	CLASSES
 };
 
+/* These hold everyone's changes, so it is no fault that they often have no origin. */
+static inline bool class_is_shared(enum request_class class)
+{
+	return class == CLASS_JOURNAL || class == CLASS_METADATA;
+}
+
 /* A stretch of a request with one file and one cause. */
 struct request_part {
 	uint64_t sector;
@@ -264,6 +271,31 @@ struct gap {
 	uint64_t lost[IOTRACE_COUNTERS];
 };
 
+/* What the join took in, and what became of it. */
+struct join_balance {
+	uint64_t request_bytes; /* of the requests that have ended, as the kernel gave them */
+	/* Their parts, which must add up to that. */
+	uint64_t listed_bytes, filtered_bytes, own_bytes, passed_down_bytes;
+	/* These must be 0. What follows a loss is not counted. */
+	uint64_t stranded_bytes; /* of bios that were queued, and were then found in no request */
+	uint64_t nameless_calls; /* whose task or file had not been named */
+};
+
+/* The bytes that are missing from the tables, or are in them twice. */
+static inline uint64_t balance_shortfall(const struct join_balance *balance)
+{
+	uint64_t out = balance->listed_bytes + balance->filtered_bytes + balance->own_bytes +
+		       balance->passed_down_bytes;
+
+	return MAX(out, balance->request_bytes) - MIN(out, balance->request_bytes) +
+	       balance->stranded_bytes;
+}
+
+static inline bool is_balanced(const struct join_balance *balance)
+{
+	return !balance_shortfall(balance) && !balance->nameless_calls;
+}
+
 /* Of the whole trace, whatever the filters, but for .unfollowed. */
 struct model_totals {
 	uint64_t events[IOTRACE_COUNTERS];
@@ -285,6 +317,7 @@ struct model_totals {
 	 * passing them down. Their requests, if they had any, have no origin and were left out.
 	 */
 	uint64_t unfollowed;
+	struct join_balance balance;
 	bool stopped_cleanly;
 };
 

@@ -170,6 +170,37 @@ static void put_losses(struct json_writer *json, const struct manifest *manifest
 	json_close(json, ']');
 }
 
+static void put_join(struct json_writer *json, const struct model *model)
+{
+	const struct model_totals *totals = model_totals(model);
+	const struct join_balance *balance = &totals->balance;
+	const struct disk_audit *audit;
+	size_t cursor = 0;
+
+	json_open(json, "join", '{');
+	json_bool(json, "balanced", is_balanced(balance));
+	json_unsigned(json, "request_bytes", balance->request_bytes);
+	json_unsigned(json, "listed_bytes", balance->listed_bytes);
+	json_unsigned(json, "filtered_bytes", balance->filtered_bytes);
+	json_unsigned(json, "own_bytes", balance->own_bytes);
+	json_unsigned(json, "passed_down_bytes", balance->passed_down_bytes);
+	json_unsigned(json, "stranded_bytes", balance->stranded_bytes);
+	json_unsigned(json, "nameless_calls", balance->nameless_calls);
+	json_unsigned(json, "unfollowed_bios", totals->unfollowed);
+	json_open(json, "devices", '[');
+	while ((audit = model_next_audit(model, &cursor))) {
+		if (!audit->joined_bytes)
+			continue;
+		json_open(json, NULL, '{');
+		json_string(json, "name", audit->disk->name);
+		json_unsigned(json, "bytes", audit->joined_bytes);
+		json_unsigned(json, "unknown_origin_bytes", audit->unknown_origin_bytes);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
 static void put_cpus(struct json_writer *json, const struct model *model)
 {
 	json_open(json, "cpus", '[');
@@ -327,6 +358,7 @@ int manifest_format(const struct manifest *manifest, struct buffer *text)
 	put_counts(json, "events", model_totals(manifest->model)->events);
 	put_losses(json, manifest);
 	put_cpus(json, manifest->model);
+	put_join(json, manifest->model);
 	put_audit(json, manifest);
 	json_close(json, '}');
 	return text->failed ? out_of_memory() : 0;

@@ -138,6 +138,8 @@ static int add_totals(struct recorder *recorder)
 	recorder->totals.missing_results += totals->missing_results;
 	recorder->totals.forgotten += totals->forgotten;
 	recorder->totals.unfollowed += totals->unfollowed;
+	recorder->totals.balance.stranded_bytes += balance_shortfall(&totals->balance);
+	recorder->totals.balance.nameless_calls += totals->balance.nameless_calls;
 	for (size_t cpu = 0; cpu < TRACE_CPUS_MAX; cpu++) {
 		const struct cpu_tally *tally = model_cpu_tally(model, cpu);
 

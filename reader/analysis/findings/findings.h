@@ -58,6 +58,7 @@ const char *severity_name(enum severity severity);
 	RULE(failed_hooks, SEVERITY_WARNING, FOR_TRACE, OF_THE_TRACE)       \
 	RULE(missing_results, SEVERITY_WARNING, FOR_TRACE, OF_THE_TRACE)    \
 	RULE(forgotten, SEVERITY_WARNING, FOR_TRACE, OF_THE_TRACE)          \
+	RULE(join_shortfall, SEVERITY_WARNING, FOR_TRACE, OF_THE_TRACE)     \
 	RULE(unfollowed_bios, SEVERITY_WARNING, FOR_TRACE, OF_THE_TRACE)    \
 	RULE(neighbour, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)       \
 	RULE(io_limit, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)        \

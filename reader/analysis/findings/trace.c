@@ -116,6 +116,29 @@ void find_forgotten(const struct inquiry *inquiry)
 	finding->next_step = "Record one device at a time with -d.";
 }
 
+void find_join_shortfall(const struct inquiry *inquiry)
+{
+	const struct join_balance *balance = &inquiry->summary->totals.balance;
+	struct finding *finding;
+
+	if (is_balanced(balance))
+		return;
+	finding = finding_add(inquiry,
+			      "Some I/O is missing from the tables of processes and files");
+	if (balance_shortfall(balance))
+		finding_evidence(
+			finding,
+			"%s could not be followed from its cause to a request, against %s of requests in all. ",
+			format_size(balance_shortfall(balance)).text,
+			format_size(balance->request_bytes).text);
+	if (balance->nameless_calls)
+		finding_evidence(finding, "%s calls came from a task or a file with no name. ",
+				 format_count(balance->nameless_calls).text);
+	finding_evidence(finding, "No loss explains it. The figures of the disks hold.");
+	finding->next_step =
+		"This is a fault in iotrace, or a kernel that it does not understand. Run 'iotrace-reader check', and report it with the trace, which 'anonymize' makes safe to share.";
+}
+
 void find_unfollowed_bios(const struct inquiry *inquiry)
 {
 	const struct summary *summary = inquiry->summary;

@@ -145,6 +145,7 @@ static struct bio *on_remap(struct blocks *blocks, const struct iotrace_record *
 	    covers(bio, record->block.link, record->block.bytes)) {
 		view.times = bio->view.times;
 		view.moved = true;
+		bio->was_taken = true;
 	}
 	bio = follow_remap(blocks, record);
 	if (bio)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/block/bios.h"
 
+#include "model/block/balance.h"
 #include "model/block/uppers.h"
 
 struct bio *bio_find(const struct blocks *blocks, uint64_t id)
@@ -28,9 +29,12 @@ void bio_free(struct blocks *blocks, struct bio *bio)
 struct bio *bio_new(struct blocks *blocks, uint64_t id, const struct iotrace_record *record)
 {
 	struct known_device *disk = device_of(blocks->names, record->block.disk);
-	struct bio *bio;
+	struct bio *bio = bio_find(blocks, id);
 
-	bio_free(blocks, bio_find(blocks, id));
+	if (unlikely(bio)) {
+		balance_replaced_bio(blocks, bio);
+		bio_free(blocks, bio);
+	}
 	bio = disk ? join_take(blocks->join, &blocks->bio_pool) : NULL;
 	if (!bio || !join_put(blocks->join, &blocks->bios, id, bio)) {
 		pool_give(&blocks->bio_pool, bio);

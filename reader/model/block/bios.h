@@ -17,6 +17,7 @@ struct bio {
 	uint16_t flags;
 	uint8_t op;
 	bool held; /* Its last step was a HOLD. */
+	bool was_taken; /* by a request, or by another disk */
 	bool queued; /* else its QUEUE is still to come */
 	uint64_t born_ns;
 	struct pieces pieces;

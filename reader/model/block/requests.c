@@ -4,7 +4,7 @@
 #include <linux/major.h>
 
 #include "model/block/attribution.h"
-#include "model/block/bios.h"
+#include "model/block/balance.h"
 #include "model/block/flushes.h"
 #include "model/block/loops.h"
 #include "model/block/waiters.h"
@@ -17,6 +17,7 @@ struct open_request {
 	struct known_task *issuer;
 	struct pieces pieces;
 	struct bio_view *bios; /* while a driver has it */
+	uint32_t first_bytes; /* A partial completion leaves fewer in the view. */
 	uint64_t born_ns;
 	uint64_t lost_before; /* how many steps had been lost by its issue */
 	bool requeued;
@@ -154,6 +155,11 @@ static void end_request(struct blocks *blocks, struct open_request *request)
 		return;
 	if (request->view.issued_ns && !request->view.completed_ns && sees_bios(blocks)) {
 		request->disk->audit.unfinished++;
+		if (blocks->finds_causes) {
+			blocks->join->totals.balance.request_bytes += request->first_bytes;
+			balance_request(blocks, request->disk, &request->pieces,
+					request->passed_down);
+		}
 		notify_no_completion(blocks, request);
 	}
 	notify_end(blocks, request);
@@ -183,10 +189,11 @@ static void add_orphan(struct blocks *blocks, struct open_request *request,
 	pieces_add(blocks, &request->pieces, &piece);
 }
 
-static void take_pieces(struct blocks *blocks, struct open_request *request, const struct bio *bio)
+static void take_pieces(struct blocks *blocks, struct open_request *request, struct bio *bio)
 {
 	uint64_t sector = bio->sector;
 
+	bio->was_taken = true;
 	pieces_for_each(piece, &bio->pieces) {
 		piece->sector = sector;
 		sector += piece->bytes / SECTOR_SIZE;
@@ -204,7 +211,7 @@ static void take_bios(struct blocks *blocks, struct open_request *request,
 	uint32_t left = record->block.bytes;
 
 	for (struct bio_view *view = request->bios; view; view = view->next) {
-		const struct bio *bio = bio_of(view);
+		struct bio *bio = bio_of(view);
 		uint64_t skipped;
 
 		if (!bio->pieces.count || bio->bytes > left)
@@ -288,6 +295,7 @@ static struct open_request *new_request(struct blocks *blocks, const struct cpu_
 		.bytes = record->block.bytes,
 	};
 	request->kernel_id = record->block.id;
+	request->first_bytes = record->block.bytes;
 	request->disk = disk;
 	request->born_ns = blocks->join->now;
 	list_append(&blocks->requests_by_age, &request->by_age);
@@ -518,6 +526,8 @@ void requests_end_bio(struct blocks *blocks, struct bio *bio, int error)
 	};
 
 	take_pieces(blocks, &request, bio);
+	blocks->join->totals.balance.request_bytes += bio->bytes;
+	balance_request(blocks, bio->disk, &request.pieces, false);
 	notify_end(blocks, &request);
 	pieces_free(blocks, &request.pieces);
 }

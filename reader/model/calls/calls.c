@@ -139,8 +139,10 @@ void calls_on_call(struct calls *calls, struct cpu_state *cpu, const struct iotr
 	/* A close can come in the middle of a call, and classic probes see no end to wait for. */
 	bool instant = arguments.type == OP_CLOSE || calls->join->classic;
 
-	if (unlikely(!thread || !file))
+	if (unlikely(!thread || !file)) {
+		calls->join->totals.balance.nameless_calls += !calls->join->totals.gaps;
 		return;
+	}
 	if (unlikely(record->flags & IOTRACE_CALL_INNER)) {
 		on_inner_call(calls, thread, file, arguments.type);
 		return;

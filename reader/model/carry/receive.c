@@ -111,6 +111,8 @@ void carry_on_bio(struct carry *carry, struct cpu_state *cpu, const struct iotra
 		pieces_add_slice(blocks, &bio->pieces, &carry->pieces, 0, bio->bytes);
 		bio->view.from_dev = record->block.from_dev;
 		bio->queued = record->block.queue & IOTRACE_CARRY_QUEUED;
+		/* A driver may have had it already. */
+		bio->was_taken = true;
 		bio->passed_bytes = (uint32_t)record->block.error;
 		if (record->block.queue & IOTRACE_CARRY_STACKED)
 			upper_add(blocks, bio, record);

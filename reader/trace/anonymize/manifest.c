@@ -29,7 +29,8 @@ static bool is_harmless(const struct copy *copy, const char *key)
 	if (!strcmp(copy->section, "hooks"))
 		return true;
 	if (copy->records_done &&
-	    (!strcmp(copy->section, "host") || !strcmp(copy->section, "audit")))
+	    (!strcmp(copy->section, "host") || !strcmp(copy->section, "audit") ||
+	     !strcmp(copy->section, "join")))
 		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(harmless); i++)
 		if (!strcmp(key, harmless[i]))

@@ -174,7 +174,7 @@ static bool is_clone(struct bio *bio)
 /* Clones share their source's array of vectors, so a place in it says whose data they carry. */
 static noinline u64 data_position(struct bio *bio)
 {
-	u32 bytes = bio->bi_iter.bi_bvec_done;
+	u32 bytes = bio_vector_offset(bio);
 
 	if (!bio_has_data(bio) || !bio->bi_io_vec)
 		return 0;

@@ -156,6 +156,21 @@ struct mount_link {
 #define URING_OP_READV_FIXED 60
 #define URING_OP_WRITEV_FIXED 61
 
+/* How far a bio has come within its current vector. */
+#ifdef HAVE_VECTOR_OFFSET
+#define bio_vector_offset(bio) ((bio)->bi_iter.bi_offset)
+#else
+#define bio_vector_offset(bio) ((bio)->bi_iter.bi_bvec_done)
+#endif
+
+#ifdef HAVE_RECLAIM_TRACES_CGROUP
+#define RECLAIM_BEGIN_PARAMETERS gfp_t flags, int order, struct mem_cgroup *group
+#define RECLAIM_END_PARAMETERS unsigned long pages, struct mem_cgroup *group
+#else
+#define RECLAIM_BEGIN_PARAMETERS int order, gfp_t flags
+#define RECLAIM_END_PARAMETERS unsigned long pages
+#endif
+
 #ifdef HAVE_WIDE_CLONE_FLAGS
 #define CLONE_FLAGS_TYPE u64
 #else

@@ -34,5 +34,7 @@ RW_PAGE linux/blkdev.h (void)bdev_read_page
 SIMPLE_DIRECT_READ linux/iomap.h (void)__iomap_dio_read_simple
 URING_TRACES_CQE trace/events/io_uring.h trace_io_uring_complete(NULL, NULL, NULL)
 URING_BIG_CQE linux/io_uring_types.h (void)sizeof(struct io_big_cqe)
+VECTOR_OFFSET linux/bvec.h (void)((struct bvec_iter *)8)->bi_offset
+RECLAIM_TRACES_CGROUP trace/events/vmscan.h trace_mm_vmscan_direct_reclaim_end(0, NULL)
 WIDE_CLONE_FLAGS trace/events/task.h check_trace_callback_type_task_newtask((void (*)(void *, struct task_struct *, u64))8)
 EOF

@@ -9,7 +9,7 @@
 #include "names.h"
 #include "tasks.h"
 
-static void on_reclaim_begin(void *unused, int order, gfp_t flags)
+static void on_reclaim_begin(void *unused, RECLAIM_BEGIN_PARAMETERS)
 {
 	unsigned long interrupts;
 	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
@@ -20,7 +20,7 @@ static void on_reclaim_begin(void *unused, int order, gfp_t flags)
 	iotrace_leave(interrupts);
 }
 
-static void on_reclaim_end(void *unused, unsigned long pages)
+static void on_reclaim_end(void *unused, RECLAIM_END_PARAMETERS)
 {
 	unsigned long interrupts;
 	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);

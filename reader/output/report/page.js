@@ -104,7 +104,7 @@ function offerWallClock() {
 	label.append(" Time of day (UTC)");
 	box.addEventListener("change", () => {
 		showsWallClock = box.checked;
-		timeCharts[0]?.updateOptions({});
+		timeCharts[0]?.updateOptions({ dateWindow: timeCharts[0].xAxisRange() });
 	});
 }
 
@@ -175,7 +175,7 @@ for (const heading of document.querySelectorAll("th"))
 for (const section of document.querySelectorAll("section"))
 	if (!section.querySelector("details"))
 		element(document.querySelector("nav"), "a", section.firstChild.textContent).href = "#" + section.id;
-if (wallStart && spans.length)
+if (wallStart && (calls || bins.length))
 	offerWallClock();
 if (bins.length)
 	drawTimeline(document.querySelector("#timeline .charts"));

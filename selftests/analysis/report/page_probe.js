@@ -49,7 +49,7 @@ const ticksOf = chart => [...chart.maindiv_.querySelectorAll(".dygraph-axis-labe
 
 // Chooses the process that the address names, and clicks the highest cell that is then painted.
 function explore(name) {
-	const chart = timeCharts[0], { width, height } = chart.hidden_, whole = narrowed();
+	const chart = callCharts[0], { width, height } = chart.hidden_, whole = narrowed();
 	const key = key => chart.maindiv_.dispatchEvent(new KeyboardEvent("keydown", { key }));
 	const pick = () => [...document.querySelectorAll("#narrowed-processes button")]
 		.find(button => button.textContent.startsWith(name)).click();

@@ -109,6 +109,8 @@ int waiting_add_call(struct waiting *waiting, const struct operation *call)
 		return -ENOMEM;
 	if (!program || (call->reason_ns[REASON_SERVER] && is_start_up(call)))
 		return 0;
+	if (!program->first_ns)
+		program->pid = call->task->pid;
 	program->first_ns = MIN(program->first_ns ?: UINT64_MAX, call->start_ns);
 	program->last_ns = MAX(program->last_ns, call->start_ns + call->latency_ns);
 	program->call_ns += call->latency_ns;
@@ -188,8 +190,9 @@ int waiting_add_stall(struct waiting *waiting, const struct stall *stall)
 		return error;
 	program->reason_ns[stall->reason] += stall->duration_ns;
 	if (stall->request && (stall->reason == REASON_DEVICE || stall->reason == REASON_QUEUE)) {
-		if (find_or_add(&waiting->disk_ns, stall->request->disk->dev, sizeof(*disk_ns),
-				&disk_ns))
+		if (find_or_add(&waiting->disk_ns,
+				key_with(stall->request->disk->dev, stall->reason),
+				sizeof(*disk_ns), &disk_ns))
 			return -ENOMEM;
 		*disk_ns += stall->duration_ns;
 	}
@@ -229,9 +232,9 @@ int waiting_add_request(struct waiting *waiting, const struct request *request)
 	return 0;
 }
 
-uint64_t waiting_for_disk(const struct waiting *waiting, uint32_t dev)
+uint64_t waiting_for_disk(const struct waiting *waiting, uint32_t dev, enum wait_reason reason)
 {
-	const uint64_t *ns = map_get(&waiting->disk_ns, dev);
+	const uint64_t *ns = map_get(&waiting->disk_ns, key_with(dev, reason));
 
 	return ns ? *ns : 0;
 }

@@ -22,7 +22,7 @@ struct longest_wait {
 struct program {
 	char name[IOTRACE_COMM_SIZE + 1];
 	char *cgroup;
-	uint32_t pid; /* the first that was seen */
+	uint32_t pid; /* the first that made a selected call, or else the first that was seen */
 	/* Of its calls. Loading code from a file server is left out of all of these. */
 	uint64_t first_ns, last_ns, call_ns;
 	uint64_t reason_ns[REASONS];
@@ -60,7 +60,7 @@ struct waiting {
 	struct map programs, rows;
 	struct blame_row **ranked; /* the rows, largest first, after waiting_finish() */
 	uint64_t changes;
-	struct map disk_ns; /* the time that calls waited for each disk, by its number */
+	struct map disk_ns; /* the time that calls waited, by disk and reason */
 };
 
 /* These return 0, or -ENOMEM having reported it. */
@@ -70,7 +70,8 @@ int waiting_add_refault(struct waiting *waiting, const struct refault *refault);
 int waiting_add_request(struct waiting *waiting, const struct request *request);
 int waiting_finish(struct waiting *waiting);
 
-uint64_t waiting_for_disk(const struct waiting *waiting, uint32_t dev);
+/* @reason is REASON_DEVICE or REASON_QUEUE. */
+uint64_t waiting_for_disk(const struct waiting *waiting, uint32_t dev, enum wait_reason reason);
 void waiting_free(struct waiting *waiting);
 
 /* Whether @path is likely to be a program or a library. */

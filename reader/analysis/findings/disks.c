@@ -34,10 +34,11 @@ static void attribute(const struct inquiry *inquiry, struct finding *finding, co
 
 /* The same for a finding that explains the time that calls waited for the disk. */
 static void attribute_waits(const struct inquiry *inquiry, struct finding *finding,
-			    const char *next_step)
+			    enum wait_reason reason, const char *next_step)
 {
 	attribute(inquiry, finding, next_step);
-	finding->ns = waiting_for_disk(&inquiry->summary->waiting, inquiry->disk->device.dev);
+	finding->ns = waiting_for_disk(&inquiry->summary->waiting, inquiry->disk->device.dev,
+				       reason);
 }
 
 static struct quantity mean_of(const struct disk *disk, enum phase phase)
@@ -120,7 +121,7 @@ void find_slow_device(const struct inquiry *inquiry)
 		100 - 100 * share_of(disk->issue_seeks.adjacent,
 				     disk->issue_seeks.distances.count));
 	attribute_waits(
-		inquiry, finding,
+		inquiry, finding, REASON_DEVICE,
 		depth >= DEEP_QUEUE ?
 			"Give it fewer requests at once, or spread them over more disks. The cgroup's io.max can hold back one program." :
 			"Make the requests larger and more sequential. If they are already, check the device's health and any limit on its rate.");
@@ -139,7 +140,7 @@ void find_request_wait(const struct inquiry *inquiry)
 			 mean_of(inquiry->disk, PHASE_Q2G).text,
 			 percent_of_await(await, await->slot_ns));
 	attribute_waits(
-		inquiry, finding,
+		inquiry, finding, REASON_QUEUE,
 		"Lower the load, or use a faster device. A larger queue/nr_requests helps only with bursts; queue/wbt_lat_usec also holds writes here.");
 }
 
@@ -160,7 +161,7 @@ void find_scheduler_wait(const struct inquiry *inquiry)
 			 per_bio(await, queued_ns).text, percent_of_await(await, queued_ns),
 			 per_bio(await, await->device_ns).text);
 	attribute_waits(
-		inquiry, finding,
+		inquiry, finding, REASON_QUEUE,
 		inquiry->busy >= DEVICE_BOUND_BUSY ?
 			"The device takes fewer requests than it is offered: raise its queue depth if it allows, or submit fewer at once." :
 			"The device is often idle meanwhile: try another queue/scheduler, and look for I/O priorities or cgroup weights.");
@@ -182,7 +183,7 @@ void find_plugging(const struct inquiry *inquiry)
 		per_bio(await, await->scheduler_ns).text, per_bio(await, await->plugged_ns).text,
 		percent_of_await(await, await->plugged_ns));
 	attribute_waits(
-		inquiry, finding,
+		inquiry, finding, REASON_QUEUE,
 		"The kernel gathers a batch before it sends any. If latency matters more than merging, submit smaller batches, with no slow work among them.");
 }
 
@@ -205,7 +206,7 @@ void find_device_bound(const struct inquiry *inquiry)
 		mean_of(inquiry->disk, PHASE_D2C).text, mean_of(inquiry->disk, PHASE_Q2C).text,
 		100 * inquiry->busy);
 	attribute_waits(
-		inquiry, finding,
+		inquiry, finding, REASON_DEVICE,
 		"Tuning the block layer will not help. Look beneath it: smartctl or nvme smart-log, the controller and its link, or the host and network of a virtual disk.");
 }
 

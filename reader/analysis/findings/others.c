@@ -137,14 +137,14 @@ void find_journal_wait(const struct inquiry *inquiry)
 {
 	const struct program *victim = inquiry->program;
 	const struct longest_wait *longest = &victim->longest[REASON_JOURNAL];
-	uint64_t behind_ns = debt_to_neighbour(inquiry).reason_ns[REASON_JOURNAL];
-	uint64_t ns = victim->reason_ns[REASON_JOURNAL] - behind_ns;
+	uint64_t ns = victim->reason_ns[REASON_JOURNAL];
 	struct debt debt = largest_debt(victim, REASON_BIT(REASON_JOURNAL), true);
 	struct finding *finding;
 
-	if (behind_ns > ns || !is_significant(victim, ns, longest->ns))
+	/* What a neighbour leaves of it is the usual price of a commit. */
+	if (!is_significant(victim, ns, longest->ns) || debt_to_neighbour(inquiry).culprit)
 		return;
-	if (behind_ns || debt.ns < ns / 4)
+	if (debt.ns < ns / 4)
 		debt = (struct debt){ 0 };
 	finding = finding_add_wait(inquiry, ns, &debt, "for the file system's journal%s%s",
 				   debt.culprit ? ", filled by " : "", label_if_any(&debt).text);

@@ -157,6 +157,17 @@ static bool blame_small_files(const struct summary *summary, struct finding *fin
 	return true;
 }
 
+/* The journal's writes are kept whatever the filters, and may then be mostly for others. */
+static uint64_t bytes_left_out(const struct summary *summary)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < summary->disks.count; i++)
+		bytes += summary->disks.list[i]->origins.bytes -
+			 summary->disks.list[i]->origins.selected_bytes;
+	return bytes;
+}
+
 void find_write_amplification(const struct inquiry *inquiry)
 {
 	const struct summary *summary = inquiry->summary;
@@ -166,7 +177,8 @@ void find_write_amplification(const struct inquiry *inquiry)
 	struct finding *finding;
 
 	if (!summary_is_joined(summary) || (summary->info.options & IOTRACE_OPTION_NO_RESULTS) ||
-	    !asked || written < AMPLIFIED_BYTES_MIN || written < AMPLIFICATION * asked)
+	    !asked || written < AMPLIFIED_BYTES_MIN || written < AMPLIFICATION * asked ||
+	    bytes_left_out(summary) > written)
 		return;
 	finding = finding_add(inquiry, "The disks wrote %.1f times what programs did",
 			      share_of(written, asked));

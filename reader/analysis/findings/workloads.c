@@ -4,7 +4,6 @@
 
 #include "analysis/findings/stalls.h"
 
-#define METADATA_CALLS_MIN 8
 #define METADATA_SHARE 0.5
 #define REFAULT_BYTES_MIN (4 << 20)
 #define REFAULT_SHARE 0.25
@@ -22,7 +21,7 @@ void find_metadata_bound(const struct inquiry *inquiry)
 
 	for (int type = 0; type < OP_TYPES; type++)
 		calls += program->metadata_calls[type];
-	if (calls < METADATA_CALLS_MIN || !is_significant(program, program->metadata_ns, 0) ||
+	if (!calls || !is_significant(program, program->metadata_ns, 0) ||
 	    program->metadata_ns < METADATA_SHARE * program->call_ns)
 		return;
 	finding = finding_add_wait(inquiry, program->metadata_ns, NULL,

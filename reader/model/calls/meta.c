@@ -106,7 +106,9 @@ void meta_on_call(struct calls *calls, struct cpu_state *cpu, const struct iotra
 	call = operation_new(calls, thread, NULL, &arguments);
 	if (!call)
 		return;
-	call->selected = passes_but_for_file(calls, call);
+	/* It names its path before it sleeps, so a path filter need not guess. */
+	call->selected = passes_but_for_file(calls, call) &&
+			 (!filters_paths(calls->join) || arguments.type == OP_SYNC);
 	call->awaits = true;
 	call->thread = thread;
 	thread->meta = call;

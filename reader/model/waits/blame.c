@@ -59,6 +59,12 @@ void blame_note_operation(struct waits *waits, const struct open_operation *oper
 
 	if (!view->file || (!syncs && !operation_changes_metadata(view)))
 		return;
+	/* A sync that waited for a commit leaves nothing older to be committed. */
+	for (size_t i = 0; syncs && view->reason_ns[REASON_JOURNAL] && i < CHANGES_MAX; i++) {
+		change = &waits->blame->changes[i];
+		if (change->dev == view->file->key.dev && change->time_ns < view->start_ns)
+			change->weight = 0;
+	}
 	change = &waits->blame->changes[waits->blame->change_count++ % CHANGES_MAX];
 	task_put(change->task);
 	*change = (struct change){ task_get(operation->task), waits->join->now, view->file->key.dev,

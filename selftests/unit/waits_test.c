@@ -31,7 +31,8 @@ enum {
 	SOCKET,
 	LATE_EVICTION,
 	VFORK,
-	COMPLETIONS
+	COMPLETIONS,
+	COMMIT
 };
 
 static const char *const stacks[] = {
@@ -42,10 +43,11 @@ static const char *const stacks[] = {
 	[SOCKET] = SCHEDULE "schedule_timeout\nunix_stream_read_generic\n",
 	[LATE_EVICTION] = SCHEDULE "io_schedule\nfolio_wait_writeback\nevict\ntask_work_run\n",
 	[VFORK] = SCHEDULE "wait_for_completion_state\nkernel_clone\n",
+	[COMMIT] = SCHEDULE "jbd2_log_wait_commit\next4_sync_file\n",
 	[COMPLETIONS] = SCHEDULE "io_cqring_wait\n__do_sys_io_uring_enter\n",
 };
 
-static char reasons[4096], stalls[4096];
+static char reasons[4096], stalls[4096], culprits[4096];
 
 #define APPEND(text, ...) snprintf(text + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
 
@@ -62,6 +64,10 @@ static int note_reasons(void *context, const struct operation *operation)
 
 static int note_stall(void *context, const struct stall *stall)
 {
+	for (unsigned int i = 0; stall->operation && i < stall->by_count; i++)
+		APPEND(culprits, "%s %s %s %llu\n", stall->task->comm,
+		       wait_reason_name(stall->reason), stall->by[i].task->comm,
+		       (stall->by[i].ns + US / 2) / US);
 	if (stall->reason != REASON_RUN_QUEUE)
 		APPEND(stalls, "%s %s %s woken by %s held by %s\n", stall->task->comm,
 		       wait_reason_name(stall->reason), stall->detail,
@@ -240,7 +246,8 @@ TEST(what_was_not_seen_is_unknown_and_not_cpu)
 		       IOTRACE_SLEEP_STILL_ASLEEP);
 	SCRIPT(.type = IOTRACE_END);
 	script_end();
-	EXPECT_STREQ("READ run_queue 90 unknown 13\nREAD unknown 801\nREAD cpu 9 lock 791\n", reasons);
+	EXPECT_STREQ("READ run_queue 90 unknown 13\nREAD unknown 801\nREAD cpu 9 lock 791\n",
+		     reasons);
 }
 
 TEST(without_the_layer_all_is_unknown)
@@ -307,7 +314,10 @@ TEST(an_asynchronous_call_follows_its_request_and_not_its_thread)
 	begin();
 	SCRIPT(.type = IOTRACE_READ, .kind = IOTRACE_VIA_IO_URING, .task = ANN,
 	       .flags = IOTRACE_CALL_AWAITS,
-	       .call = { .size = PAGE, .token = 7, .file = FILE_A, .open_flags = OPEN_FLAG_DIRECT });
+	       .call = { .size = PAGE,
+			 .token = 7,
+			 .file = FILE_A,
+			 .open_flags = OPEN_FLAG_DIRECT });
 	serve(ANN, 0, 300, 1000);
 	SLEEP(ANN, 10, 1001, 1040, COMPLETIONS, FOR_IO);
 	SCRIPT(.type = IOTRACE_RESULT, .call = { .token = 7, .result = PAGE });
@@ -382,6 +392,103 @@ TEST(anonymizing_keeps_only_the_kernels_own_functions)
 	EXPECT_EQ(NULL, strstr(text.data, "acme"));
 	anonymizer_destroy(anonymizer);
 	buffer_free(&text);
+}
+
+static struct script_io queue_at(unsigned int us, uint32_t pid, uint64_t id)
+{
+	struct script_io io = { .id = id, .op = IOTRACE_OP_READ, .sector = 8 * id, .bytes = PAGE };
+
+	at(us);
+	script_step(pid, IOTRACE_QUEUE, io);
+	io.link = io.id;
+	io.id += 100;
+	return io;
+}
+
+static void step_at(unsigned int us, enum iotrace_type type, struct script_io request)
+{
+	at(us);
+	script_step(type == IOTRACE_ISSUE ? WORKER : 0, type, request);
+}
+
+/* The disk serves one at a time: bob's for 600, carol's for 200, and after a pause that of @pid. */
+static void wait_third_in_line(uint32_t pid)
+{
+	struct script_io bobs = queue_at(2, BOB, 1), carols = queue_at(3, CAROL, 2);
+	struct script_io own = queue_at(4, pid, 3);
+
+	step_at(10, IOTRACE_ISSUE, bobs);
+	step_at(610, IOTRACE_COMPLETE, bobs);
+	step_at(620, IOTRACE_ISSUE, carols);
+	step_at(820, IOTRACE_COMPLETE, carols);
+	step_at(900, IOTRACE_ISSUE, own);
+	step_at(1000, IOTRACE_COMPLETE, own);
+}
+
+/* Bob and Carol are in direct reads, so that their requests are known to be theirs. */
+static void begin_contest(void)
+{
+	begin();
+	script.now_ns -= 10 * US;
+	for (uint32_t pid = BOB; pid <= CAROL; pid++)
+		SCRIPT(.type = IOTRACE_READ, .task = pid, .flags = IOTRACE_CALL_AWAITS,
+		       .call = { .size = PAGE, .file = FILE_A, .open_flags = OPEN_FLAG_DIRECT });
+	at(0);
+}
+
+TEST(a_queue_is_blamed_on_those_whom_the_disk_held_and_its_idle_time_on_nobody)
+{
+	begin_contest();
+	begin_read(ANN);
+	wait_third_in_line(ANN);
+	SLEEP(ANN, 10, 1001, 1002, DIRECT, FOR_IO);
+	script_result(ANN, PAGE);
+	script_end();
+	EXPECT_STREQ("ann queue bob 600\nann queue carol 200\n", culprits);
+}
+
+TEST(a_commit_inherits_what_its_thread_waited_behind)
+{
+	begin_contest();
+	script_call(ANN, IOTRACE_FSYNC, FILE_A, 0, 0);
+	wait_third_in_line(WORKER);
+	SLEEP(WORKER, 10, 1001, 1002, DIRECT, .flags = IOTRACE_SLEEP_FOR_IO);
+	SLEEP(ANN, 5, 1005, 1010, COMMIT, WORKER, IN_CALL);
+	script_result(ANN, 0);
+	script_end();
+	EXPECT_STREQ("ann journal bob 600\nann journal carol 200\n", culprits);
+}
+
+/* Ann reads alone in 100, and then beside Bob in @took. */
+static void read_beside_bob(unsigned int took)
+{
+	struct script_io bobs, own;
+
+	begin_contest();
+	begin_read(ANN);
+	serve(ANN, 0, 10, 110);
+	SLEEP(ANN, 10, 111, 112, DIRECT, FOR_IO);
+	bobs = queue_at(180, BOB, 5);
+	own = queue_at(190, ANN, 6);
+	step_at(199, IOTRACE_ISSUE, bobs);
+	step_at(200, IOTRACE_ISSUE, own);
+	step_at(199 + took, IOTRACE_COMPLETE, bobs);
+	step_at(200 + took, IOTRACE_COMPLETE, own);
+	SLEEP(ANN, 200, 200 + took, 201 + took, DIRECT, FOR_IO);
+	script_result(ANN, PAGE);
+	script_end();
+}
+
+TEST(company_on_a_disk_that_is_no_slower_is_not_blamed)
+{
+	read_beside_bob(120);
+	EXPECT_STREQ("", culprits);
+}
+
+TEST(company_on_a_disk_that_slows_is_blamed_for_the_excess)
+{
+	read_beside_bob(1000);
+	EXPECT_STREQ("ann device bob 900\n", culprits);
 }
 
 TEST_HARNESS_MAIN

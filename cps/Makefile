@@ -21,7 +21,7 @@ MAKEOVERRIDES :=
 
 all: cps_tracer cps.ko
 
-EMBEDDED := Kbuild cps-tracer.h $(wildcard kbuild/*.mk runtime/*.[ch])
+EMBEDDED := Kbuild cps-tracer.h $(wildcard kbuild/* runtime/*.[ch])
 
 # embedded.c has the assembler read files through -I, which LTO does not pass on.
 cps_tracer: $(wildcard injector/*.[ch]) $(EMBEDDED)

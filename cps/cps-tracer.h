@@ -6,10 +6,16 @@
 #ifndef _CPS_TRACER_H
 #define _CPS_TRACER_H
 
+/* Where #if chooses a function's head, each branch opens the body, and its own brace is unused. */
+#define CPS_BODY {
+#define CPS_BODY_BEGUN(brace)
+
 #if !defined(__KERNEL__) || defined(BUILD_VDSO) || defined(__DISABLE_EXPORTS)
 
 /* Host programs, the vDSO and boot code cannot reach the runtime. */
 #define CPS_TRACED(...) _Static_assert(1, "not traced")
+#define CPS_RETURNS(...) _Static_assert(1, "not traced")
+#define CPS_RETURN(...) __VA_ARGS__
 
 #else
 
@@ -22,6 +28,7 @@
 /*
  * One traced function, in the memory of its module. The members' names are
  * prefixed because the driver's own macros are in force where it is defined.
+ * Drivers keep older copies of this header, so its layout must not change.
  */
 struct cps_site {
 	struct static_key_false cps_key;
@@ -34,15 +41,19 @@ struct cps_site {
 
 struct cps_frame {
 	struct cps_site *cps_site;
-	u64 cps_token; /* 0 if the call began at level 0 */
+	u64 cps_token; /* 0 if the call is not recorded */
+	u64 cps_result;
+	u64 cps_type_and_line; /* in its upper and lower half; 0 if there is no result */
 };
 
 /*
- * Any context. After the site comes one u64 for each of its arguments, whose
- * bits above that argument's size mean nothing.
+ * Any context. Each argument, and the result, is one u64, whose bits above the
+ * size of its type mean nothing.
  */
 u64 cps_enter(struct cps_site *site, ...);
+u64 cps_enter_array(struct cps_site *site, const u64 *arguments);
 void cps_exit(struct cps_site *site, u64 token);
+void cps_return(struct cps_site *site, u64 token, u64 result, u64 type_and_line);
 __printf(1, 2) void cps_message(const char *format, ...);
 int cps_get_target_level(const char *path, const char *function);
 
@@ -69,6 +80,7 @@ enum cps_kind {
 	CPS_KIND_SIGNED,
 	CPS_KIND_UNSIGNED,
 	CPS_KIND_POINTER,
+	CPS_KIND_STRING,
 };
 
 /*
@@ -82,8 +94,22 @@ static const struct kernel_param_ops cps_no_operations __maybe_unused = {};
 static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 {
 	if (unlikely(cps_frame->cps_token))
-		cps_exit(cps_frame->cps_site, cps_frame->cps_token);
+		cps_return(cps_frame->cps_site, cps_frame->cps_token, cps_frame->cps_result,
+			   cps_frame->cps_type_and_line);
 }
+
+/*
+ * A traced function declares its own of these two names. In any other, such as
+ * one that was written since the injection, they make CPS_RETURN() do nothing.
+ * The second is a function because -Wshadow lets a variable hide one.
+ */
+struct cps_returned {
+	struct cps_nothing {
+		char cps_unused;
+	} cps_value;
+};
+
+void cps_frame(void);
 
 /* clang-format off */
 
@@ -99,6 +125,8 @@ static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 	int : CPS_KIND_SIGNED,						\
 	long : CPS_KIND_SIGNED,						\
 	long long : CPS_KIND_SIGNED,					\
+	char * : CPS_KIND_STRING,					\
+	const char * : CPS_KIND_STRING,					\
 	default :							\
 		CPS_KIND_OF_CLASS(__builtin_classify_type(x)))
 
@@ -174,13 +202,10 @@ static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 		".if %c2 > 3; pushq %q6; .endif\n"			\
 		".if %c2 > 2; pushq %q5; .endif\n"			\
 		".if %c2 > 1; pushq %q4; .endif\n"			\
-		".if %c2 > 0; pushq %q3; pop %%rsi; .endif\n"		\
-		".if %c2 > 1; pop %%rdx; .endif\n"			\
-		".if %c2 > 2; pop %%rcx; .endif\n"			\
-		".if %c2 > 3; pop %%r8; .endif\n"			\
-		".if %c2 > 4; pop %%r9; .endif\n"			\
-		"mov %%rax, %%rdi; call cps_enter\n"			\
-		".if %c2 > 5; pop %%r9; .endif\n"			\
+		".if %c2 > 0; pushq %q3; .endif\n"			\
+		"mov %%rsp, %%rsi; mov %%rax, %%rdi\n"			\
+		"call cps_enter_array\n"				\
+		".if %c2 > 0; add $8 * %c2, %%rsp; .endif\n"		\
 		"pop %%r9; pop %%r8; pop %%rcx\n"			\
 		"pop %%rdx; pop %%rsi; pop %%rdi"			\
 		: "=a" (cps_token), ASM_CALL_CONSTRAINT			\
@@ -222,12 +247,47 @@ static __always_inline void cps_leave(const struct cps_frame *cps_frame)
 		.level = -1,						\
 		.arg = &cps_here,					\
 	};								\
-	const struct cps_frame cps_frame __maybe_unused			\
+	struct cps_frame cps_frame __maybe_unused			\
 	__attribute__((__cleanup__(cps_leave))) = {			\
-		&cps_here,						\
-		static_branch_unlikely(&cps_here.cps_key) ?		\
+		.cps_site = &cps_here,					\
+		.cps_token = static_branch_unlikely(&cps_here.cps_key) ? \
 			CPS_ENTER(n, __VA_ARGS__) : 0			\
 	}
+
+/*
+ * Follows CPS_TRACED(), and names the type of the function's result. It is given
+ * a call of the function itself, which is never made, or else that type.
+ */
+#define CPS_RETURNS(...)						\
+	struct cps_returned {						\
+		typeof(*__builtin_choose_expr(				\
+			__builtin_types_compatible_p(typeof(__VA_ARGS__), void), \
+			(struct cps_nothing *)0,			\
+			(typeof(__VA_ARGS__) *)0)) cps_value;		\
+	}
+
+#define CPS_RESULT_TYPE typeof(((struct cps_returned *)0)->cps_value)
+#define CPS_IF_RESULT(then, otherwise) __builtin_choose_expr(		\
+	__builtin_types_compatible_p(CPS_RESULT_TYPE, struct cps_nothing), otherwise, then)
+#define CPS_OWN_FRAME CPS_IF_RESULT(cps_frame, *(struct cps_frame *)0)
+
+/*
+ * The initializer converts the value just as the return statement would. The
+ * frame is filled in last, because the expression may jump out of itself.
+ */
+#define CPS_NOTE_RESULT(value) CPS_IF_RESULT(({				\
+	CPS_RESULT_TYPE cps_result =					\
+		CPS_IF_RESULT(value, (struct cps_nothing){});		\
+									\
+	CPS_OWN_FRAME.cps_result = CPS_BITS(cps_result);		\
+	CPS_OWN_FRAME.cps_type_and_line =				\
+		(u64)CPS_TYPE(cps_result) << 32 | __LINE__;		\
+	cps_result;							\
+}), value)
+
+/* Wraps the expression of a return statement, which may be a macro that expands to nothing. */
+#define CPS_RETURN(...) CPS_RETURN_EXPANDED(__VA_ARGS__)
+#define CPS_RETURN_EXPANDED(...) __VA_OPT__(CPS_NOTE_RESULT((__VA_ARGS__)))
 
 /* clang-format on */
 

@@ -9,6 +9,10 @@
 #define CALLS 2000
 #define ROUNDS 5
 
+static bool nest;
+module_param(nest, bool, 0600);
+MODULE_PARM_DESC(nest, "Run each loop inside a traced call");
+
 noinline long bench_callee(long *counter, int step)
 {
 	return *counter += step;
@@ -35,20 +39,28 @@ static u64 time_loop(const struct subjects *only)
 	return ktime_get_ns() - start;
 }
 
+u64 bench_best_time(const struct subjects *only)
+{
+	u64 best = U64_MAX;
+
+	/* A timer interrupt can only add. */
+	for (int round = 0; round < ROUNDS; round++)
+		best = min(best, time_loop(only));
+	return best;
+}
+
 static int measure(char *buffer, const struct kernel_param *parameter)
 {
 	const struct subjects *all = parameter->arg;
 	struct subjects only = { .leaf = all->leaf };
-	u64 best = U64_MAX;
+	u64 best;
 
 	if (strstr(parameter->name, "caller"))
 		only.leaf = all->caller;
 	else if (strstr(parameter->name, "wide"))
 		only = (struct subjects){ .wide = all->wide };
 
-	/* A timer interrupt can only add. */
-	for (int round = 0; round < ROUNDS; round++)
-		best = min(best, time_loop(&only));
+	best = nest ? traced_subjects.nested(&only) : bench_best_time(&only);
 	return sprintf(buffer, "%llu\n", div_u64(best * 100, CALLS));
 }
 

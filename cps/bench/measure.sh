@@ -17,35 +17,60 @@ die()
 	exit 1
 }
 
-# row NAME LOOP BUDGET SHAPE...
+# row NAME LOOP BUDGET SHAPE...: the budget is for two arguments, except at level 0.
 row()
 {
 	local name=$1 loop=$2 budget=$3 shape added
 	shift 3
 
-	printf '%-16s%10s' "$name" "$budget"
+	printf '%-24s%8s' "$name" "$budget"
 	for shape; do
 		added=$((($(cat "$LOOPS/${loop}_$shape") - plain[$shape] + 50) / 100))
 		printf '%16d' $added
-		# Recording six arguments has no budget.
-		[ -z "$budget" ] || [ "$shape$budget" = wide400 ] || [ $added -le "$budget" ] || status=1
+		[ -z "$budget" ] || [[ $shape = wide && $name != *'level 0' ]] ||
+			[ $added -le "$budget" ] || status=1
 	done
 	echo
 }
 
-insmod "$1/cps-runtime/cps.ko" level=0 buffer_kb=8192
+written()
+{
+	awk '$1 == "written" { print $2 }' $CPS/stats
+}
+
+# cps_row NAME OPTIONS BUDGET RECORDS: a record that is dropped would cost less.
+cps_row()
+{
+	local before
+
+	before=$(written)
+	echo "$2" >$CPS/options
+	row "$1" traced "$3" leaf caller wide
+	[ $(($(written) - before)) -eq "$4" ] || die "$1: CPS did not write $4 records"
+}
+
+insmod "$1/cps-runtime/cps.ko" level=0 buffer_kb=16384
 insmod "$1/cps_bench.ko"
 for shape in leaf caller wide; do
 	plain[$shape]=$(cat $LOOPS/plain_$shape)
 done
 
-echo "Instructions added to a call, on Linux $(uname -r). Level 3's budget is for two arguments."
-printf '%26s%16s%16s%16s\n' budget '2, leaf' '2, tail call' '6, leaf'
-row "CPS level 0" traced 10 leaf caller wide
+echo "Instructions added to a call, on Linux $(uname -r). Budgets are for two arguments."
+printf '%32s%16s%16s%16s\n' budget '2, leaf' '2, tail call' '6, leaf'
+cps_row "CPS level 0" '' 10 0
 echo 3 >$CPS/level
-row "CPS level 3" traced 400 leaf caller wide
-# A record that is dropped costs less.
-grep -qx "written $((2 * CALLS))" $CPS/stats || die "CPS did not record every call"
+cps_row "CPS level 3" '' 300 $((2 * CALLS))
+cps_row "  returns" returns 340 $((2 * CALLS))
+cps_row "  strings" strings '' $((2 * CALLS))
+cps_row "  rejected by pid=" pid=1 60 0
+cps_row "  rejected by comm=" comm=nobody 60 0
+cps_row "  rejected by below=" below=nested 60 0
+cps_row "  shorter than min_us=" min_us=1000000 '' 0
+
+# The loops run inside one traced call, which takes up the depth.
+echo Y >$LOOPS/nest
+cps_row "  rejected by depth=" depth=1 60 6
+echo N >$LOOPS/nest
 
 echo plain_leaf plain_caller plain_wide >$FTRACE/set_ftrace_filter
 echo function_graph >$FTRACE/current_tracer

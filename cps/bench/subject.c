@@ -20,4 +20,9 @@ static long wide(long *counter, int a, int b, int c, int d, int e)
 	return *counter += a + b + c + d + e;
 }
 
-const struct subjects SUBJECTS = { leaf, caller, wide };
+static u64 nested(const struct subjects *only)
+{
+	return bench_best_time(only);
+}
+
+const struct subjects SUBJECTS = { leaf, caller, wide, nested };

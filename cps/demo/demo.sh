@@ -15,5 +15,5 @@ kernel=$("$CPS/../scripts/kernel.sh" 5.10)
 echo "Building pblk and the runtime for Linux 5.10."
 MAKEFLAGS='' make -s -j "$(nproc)" -C "$kernel/build" M="$directory" modules
 echo "Booting it, and writing 32 KiB to /dev/pblk0."
-"$CPS/../scripts/vm.sh" --kernel 5.10 --timeout 300 --visible "$directory" -- \
+"$CPS/../scripts/vm.sh" --kernel 5.10 --timeout 300 --visible "$directory" --visible "$CPS" -- \
 	"$CPS/demo/one-write.sh" "$directory"

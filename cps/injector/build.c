@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <fts.h>
-#include <regex.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,67 +21,38 @@
 	"include $(firstword $(wildcard $(addsuffix /" RUNTIME_DIRECTORY "/kbuild/link.mk," \
 	"$(src) $(srctree)/$(src)))) # " MARK
 
-static struct path kbuild_file(const char *directory)
-{
-	return path_join(directory, file_exists(directory, "Kbuild") ? "Kbuild" : "Makefile");
-}
-
-static bool step_up(struct path *directory)
-{
-	if (!strcmp(directory->text, "/"))
-		return false;
-	*directory = path_parent(directory->text);
-	return true;
-}
-
-/* Other makefiles lie around drivers: wrappers, fragments, and those of enclosing projects. */
-static bool builds(const char *directory, const char *subdirectory)
-{
-	struct path path = kbuild_file(directory), mention = path_join(subdirectory, "");
-	struct text text;
-	regex_t goal;
-	bool found;
-
-	if (file_read(path.text, &text))
-		return false;
-	found = !regcomp(&goal, "(^|[[:space:]])(obj|lib)-[ym$]", REG_EXTENDED | REG_NOSUB);
-	if (found) {
-		found = !regexec(&goal, text.data, 0, NULL, 0) &&
-			(!*subdirectory || strstr(text.data, mention.text));
-		regfree(&goal);
-	}
-	text_free(&text);
-	return found;
-}
-
-bool find_builder(const char *directory, struct path *builder)
-{
-	struct path below = {};
-
-	snprintf(builder->text, PATH_MAX, "%s", directory);
-	while (!builds(builder->text, path_name(below.text))) {
-		below = *builder;
-		if (!step_up(builder))
-			return false;
-	}
-	return true;
-}
-
-bool find_kernel_tree(const char *directory, struct path *tree)
-{
-	snprintf(tree->text, PATH_MAX, "%s", directory);
-	while (!file_exists(tree->text, "scripts/Makefile.build") ||
-	       !file_exists(tree->text, "lib/Makefile") || !file_exists(tree->text, "Kconfig"))
-		if (!step_up(tree))
-			return false;
-	return true;
-}
+struct includer {
+	char *path;
+	bool is_local; /* it gets the header that lies beside it */
+};
 
 bool is_runtime_directory(const char *directory)
 {
 	return !strcmp(path_name(directory), "runtime") &&
 	       file_exists(directory, "../kbuild/link.mk") &&
 	       file_exists(directory, "../" HEADER_NAME);
+}
+
+static bool has_our_header(const char *directory)
+{
+	struct path path = path_join(directory, HEADER_NAME);
+	struct text text;
+	bool ours = !file_read(path.text, &text) && text_starts_with(&text, HEADER_MARK);
+
+	text_free(&text);
+	return ours;
+}
+
+bool has_older_header(const char *directory)
+{
+	struct path path = path_join(directory, HEADER_NAME);
+	struct text text;
+	bool older = !file_read(path.text, &text) && !text_starts_with(&text, HEADER_MARK) &&
+		     strstr(text.data, "#define CPS_TRACED(") &&
+		     !strstr(text.data, "#define CPS_RETURN(");
+
+	text_free(&text);
+	return older;
 }
 
 static int place_header(const char *directory)
@@ -94,7 +65,7 @@ static int place_header(const char *directory)
 	if (ret == -ENOENT || text_starts_with(&old, HEADER_MARK)) {
 		text_printf(&copy, HEADER_MARK "%s", header);
 		ret = file_replace(path.text, &copy);
-	} else if (!ret && strcmp(old.data, header)) {
+	} else if (!ret && strcmp(old.data, header) && !has_older_header(directory)) {
 		ret = complain(-EEXIST,
 			       "%s is not this version's header: move it away, and inject again",
 			       path.text);
@@ -102,18 +73,6 @@ static int place_header(const char *directory)
 	text_free(&old);
 	text_free(&copy);
 	return ret;
-}
-
-static int delete_header(const char *directory)
-{
-	struct path path = path_join(directory, HEADER_NAME);
-	struct text text;
-	int ret = file_read(path.text, &text);
-
-	if (text_starts_with(&text, HEADER_MARK))
-		ret = file_delete(path.text);
-	text_free(&text);
-	return ret == -ENOENT ? 0 : ret;
 }
 
 static int make_directory(const char *path)
@@ -218,19 +177,131 @@ static int add_runtime(const char *builder)
 	return copy_runtime(builder) ?: add_kbuild_line(builder);
 }
 
-int build_attach(const char *directory)
+static FTS *start_walk(struct path *root)
 {
-	struct path builder, tree;
+	return fts_open((char *[]){ root->text, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT,
+			NULL);
+}
+
+/* A build takes one copy of the runtime, and a file may get any header, so none may be older. */
+static int upgrade_copies(struct build *build, struct path root)
+{
+	FTSENT *entry;
+	int ret = 0;
+	FTS *walk;
+
+	if (!strcmp(build->upgraded.text, root.text))
+		return 0;
+	build->upgraded = root;
+	walk = start_walk(&root);
+	if (!walk)
+		return file_error(root.text, "read it");
+	while (!ret && (entry = fts_read(walk))) {
+		if (entry->fts_info != FTS_D)
+			continue;
+		if (!strcmp(entry->fts_name, ".git") ||
+		    !strcmp(entry->fts_name, RUNTIME_DIRECTORY)) {
+			fts_set(walk, entry, FTS_SKIP);
+			continue;
+		}
+		if (has_our_header(entry->fts_path))
+			ret = place_header(entry->fts_path);
+		if (!ret && file_exists(entry->fts_path, RUNTIME_DIRECTORY "/kbuild/link.mk"))
+			ret = copy_runtime(entry->fts_path);
+	}
+	fts_close(walk);
+	return ret;
+}
+
+int build_attach(struct build *build, const char *directory)
+{
+	struct path builder, root;
 	int ret = place_header(directory);
 
 	if (!ret && find_builder(directory, &builder))
 		ret = add_runtime(builder.text);
+	if (ret)
+		return ret;
 	/* A whole kernel needs one runtime, however many directories are traced. */
-	if (!ret && find_kernel_tree(directory, &tree)) {
-		builder = path_join(tree.text, "lib");
-		ret = add_runtime(builder.text);
+	if (find_kernel_tree(directory, &root)) {
+		builder = path_join(root.text, "lib");
+		return add_runtime(builder.text) ?: upgrade_copies(build, root);
 	}
-	return ret;
+	/* So does one M=, and its own directory is the only one that it is sure to visit. */
+	if (find_root(directory, &root))
+		return add_runtime(root.text) ?: upgrade_copies(build, root);
+	return 0;
+}
+
+static void note_includer(struct build *build, const char *path)
+{
+	struct path directory = path_parent(path);
+	struct includer includer = {}, *list;
+	struct stat status;
+	struct text text;
+	bool has_directory;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size > MAX_SOURCE_BYTES ||
+	    file_read(path, &text))
+		return;
+	if (includes_header_itself(&text, &has_directory)) {
+		includer.is_local = !has_directory && file_exists(directory.text, HEADER_NAME);
+		list = grow_array(build->includers, build->includer_count, sizeof(*list));
+		build->includers = list ?: build->includers;
+		includer.path = list ? strdup(path) : NULL;
+	}
+	if (includer.path)
+		build->includers[build->includer_count++] = includer;
+	text_free(&text);
+}
+
+static void search_for_includers(struct build *build, struct path root)
+{
+	FTS *walk = start_walk(&root);
+	FTSENT *entry;
+
+	if (!walk)
+		return;
+	while ((entry = fts_read(walk))) {
+		if (!strcmp(entry->fts_name, ".git") || !strcmp(entry->fts_name, RUNTIME_DIRECTORY))
+			fts_set(walk, entry, FTS_SKIP);
+		else if (!fnmatch("*.[ch]", entry->fts_name, 0))
+			note_includer(build, entry->fts_path);
+	}
+	fts_close(walk);
+}
+
+void build_free(struct build *build)
+{
+	for (size_t i = 0; i < build->includer_count; i++)
+		free(build->includers[i].path);
+	free(build->includers);
+	*build = (struct build){};
+}
+
+const char *build_find_includer(struct build *build, const char *directory)
+{
+	struct path root;
+
+	if (!has_our_header(directory))
+		return NULL;
+	if (!find_root(directory, &root))
+		snprintf(root.text, PATH_MAX, "%s", directory);
+	if (strcmp(build->searched.text, root.text)) {
+		build_free(build);
+		build->searched = root;
+		search_for_includers(build, root);
+		root = path_parent(root.text);
+		search_for_includers(build, path_join(root.text, "include"));
+	}
+	for (size_t i = 0; i < build->includer_count; i++) {
+		const struct includer *includer = &build->includers[i];
+		struct path own = path_parent(includer->path);
+
+		if (!includer->is_local || !strcmp(own.text, directory))
+			return includer->path;
+	}
+	return NULL;
 }
 
 static bool has_instrumented_source(const char *directory)
@@ -256,24 +327,31 @@ static bool has_instrumented_source(const char *directory)
 	return found;
 }
 
-/* Whether any source under @root is instrumented. With @builder, only those that it builds. */
-static bool is_needed_under(struct path root, const char *builder)
+static bool is_built_by(const char *directory, const char *builder)
 {
-	FTS *walk = fts_open((char *[]){ root.text, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT,
-			     NULL);
+	struct path own;
+
+	return (find_builder(directory, &own) && !strcmp(own.text, builder)) ||
+	       (find_root(directory, &own) && !strcmp(own.text, builder));
+}
+
+/* Whether any source under @root needs the runtime. With @builder, only those that it builds. */
+static bool is_needed_under(struct build *build, struct path root, const char *builder)
+{
+	FTS *walk = start_walk(&root);
 	bool needed = !walk;
 	FTSENT *entry;
 
 	while (!needed && (entry = fts_read(walk))) {
-		struct path own;
+		const char *directory = entry->fts_path;
 
 		if (entry->fts_info != FTS_D)
 			continue;
 		if (!strcmp(entry->fts_name, ".git"))
 			fts_set(walk, entry, FTS_SKIP);
-		else if (has_instrumented_source(entry->fts_path))
-			needed = !builder || (find_builder(entry->fts_path, &own) &&
-					      !strcmp(own.text, builder));
+		else if (has_instrumented_source(directory) ||
+			 build_find_includer(build, directory))
+			needed = !builder || is_built_by(directory, builder);
 	}
 	if (walk)
 		fts_close(walk);
@@ -285,22 +363,37 @@ static int drop_runtime(const char *builder)
 	return delete_kbuild_line(builder) ?: delete_runtime(builder);
 }
 
-int build_detach(const char *directory)
+static int drop_runtime_if_unused(struct build *build, struct path builder)
 {
-	struct path builder, tree, lib = {};
-	int ret;
+	return is_needed_under(build, builder, builder.text) ? 0 : drop_runtime(builder.text);
+}
+
+int build_detach(struct build *build, const char *directory)
+{
+	struct path builder, root, tree, lib = {}, header = path_join(directory, HEADER_NAME);
+	const char *includer;
+	int ret = 0;
 
 	if (has_instrumented_source(directory))
 		return 0;
-	ret = delete_header(directory);
+	includer = build_find_includer(build, directory);
+	if (includer)
+		return complain(
+			0,
+			"warning: %s and the runtime are kept, because %s includes it: delete that line, and remove again",
+			header.text, includer);
+	if (has_our_header(directory))
+		ret = file_delete(header.text);
 	if (find_kernel_tree(directory, &tree))
 		lib = path_join(tree.text, "lib");
 
-	if (!ret && find_builder(directory, &builder) && strcmp(builder.text, lib.text) &&
-	    !is_needed_under(builder, builder.text))
-		ret = drop_runtime(builder.text);
+	if (!ret && find_builder(directory, &builder) && strcmp(builder.text, lib.text)) {
+		ret = drop_runtime_if_unused(build, builder);
+		if (!ret && find_root(directory, &root) && strcmp(root.text, builder.text))
+			ret = drop_runtime_if_unused(build, root);
+	}
 	if (!ret && *lib.text && file_exists(lib.text, RUNTIME_DIRECTORY) &&
-	    !is_needed_under(tree, NULL))
+	    !is_needed_under(build, tree, NULL))
 		ret = drop_runtime(lib.text);
 	return ret;
 }

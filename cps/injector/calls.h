@@ -1,27 +1,45 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reads a saved trace, and pairs each exit with its entry. */
+/* Reads a saved trace, or a kernel log with one in it, and pairs each exit with its entry. */
 #ifndef CPS_CALLS_H
 #define CPS_CALLS_H
 
-#include <stdint.h>
-#include <stdio.h>
+#include "line.h"
 
-#define MAX_CALL_DEPTH 4096
+struct frame {
+	char *function, *arguments; /* NULL if its entry is not in the trace */
+	uint64_t start_ns, children_ns;
+	void *note; /* the visitor's, which begins as NULL */
+};
 
 struct call {
-	const char *task; /* its name, or that of the interrupt's level */
-	const char *const *stack; /* from the outermost; "[unknown]" where an entry is missing */
-	unsigned int depth; /* stack[depth] is the function itself */
-	uint64_t total_ns, own_ns;
+	const struct line *exit; /* NULL if that is not in the trace */
+	const struct line *thread; /* only its task, pid, CPU and context count */
+	struct frame *stack; /* from the outermost */
+	unsigned int depth; /* stack[depth] is the call's own frame */
+	uint64_t own_ns;
 };
 
-/* What makes the figures less than the truth. */
-struct call_gaps {
-	uint64_t lost_records, unfinished_calls, exits_without_entry;
+/* Only @call is needed. They return 0 or -ENOMEM. */
+struct call_visitor {
+	int (*call)(const struct call *call, void *data); /* as each frame ends */
+	int (*message)(const struct line *line, void *data);
+	void (*free_note)(void *note);
 };
 
-/* Calls @visit at each exit, and stops at its first error. @name is for messages. */
-int read_calls(FILE *trace, const char *name, int (*visit)(const struct call *call, void *data),
-	       void *data, struct call_gaps *gaps);
+struct trace_summary {
+	uint64_t finished_calls, results;
+	/* What makes the figures less than the truth. */
+	uint64_t lost_records, overwritten_records, unfinished_calls, exits_without_entry;
+};
+
+/* Reads the file at @path, or standard input for "-". Explains any failure. */
+int read_calls(const char *path, const struct call_visitor *visitor, void *data,
+	       struct trace_summary *summary);
+
+/* Warns of each kind of gap. Returns whether the trace is whole. */
+bool report_gaps(const char *path, const struct trace_summary *summary);
+
+/* The name of the call at @depth of @call's stack, or "[unknown]". */
+const char *function_at(const struct call *call, unsigned int depth);
 
 #endif /* CPS_CALLS_H */

@@ -19,6 +19,10 @@
 #define ANNOTATIONS                                                                                \
 	" __attribute__ __attribute __aligned __section __printf __scanf __alloc_size __acquires " \
 	"__releases __must_hold __cond_acquires __acquire __release __diagnose_as __copy "
+#define PLAIN_TYPES BASIC_TYPES "bool size_t ssize_t loff_t s32 s64 u8 u16 u32 u64 blk_status_t "
+#define STORAGE " static extern inline __inline __always_inline noinline __init __exit asmlinkage "
+
+static const struct token long_type = { .text = "long", .length = 4, .kind = TOKEN_NAME };
 
 struct range {
 	const struct token *const *first, *const *end;
@@ -142,11 +146,31 @@ static void add_argument(struct declarator *result, const struct token *name)
 		result->arguments[result->argument_count++] = name;
 }
 
+/* A word beyond a type and a name may be a macro that brings further parameters. */
+static bool has_spare_word(struct range parameter)
+{
+	bool has_basic_type = false;
+	int words = 0;
+
+	while (!is_empty(parameter)) {
+		const struct token *token = *parameter.first;
+
+		take_item(&parameter);
+		if (token_among(token, BASIC_TYPES))
+			has_basic_type = true;
+		else if (token->kind == TOKEN_NAME && !token_among(token, QUALIFIERS TAGS))
+			words++;
+	}
+	return words + has_basic_type > 2;
+}
+
 static void add_parameters(struct declarator *result, struct range list)
 {
 	while (!is_empty(list)) {
 		struct range piece = take_until(&list, ',');
 
+		result->is_variadic = starts_with(piece, '.');
+		result->is_callable &= !has_spare_word(piece);
 		if (!starts_with(piece, '.') &&
 		    !(is_single_name(piece) && token_is(*piece.first, "void")))
 			add_argument(result, parameter_name(piece));
@@ -169,10 +193,15 @@ static void add_parameter_pairs(struct declarator *result, struct range list)
 	}
 }
 
+static bool takes_nothing(struct range list)
+{
+	return is_empty(list) || (is_single_name(list) && token_is(*list.first, "void"));
+}
+
 /* As against the arguments of a macro or of an annotation. */
 static bool is_parameter_list(struct range list)
 {
-	bool declares = is_empty(list) || (is_single_name(list) && token_is(*list.first, "void"));
+	bool declares = takes_nothing(list);
 
 	while (!is_empty(list)) {
 		struct range piece = take_until(&list, ',');
@@ -222,7 +251,7 @@ static bool opens_data(struct range head)
 struct call {
 	const struct token *name, *macro_argument;
 	struct range list;
-	bool has_type, is_prototype;
+	bool has_type, is_prototype, is_parenthesized;
 };
 
 static const struct token *first_name(struct range range)
@@ -259,7 +288,8 @@ static struct call find_call(struct range head)
 				call.macro_argument = first_name(inside);
 			else
 				call = (struct call){ .name = first_name(inside),
-						      .has_type = true };
+						      .has_type = true,
+						      .is_parenthesized = true };
 		} else if (call.name) {
 			call.list = inside;
 			call.is_prototype = is_parameter_list(inside) &&
@@ -273,6 +303,27 @@ static struct call find_call(struct range head)
 	return best;
 }
 
+/* Any word before the name that is not known could be part of the type, so then there is none. */
+static void find_plain_type(struct range head, struct declarator *result)
+{
+	unsigned int words = 0;
+
+	for (; *head.first != result->name; head.first++) {
+		if (token_among(*head.first, STORAGE))
+			continue;
+		if (words == MAX_TYPE_WORDS || !token_among(*head.first, PLAIN_TYPES))
+			return;
+		result->type[words++] = *head.first;
+	}
+	result->type_words = words;
+}
+
+static bool defines_system_call(const struct token *name)
+{
+	return !strncmp(name->text, "SYSCALL_DEFINE", strlen("SYSCALL_DEFINE")) ||
+	       !strncmp(name->text, "COMPAT_SYSCALL_DEFINE", strlen("COMPAT_SYSCALL_DEFINE"));
+}
+
 static void parse_head(struct range head, struct declarator *result)
 {
 	struct call call = find_call(head);
@@ -280,8 +331,10 @@ static void parse_head(struct range head, struct declarator *result)
 
 	result->name = call.name;
 	result->macro_argument = call.macro_argument;
+	result->is_parenthesized = call.is_parenthesized;
 	if (!call.name)
 		return;
+	find_plain_type(head, result);
 
 	if (token_contains(call.name, "SYSCALL_DEFINE") ||
 	    token_contains(call.name, "SYSCALL32_DEFINE") ||
@@ -289,8 +342,14 @@ static void parse_head(struct range head, struct declarator *result)
 		result->kind = BLOCK_FUNCTION;
 		result->macro_argument = first_name(take_until(&list, ','));
 		add_parameter_pairs(result, list);
-	} else if (call.is_prototype && (call.macro_argument || !looks_like_macro(call.name))) {
+		if (defines_system_call(call.name)) {
+			result->type[0] = &long_type;
+			result->type_words = 1;
+		}
+	} else if (call.is_prototype &&
+		   (call.macro_argument || !looks_like_macro(call.name) || takes_nothing(list))) {
 		result->kind = BLOCK_FUNCTION;
+		result->is_callable = call.has_type && !call.macro_argument;
 		add_parameters(result, list);
 	} else if (call.is_prototype && parameter_name(take_until(&list, ','))) {
 		add_parameters(result, call.list);
@@ -305,7 +364,9 @@ static void parse_old_style(struct range statement, struct declarator *result)
 {
 	while (!is_empty(statement)) {
 		const struct token *name = *statement.first;
-		struct declarator found = { .kind = BLOCK_FUNCTION, .name = name };
+		struct declarator found = { .kind = BLOCK_FUNCTION,
+					    .name = name,
+					    .is_callable = true };
 		struct range list;
 
 		take_item(&statement);
@@ -340,4 +401,9 @@ void parse_declarator(const struct token *const *head, size_t count, struct decl
 		result->kind = BLOCK_DATA;
 	else
 		parse_head(last, result);
+
+	/* A parameter of the same name hides the function. */
+	for (unsigned int i = 0; i < result->argument_count; i++)
+		result->is_callable &= !tokens_equal(result->arguments[i], result->name);
+	result->is_callable &= !result->hidden;
 }

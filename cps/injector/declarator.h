@@ -7,6 +7,7 @@
 
 /* As CPS_MAX_ARGUMENTS in cps-tracer.h. */
 #define MAX_ARGUMENTS 24
+#define MAX_TYPE_WORDS 4
 
 enum block_kind {
 	BLOCK_DATA, /* an initializer, or the members of a type */
@@ -21,6 +22,11 @@ struct declarator {
 	const struct token *arguments[MAX_ARGUMENTS];
 	unsigned int argument_count;
 	const char *hidden; /* why some arguments are not among those */
+	/* Two ways to name the type of its result. The compiler answers for the first. */
+	bool is_callable; /* by its name, with exactly those arguments */
+	bool is_variadic, is_parenthesized;
+	const struct token *type[MAX_TYPE_WORDS]; /* if its head spells out a plain one */
+	unsigned int type_words;
 };
 
 /* @head may begin with earlier declarations: a K&R definition has semicolons in it. */

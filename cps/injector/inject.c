@@ -8,16 +8,19 @@
 #include "build.h"
 #include "inject.h"
 #include "rewrite.h"
+#include "steps.h"
 #include "target_file.h"
 
 struct job {
 	const struct inject_options *options;
 	size_t functions, skipped, files, failed_files;
 	int error;
-	struct text next_steps;
+	struct build build;
+	struct steps steps;
 	/* Of the directory in hand. */
 	const char **names;
 	size_t name_count;
+	enum rewrite_style style;
 	bool attached;
 	int attach_error;
 };
@@ -62,13 +65,29 @@ static void report_insertion(struct job *job, const char *path, const struct rew
 	printf("%s: %zu function%s instrumented, %zu skipped\n", path, rewrite->functions,
 	       plural(rewrite->functions), skipped);
 	job->skipped += skipped;
+	if (rewrite->older_macro_at)
+		complain(
+			0,
+			"warning: %s:%u: an older CPS put " OLDER_MACRO
+			"() here, so calls would be traced twice, or not build: remove it with that tool, or with sed -i '/^\\s*" OLDER_MACRO
+			"(.*;\\s*$/d'",
+			path, rewrite->older_macro_at);
 }
 
-static void report_removal(const char *path, const struct rewrite *rewrite)
+static void report_removal(struct job *job, const struct source *source,
+			   const struct rewrite *rewrite)
 {
+	const char *path = source->path;
+
 	printf("%s: %zu function%s restored\n", path, rewrite->functions,
 	       plural(rewrite->functions));
-	if (rewrite->header_needed_at)
+	if (rewrite->older_macro_at)
+		complain(
+			0,
+			"warning: %s:%u: " OLDER_MACRO
+			"() is an older CPS's, and is left: remove it with that tool, or delete those lines",
+			path, rewrite->older_macro_at);
+	if (rewrite->header_needed_at && !build_find_includer(&job->build, source->directory))
 		complain(0,
 			 "warning: %s:%u: your own code here uses " HEADER_NAME
 			 ": delete it, or inject again",
@@ -79,7 +98,7 @@ static void report_removal(const char *path, const struct rewrite *rewrite)
 static int attach_once(struct job *job, const char *directory)
 {
 	if (!job->attached && !job->options->dry_run)
-		job->attach_error = build_attach(directory);
+		job->attach_error = build_attach(&job->build, directory);
 	job->attached = true;
 	return job->attach_error;
 }
@@ -94,7 +113,7 @@ static int rewrite_file(struct job *job, const struct source *source)
 	if (ret)
 		return ret == -ENOENT ? file_error(source->path, "open it") : ret;
 
-	ret = remove ? remove_macros(&text, &rewrite) : insert_macros(&text, &rewrite);
+	ret = remove ? remove_macros(&text, &rewrite) : insert_macros(&text, job->style, &rewrite);
 	if (ret == -EINVAL)
 		complain(ret, "%s:%u: %s; the file is left untouched", source->path,
 			 rewrite.error.line, rewrite.error.reason);
@@ -107,7 +126,7 @@ static int rewrite_file(struct job *job, const struct source *source)
 
 	if (!ret) {
 		if (remove)
-			report_removal(source->path, &rewrite);
+			report_removal(job, source, &rewrite);
 		else
 			report_insertion(job, source->path, &rewrite);
 		job->functions += rewrite.functions;
@@ -118,55 +137,6 @@ static int rewrite_file(struct job *job, const struct source *source)
 	rewrite_free(&rewrite);
 	text_free(&text);
 	return ret;
-}
-
-/* For pasting into a shell. */
-static void add_quoted(struct text *text, const char *path)
-{
-	bool plain = !path[strcspn(path, " \t\n'\"\\$`&|;<>()*?[]{}#!~")];
-
-	text_add_string(text, plain ? "" : "'");
-	for (; *path; path++)
-		if (*path == '\'')
-			text_add_string(text, "'\\''");
-		else
-			text_add(text, path, 1);
-	text_add_string(text, plain ? "" : "'");
-}
-
-static void add_step(struct text *steps, const char *before, const char *path, const char *after)
-{
-	text_printf(steps, "    %s", before);
-	add_quoted(steps, path);
-	text_printf(steps, "%s\n", after);
-}
-
-static void describe_next_steps(struct text *steps, const char *directory)
-{
-	const char *kdir = getenv("KDIR");
-	struct path root;
-
-	if (find_kernel_tree(directory, &root)) {
-		text_add_string(
-			steps,
-			"Build the kernel as usual. Unless it is built in, the runtime is:\n");
-		add_step(steps, "", root.text, "/lib/" RUNTIME_DIRECTORY "/cps.ko");
-	} else if (find_builder(directory, &root)) {
-		text_add_string(
-			steps, "Build cps.ko and the driver, and load them as root:\n    make -C ");
-		if (kdir && *kdir)
-			add_quoted(steps, kdir);
-		else
-			text_add_string(steps, "/lib/modules/$(uname -r)/build");
-		text_add_string(steps, " M=");
-		add_quoted(steps, root.text);
-		text_add_string(steps, " modules\n");
-		add_step(steps, "insmod ", root.text, "/" RUNTIME_DIRECTORY "/cps.ko level=3");
-		add_step(steps, "for module in $(cat ", root.text,
-			 "/modules.order | grep -v " RUNTIME_DIRECTORY
-			 "); do insmod ${module%.*}.ko; done");
-		text_add_string(steps, "    cat /sys/kernel/debug/cps/trace\n");
-	}
 }
 
 static int finish_insertion(struct job *job, const char *directory)
@@ -187,17 +157,32 @@ static int finish_insertion(struct job *job, const char *directory)
 	}
 	if (job->options->dry_run)
 		return 0;
-	if (!job->next_steps.size)
-		describe_next_steps(&job->next_steps, directory);
+	if (steps_add(&job->steps, directory))
+		return complain(-ENOMEM, "out of memory");
 	return target_file_add(directory, job->names, job->name_count);
 }
 
 static int finish_removal(struct job *job, const char *directory)
 {
+	int ret;
+
 	if (job->options->dry_run)
 		return 0;
-	return target_file_remove(directory, job->names, job->name_count) ?:
-									    build_detach(directory);
+	ret = target_file_remove(directory, job->names, job->name_count);
+	return ret ?: build_detach(&job->build, directory);
+}
+
+static enum rewrite_style choose_style(const struct inject_options *options, const char *directory)
+{
+	if (options->no_returns || options->remove)
+		return REWRITE_CALLS_ONLY;
+	if (!has_older_header(directory))
+		return REWRITE_FULL;
+	complain(0,
+		 "warning: %s/" HEADER_NAME
+		 " is too old for return values: to have them, move it away and inject again",
+		 directory);
+	return REWRITE_CALLS_ONLY;
 }
 
 /* Returns the first source of the next directory. */
@@ -208,6 +193,7 @@ static const struct source *run_directory(struct job *job, const struct source *
 	int ret;
 
 	job->name_count = 0;
+	job->style = choose_style(job->options, directory);
 	job->attached = false;
 	job->attach_error = 0;
 	for (; source < end && !strcmp(source->directory, directory); source++) {
@@ -231,8 +217,6 @@ static void print_summary(const struct job *job)
 	if (job->failed_files)
 		printf("; FAILED on %zu file%s", job->failed_files, plural(job->failed_files));
 	printf(".%s\n", job->options->dry_run ? " This was a dry run: nothing has changed." : "");
-	if (job->next_steps.size)
-		printf("\n%s", job->next_steps.data);
 }
 
 int inject_sources(const struct sources *sources, const struct inject_options *options)
@@ -246,7 +230,9 @@ int inject_sources(const struct sources *sources, const struct inject_options *o
 	while (source < end)
 		source = run_directory(&job, source, end);
 	print_summary(&job);
-	text_free(&job.next_steps);
+	steps_print(&job.steps);
+	steps_free(&job.steps);
+	build_free(&job.build);
 	free(job.names);
 	return job.error;
 }

@@ -8,7 +8,7 @@
 #include "sources.h"
 
 struct inject_options {
-	bool remove, dry_run, verbose;
+	bool remove, dry_run, verbose, no_returns;
 };
 
 /* @sources are sorted. A file that fails does not stop the others; the last error is returned. */

@@ -25,9 +25,19 @@ bool token_is(const struct token *token, const char *text)
 	return token->length == strlen(text) && !memcmp(token->text, text, token->length);
 }
 
+bool tokens_equal(const struct token *a, const struct token *b)
+{
+	return a->length == b->length && !memcmp(a->text, b->text, a->length);
+}
+
 bool token_contains(const struct token *token, const char *part)
 {
 	return memmem(token->text, token->length, part, strlen(part));
+}
+
+bool token_is_plain_else(const struct token *directive)
+{
+	return !strncmp(directive->text + 1 + strspn(directive->text + 1, " \t"), "else", 4);
 }
 
 bool token_among(const struct token *token, const char *words)

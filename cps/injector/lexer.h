@@ -46,7 +46,11 @@ struct source_error {
 int tokenize(const char *text, size_t size, struct tokens *tokens, struct source_error *error);
 
 bool token_is(const struct token *token, const char *text);
+bool tokens_equal(const struct token *a, const struct token *b);
 bool token_contains(const struct token *token, const char *part);
+
+/* As against #elif, and any other directive. */
+bool token_is_plain_else(const struct token *directive);
 
 /* @words has a space on both sides of each. */
 bool token_among(const struct token *token, const char *words);
@@ -54,6 +58,26 @@ bool token_among(const struct token *token, const char *words);
 static inline bool token_is_char(const struct token *token, char c)
 {
 	return token->kind == TOKEN_PUNCTUATOR && token->text[0] == c;
+}
+
+static inline bool token_is_code(const struct token *token)
+{
+	return token->kind < TOKEN_EMPTY_LINE;
+}
+
+static inline bool token_is_if(const struct token *token)
+{
+	return token->kind == TOKEN_IF || token->kind == TOKEN_IF_NEVER;
+}
+
+static inline bool token_is_conditional(const struct token *token)
+{
+	return token_is_if(token) || token->kind == TOKEN_ELSE || token->kind == TOKEN_ENDIF;
+}
+
+static inline const char *token_end(const struct token *token)
+{
+	return token->text + token->length;
 }
 
 int source_error(struct source_error *error, unsigned int line, const char *reason);

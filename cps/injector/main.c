@@ -8,8 +8,8 @@
 
 #include "file.h"
 #include "inject.h"
-#include "profile.h"
 #include "target_file.h"
+#include "views.h"
 
 enum status {
 	STATUS_OK,
@@ -20,23 +20,47 @@ enum status {
 
 static const char help[] =
 	"usage: cps_tracer [OPTIONS] [file:]PATTERN... [type:in|type:rm|rm]\n"
-	"       cps_tracer --profile TRACE | --folded TRACE | --check TARGETS\n"
+	"       cps_tracer --errors|--profile|--folded|--chrome TRACE\n"
+	"       cps_tracer --check TARGETS\n"
 	"\n"
 	"Puts a trace macro into every function of the *.c files named, or with type:rm\n"
-	"or rm takes it out again.\n"
+	"or rm takes it out again. In a PATTERN, **/ stands for any directories.\n"
 	"\n"
 	"  -n, --dry-run    say what would be done, and change nothing\n"
 	"  -v, --verbose    name every function, not only those skipped\n"
-	"  --profile TRACE  calls, total and own time of each function in a saved trace\n"
+	"  --no-returns     leave return statements as they are, and so without values\n"
+	"  --errors TRACE   where the error of each failed call in a saved trace began\n"
+	"  --profile TRACE  the calls, times and errors of each function in it\n"
 	"  --folded TRACE   its stacks with their nanoseconds, for flame graphs\n"
+	"  --chrome TRACE   its timeline as JSON, for Perfetto or chrome://tracing\n"
 	"  --check TARGETS  print a target file's rules as the runtime would read them\n"
 	"  --version\n";
 
 static const struct option long_options[] = {
-	{ "dry-run", no_argument, NULL, 'n' },	     { "verbose", no_argument, NULL, 'v' },
-	{ "profile", required_argument, NULL, 'p' }, { "folded", required_argument, NULL, 'f' },
-	{ "check", required_argument, NULL, 'c' },   { "help", no_argument, NULL, 'h' },
-	{ "version", no_argument, NULL, 'V' },	     {},
+	{ "dry-run", no_argument, NULL, 'n' },
+	{ "verbose", no_argument, NULL, 'v' },
+	{ "no-returns", no_argument, NULL, 'R' },
+	{ "errors", required_argument, NULL, 'e' },
+	{ "profile", required_argument, NULL, 'p' },
+	{ "folded", required_argument, NULL, 'f' },
+	{ "chrome", required_argument, NULL, 'j' },
+	{ "check", required_argument, NULL, 'c' },
+	/* These two were short for --check before there was --chrome. */
+	{ "c", required_argument, NULL, 'c' },
+	{ "ch", required_argument, NULL, 'c' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+	{},
+};
+
+static const struct {
+	int option;
+	int (*print)(const char *path, struct trace_summary *summary);
+} views[] = {
+	{ 'e', print_errors },
+	{ 'p', print_profile },
+	{ 'f', print_folded },
+	{ 'j', print_chrome },
 };
 
 static enum status usage_error(const char *problem)
@@ -58,9 +82,10 @@ static enum status run_injection(char **words, struct inject_options *options)
 	for (char **word = words; *word; word++) {
 		if (!is_type(*word))
 			patterns++;
-		else if (!strcmp(*word, "type:in"))
+		else if (!strcmp(*word, "type:in") || !strcmp(*word, "type:insert"))
 			insert = true;
-		else if (!strcmp(*word, "type:rm") || !strcmp(*word, "rm"))
+		else if (!strcmp(*word, "type:rm") || !strcmp(*word, "type:remove") ||
+			 !strcmp(*word, "rm"))
 			options->remove = true;
 		else
 			return usage_error("the type is type:in or type:rm");
@@ -85,13 +110,16 @@ static enum status run_injection(char **words, struct inject_options *options)
 
 static enum status run_on_file(int option, const char *path)
 {
-	bool whole = true;
+	struct trace_summary summary;
 
-	if (option == 'c' ? target_file_check(path) :
-			    print_profile(path, option == 'f' ? PROFILE_FOLDED : PROFILE_TABLE,
-					  stdout, &whole))
-		return STATUS_ERROR;
-	return whole ? STATUS_OK : STATUS_NOT_WHOLE;
+	for (size_t i = 0; i < COUNT_OF(views); i++) {
+		if (views[i].option != option)
+			continue;
+		if (views[i].print(path, &summary))
+			return STATUS_ERROR;
+		return report_gaps(path, &summary) ? STATUS_OK : STATUS_NOT_WHOLE;
+	}
+	return target_file_check(path) ? STATUS_ERROR : STATUS_OK;
 }
 
 static enum status run(int argc, char **argv)
@@ -107,10 +135,16 @@ static enum status run(int argc, char **argv)
 		case 'v':
 			options.verbose = true;
 			break;
+		case 'R':
+			options.no_returns = true;
+			break;
+		case 'e':
 		case 'p':
 		case 'f':
+		case 'j':
 		case 'c':
-			if (optind != argc || argc > 3 || options.dry_run || options.verbose)
+			if (optind != argc || argc > 3 || options.dry_run || options.verbose ||
+			    options.no_returns)
 				return usage_error("that option takes one file, and nothing else");
 			return run_on_file(option, optarg);
 		case 'h':

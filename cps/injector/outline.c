@@ -2,36 +2,34 @@
 /*
  * Follows braces through a file. Each branch of an #if starts from the state at the #if, and
  * the first branch's state goes on after the #endif, so branches may each open the same block.
+ *
+ * Those first branches may exclude each other, so that the braces do not add up. The file is then
+ * read again with the least and the most depth that any branch gives, and within that range the
+ * layout tells which brace ends a function.
  */
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "heads.h"
 #include "outline.h"
 #include "safety.h"
 #include "util.h"
-
-/* How far back a head is read. Some hundred tokens make the longest in Linux. */
-#define MAX_HEAD_TOKENS 1024
 
 struct position {
 	const struct token *head; /* the last token at file scope since a block */
 	const struct token *outermost; /* the brace or parenthesis that is open */
 	size_t first_function; /* this and later ones await their closing brace */
 	unsigned int braces, parentheses;
+	unsigned int doubtful_braces; /* how many of @braces some branch did not open */
+	unsigned int conditionals; /* how many were open at the outermost brace */
 };
 
 struct conditional {
 	struct position at_if, after_first;
 	const struct token *opening, *branch;
 	bool has_first, dead;
-};
-
-/* For each token at file scope. */
-struct link {
-	const struct token *previous; /* in its head */
-	const struct token *branch; /* the directive that it stands under */
 };
 
 struct scanner {
@@ -41,6 +39,7 @@ struct scanner {
 	struct position now;
 	struct conditional conditionals[MAX_CONDITIONAL_DEPTH];
 	unsigned int depth;
+	bool own_bodies, by_layout;
 	bool header_is_used, seen_include, include_line_is_final;
 };
 
@@ -54,11 +53,25 @@ static bool in_dead_branch(const struct scanner *scanner, unsigned int depth)
 	return depth && scanner->conditionals[depth - 1].dead;
 }
 
+/* Widens @merged, the state after an #if, to allow for a branch that ended in @other. */
+static void merge_branch(struct position *merged, const struct position *other, bool was_in_block)
+{
+	unsigned int least = merged->braces - merged->doubtful_braces;
+
+	if (least > other->braces - other->doubtful_braces)
+		least = other->braces - other->doubtful_braces;
+	if (was_in_block && !merged->braces)
+		return;
+	if (other->braces > merged->braces || (was_in_block && !other->braces))
+		*merged = *other;
+	merged->doubtful_braces = merged->braces - least;
+}
+
 static int follow_conditional(struct scanner *scanner, const struct token *token)
 {
 	struct conditional *inner;
 
-	if (token->kind == TOKEN_IF || token->kind == TOKEN_IF_NEVER) {
+	if (token_is_if(token)) {
 		if (scanner->depth == MAX_CONDITIONAL_DEPTH)
 			return source_error(scanner->error, token->line,
 					    "#if is nested more than 256 deep");
@@ -76,9 +89,12 @@ static int follow_conditional(struct scanner *scanner, const struct token *token
 	if (!scanner->depth)
 		return source_error(scanner->error, token->line, "this directive has no #if");
 	inner = &scanner->conditionals[scanner->depth - 1];
+	*link_of(scanner, token) = (struct link){ inner->branch, inner->opening };
 	if (!inner->dead && !inner->has_first) {
 		inner->after_first = scanner->now;
 		inner->has_first = true;
+	} else if (!inner->dead && scanner->by_layout) {
+		merge_branch(&inner->after_first, &scanner->now, inner->at_if.braces);
 	}
 	if (token->kind == TOKEN_ELSE) {
 		scanner->now = inner->at_if;
@@ -86,6 +102,8 @@ static int follow_conditional(struct scanner *scanner, const struct token *token
 		inner->dead = in_dead_branch(scanner, scanner->depth - 1);
 	} else {
 		scanner->now = inner->has_first ? inner->after_first : inner->at_if;
+		if (scanner->by_layout && !token_is_plain_else(inner->branch))
+			merge_branch(&scanner->now, &inner->at_if, inner->at_if.braces);
 		scanner->depth--;
 	}
 	return 0;
@@ -113,6 +131,8 @@ static void drop_conditional_arguments(const struct scanner *scanner, struct dec
 			declarator->hidden = "#if chooses its parameters";
 	}
 	declarator->argument_count = kept;
+	declarator->is_callable = false;
+	declarator->type_words = 0;
 }
 
 /* "__label__ a, b;" must come before any other declaration. */
@@ -137,11 +157,54 @@ static const struct token *after_local_labels(const struct token *anchor, const 
 	return anchor;
 }
 
+static int add_function(struct outline *outline, struct function *function)
+{
+	struct function *list = grow_array(outline->functions, outline->count, sizeof(*list));
+
+	if (!list)
+		return -ENOMEM;
+	function->line = (function->declarator.name ?: function->brace)->line;
+	outline->functions = list;
+	list[outline->count++] = *function;
+	return 0;
+}
+
+static bool has_conditional(const struct token *token, const struct token *end)
+{
+	while (token < end && !token_is_conditional(token))
+		token++;
+	return token < end;
+}
+
+static int add_conditional_function(struct scanner *scanner, struct function *function)
+{
+	struct outline *outline = scanner->outline;
+	struct heads heads;
+	int ret = 0;
+
+	if (!function->declarator.name ||
+	    !find_heads(&outline->tokens, scanner->links, function->declarator.name,
+			function->brace, &heads)) {
+		drop_conditional_arguments(scanner, &function->declarator);
+		return add_function(outline, function);
+	}
+	if (!scanner->own_bodies || !heads.need_own_bodies || function->anchor != function->brace) {
+		function->declarator = heads.shared;
+		return add_function(outline, function);
+	}
+	for (size_t i = 0; !ret && i < heads.count; i++) {
+		function->declarator = heads.list[i].declarator;
+		function->anchor = heads.list[i].last;
+		ret = add_function(outline, function);
+	}
+	return ret;
+}
+
 static int open_block(struct scanner *scanner, const struct token *brace)
 {
 	const struct token *head[MAX_HEAD_TOKENS], *start = brace;
 	struct outline *outline = scanner->outline;
-	struct function function = { .brace = brace }, *functions;
+	struct function function = { .brace = brace };
 	size_t first = MAX_HEAD_TOKENS;
 
 	for (const struct token *token = scanner->now.head; token && first;
@@ -152,8 +215,6 @@ static int open_block(struct scanner *scanner, const struct token *brace)
 	if (function.declarator.kind == BLOCK_DATA)
 		return 0;
 
-	drop_conditional_arguments(scanner, &function.declarator);
-	function.line = (function.declarator.name ?: brace)->line;
 	function.anchor = after_local_labels(brace, outline->tokens.list + outline->tokens.count);
 	/* From the token after the last declaration, so that all branches are seen. */
 	for (size_t i = MAX_HEAD_TOKENS; i > first; i--) {
@@ -165,12 +226,8 @@ static int open_block(struct scanner *scanner, const struct token *brace)
 	check_annotations(&function,
 			  brace - start > MAX_HEAD_TOKENS ? brace - MAX_HEAD_TOKENS : start);
 
-	functions = grow_array(outline->functions, outline->count, sizeof(*functions));
-	if (!functions)
-		return -ENOMEM;
-	outline->functions = functions;
-	functions[outline->count++] = function;
-	return 0;
+	return has_conditional(start, brace) ? add_conditional_function(scanner, &function) :
+					       add_function(outline, &function);
 }
 
 static void close_block(struct scanner *scanner, const struct token *brace)
@@ -183,6 +240,34 @@ static void close_block(struct scanner *scanner, const struct token *brace)
 		outline->functions[i - 1].closing_brace = brace;
 	}
 	scanner->now.head = NULL;
+	scanner->now.braces = 0;
+	scanner->now.doubtful_braces = 0;
+}
+
+/* A function's last brace begins its line, and no statement follows it. */
+static bool looks_like_last_brace(const struct scanner *scanner, const struct token *brace)
+{
+	const struct tokens *tokens = &scanner->outline->tokens;
+	const struct token *next = brace + 1, *end = tokens->list + tokens->count;
+
+	if (brace->text[-1] != '\n' || scanner->depth > scanner->now.conditionals)
+		return false;
+	while (next < end && !token_is_code(next))
+		next++;
+	return next == end || !(token_is_char(next, '}') || token_among(next, STATEMENTS "else "));
+}
+
+static void follow_closing_brace(struct scanner *scanner, const struct token *brace)
+{
+	struct position *now = &scanner->now;
+	bool may_be_last = now->braces - now->doubtful_braces <= 1;
+
+	if (now->braces == 1 || (may_be_last && looks_like_last_brace(scanner, brace))) {
+		close_block(scanner, brace);
+		return;
+	}
+	now->braces--;
+	now->doubtful_braces -= may_be_last;
 }
 
 static int follow_code(struct scanner *scanner, const struct token *token)
@@ -191,8 +276,8 @@ static int follow_code(struct scanner *scanner, const struct token *token)
 
 	if (now->braces) {
 		now->braces += token_is_char(token, '{');
-		if (token_is_char(token, '}') && !--now->braces)
-			close_block(scanner, token);
+		if (token_is_char(token, '}'))
+			follow_closing_brace(scanner, token);
 		return 0;
 	}
 
@@ -204,6 +289,7 @@ static int follow_code(struct scanner *scanner, const struct token *token)
 		now->outermost = token;
 		if (token_is_char(token, '{')) {
 			now->braces = 1;
+			now->conditionals = scanner->depth;
 			return open_block(scanner, token);
 		}
 	}
@@ -292,21 +378,38 @@ static int scan(struct scanner *scanner)
 	return 0;
 }
 
-int outline_source(const char *text, size_t size, struct outline *outline,
+static int scan_afresh(struct outline *outline, bool own_bodies, bool by_layout,
+		       struct source_error *error)
+{
+	struct scanner scanner = {
+		.outline = outline,
+		.error = error,
+		.links = calloc(outline->tokens.count + 1, sizeof(*scanner.links)),
+		.own_bodies = own_bodies,
+		.by_layout = by_layout,
+	};
+	int ret;
+
+	free(outline->functions);
+	*outline = (struct outline){ .tokens = outline->tokens };
+	ret = scanner.links ? scan(&scanner) : -ENOMEM;
+	free(scanner.links);
+	return ret;
+}
+
+int outline_source(const char *text, size_t size, bool own_bodies, struct outline *outline,
 		   struct source_error *error)
 {
-	struct scanner scanner = { .outline = outline, .error = error };
+	struct source_error second_error;
 	int ret;
 
 	*outline = (struct outline){};
 	ret = tokenize(text, size, &outline->tokens, error);
 	if (ret)
 		return ret;
-	scanner.links = calloc(outline->tokens.count + 1, sizeof(*scanner.links));
-	if (!scanner.links)
-		return -ENOMEM;
-	ret = scan(&scanner);
-	free(scanner.links);
+	ret = scan_afresh(outline, own_bodies, false, error);
+	if (ret == -EINVAL)
+		ret = scan_afresh(outline, own_bodies, true, &second_error);
 	return ret ?: check_bodies(outline);
 }
 

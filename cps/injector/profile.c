@@ -3,17 +3,19 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "calls.h"
-#include "file.h"
-#include "profile.h"
+#include "util.h"
+#include "views.h"
 
 /* A function, or a folded stack. */
 struct row {
 	char *name;
 	uint64_t calls, total_ns, own_ns;
+	uint64_t sum_ns, max_ns; /* the sum has every call of a recursion */
+	uint64_t results, errors;
 };
 
 struct table {
@@ -58,32 +60,44 @@ static struct row *find_row(struct table *table, const char *name)
 
 static int add_to_function(const struct call *call, void *table)
 {
-	struct row *row = find_row(table, call->stack[call->depth]);
+	const struct line *exit = call->exit;
+	struct row *row;
 
+	if (!exit)
+		return 0;
+	row = find_row(table, exit->function);
 	if (!row)
 		return -ENOMEM;
 	row->calls++;
+	row->results += exit->result != NULL;
+	row->errors += exit->error != 0;
+	row->sum_ns += exit->duration_ns;
+	if (row->max_ns < exit->duration_ns)
+		row->max_ns = exit->duration_ns;
 	row->own_ns += call->own_ns;
 	/* The outermost call of a recursion already spans the others. */
 	for (unsigned int i = 0; i < call->depth; i++)
-		if (!strcmp(call->stack[i], row->name))
+		if (!strcmp(function_at(call, i), row->name))
 			return 0;
-	row->total_ns += call->total_ns;
+	row->total_ns += exit->duration_ns;
 	return 0;
 }
 
 static int add_to_stack(const struct call *call, void *table)
 {
+	const struct line *thread = call->thread;
 	struct text name = {};
 	struct row *row;
 
-	text_add_string(&name, call->task);
+	if (!call->exit)
+		return 0;
+	text_add_string(&name, strcmp(thread->context, "task") ? thread->context : thread->task);
 	for (size_t i = 0; i < name.size; i++)
 		if (name.data[i] == ';')
 			name.data[i] = '_';
 	for (unsigned int i = 0; i <= call->depth; i++) {
 		text_add_string(&name, ";");
-		text_add_string(&name, call->stack[i]);
+		text_add_string(&name, function_at(call, i));
 	}
 	row = name.failed ? NULL : find_row(table, name.data);
 	text_free(&name);
@@ -102,64 +116,68 @@ static int by_own_time(const void *first, const void *second)
 	return compare_names(a, b);
 }
 
-static void print_rows(const struct table *table, enum profile_format format, FILE *out)
+static void print_microseconds(uint64_t ns, int width)
 {
-	if (format == PROFILE_TABLE)
-		fprintf(out, "%10s %16s %16s  %s\n", "calls", "total_us", "own_us", "function");
+	printf(" %*" PRIu64 ".%03" PRIu64, width - 4, ns / 1000, ns % 1000);
+}
+
+/* Scripts find the function in the fourth column, so the later columns come after it. */
+static void print_functions(const struct table *table)
+{
+	int width = strlen("function");
+
+	for (size_t i = 0; i < table->count; i++)
+		if (width < (int)strlen(table->rows[i]->name))
+			width = strlen(table->rows[i]->name);
+	printf("%10s %16s %16s  %-*s %12s %12s %8s\n", "calls", "total_us", "own_us", width,
+	       "function", "mean_us", "max_us", "errors");
 	for (size_t i = 0; i < table->count; i++) {
 		const struct row *row = table->rows[i];
 
-		if (format == PROFILE_FOLDED)
-			fprintf(out, "%s %" PRIu64 "\n", row->name, row->own_ns);
+		printf("%10" PRIu64, row->calls);
+		print_microseconds(row->total_ns, 16);
+		print_microseconds(row->own_ns, 16);
+		printf("  %-*s", width, row->name);
+		print_microseconds((row->sum_ns + row->calls / 2) / row->calls, 12);
+		print_microseconds(row->max_ns, 12);
+		if (row->results)
+			printf(" %8" PRIu64 "\n", row->errors);
 		else
-			fprintf(out,
-				"%10" PRIu64 " %12" PRIu64 ".%03" PRIu64 " %12" PRIu64 ".%03" PRIu64
-				"  %s\n",
-				row->calls, row->total_ns / 1000, row->total_ns % 1000,
-				row->own_ns / 1000, row->own_ns % 1000, row->name);
+			printf(" %8s\n", "-");
 	}
 }
 
-static bool report_gaps(const char *path, const struct call_gaps *gaps)
+static void print_stacks(const struct table *table)
 {
-	if (gaps->lost_records)
-		complain(0,
-			 "warning: %s: %" PRIu64
-			 " records were lost: read the trace more often, or raise buffer_kb",
-			 path, gaps->lost_records);
-	if (gaps->unfinished_calls)
-		complain(0, "warning: %s: %" PRIu64 " calls have no exit, and are left out", path,
-			 gaps->unfinished_calls);
-	if (gaps->exits_without_entry)
-		complain(0,
-			 "warning: %s: %" PRIu64
-			 " calls have no entry, so their own time may be too high",
-			 path, gaps->exits_without_entry);
-	return !gaps->lost_records && !gaps->unfinished_calls && !gaps->exits_without_entry;
+	for (size_t i = 0; i < table->count; i++)
+		printf("%s %" PRIu64 "\n", table->rows[i]->name, table->rows[i]->own_ns);
 }
 
-int print_profile(const char *path, enum profile_format format, FILE *out, bool *whole)
+static int print_table(const char *path, const struct call_visitor *visitor,
+		       void (*print)(const struct table *table), struct trace_summary *summary)
 {
-	FILE *trace = strcmp(path, "-") ? fopen(path, "re") : stdin;
 	struct table table = {};
-	struct call_gaps gaps;
-	int ret;
+	int ret = read_calls(path, visitor, &table, summary);
 
-	if (!trace)
-		return file_error(path, "open it");
-	ret = read_calls(trace, path, format == PROFILE_FOLDED ? add_to_stack : add_to_function,
-			 &table, &gaps);
-	if (!ret) {
-		if (table.count)
-			qsort(table.rows, table.count, sizeof(struct row *), by_own_time);
-		else
-			complain(0, "warning: %s has no finished call: was the level 0?", path);
-		print_rows(&table, format, out);
-		*whole = report_gaps(path, &gaps);
-	}
+	if (!ret && table.count)
+		qsort(table.rows, table.count, sizeof(struct row *), by_own_time);
+	if (!ret)
+		print(&table);
 	tdestroy(table.by_name, free_row);
 	free(table.rows);
-	if (trace != stdin)
-		fclose(trace);
 	return ret;
+}
+
+int print_profile(const char *path, struct trace_summary *summary)
+{
+	static const struct call_visitor visitor = { .call = add_to_function };
+
+	return print_table(path, &visitor, print_functions, summary);
+}
+
+int print_folded(const char *path, struct trace_summary *summary)
+{
+	static const struct call_visitor visitor = { .call = add_to_stack };
+
+	return print_table(path, &visitor, print_stacks, summary);
 }

@@ -7,8 +7,6 @@
 #include "safety.h"
 #include "util.h"
 
-#define STATEMENTS " return if for while switch goto do "
-
 static const char noinstr[] = "noinstr code may call nothing that is instrumented";
 static const char part_of_noinstr[] = "it is always inlined into noinstr code";
 
@@ -31,6 +29,8 @@ void check_annotations(struct function *function, const struct token *start)
 		depth += token_is_char(token, '(') - token_is_char(token, ')');
 		is_extern |= token_is(token, "extern");
 		is_inline |= token_among(token, " inline __inline __inline__ __always_inline ");
+		/* Even a call that is never made would bring a warning. */
+		function->declarator.is_callable &= !token_contains(token, "deprecated");
 		function->always_inline |= token_is(token, "__always_inline");
 
 		/* A parameter may have such a name. __attribute__ has two parentheses. */
@@ -123,9 +123,23 @@ static int skip_helpers_of_noinstr(struct outline *outline)
 	return 0;
 }
 
+/* Heads that share a brace can open the body themselves only if all of them do. */
+static void skip_heads_together(struct outline *outline)
+{
+	struct function *list = outline->functions;
+
+	for (size_t i = 1; i < outline->count; i++)
+		if (list[i].brace == list[i - 1].brace && list[i - 1].skipped)
+			list[i].skipped = list[i - 1].skipped;
+	for (size_t i = outline->count - 1; i; i--)
+		if (list[i].brace == list[i - 1].brace && list[i].skipped)
+			list[i - 1].skipped = list[i].skipped;
+}
+
 int check_bodies(struct outline *outline)
 {
 	const struct token *end;
+	int ret;
 
 	if (!outline->count)
 		return 0;
@@ -141,5 +155,7 @@ int check_bodies(struct outline *outline)
 			function->skipped = "a macro defines it, and it may not be a function";
 		}
 	}
-	return skip_helpers_of_noinstr(outline);
+	ret = skip_helpers_of_noinstr(outline);
+	skip_heads_together(outline);
+	return ret;
 }

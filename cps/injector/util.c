@@ -74,6 +74,10 @@ void *grow_array(void *array, size_t count, size_t item_size)
 	return reallocarray(array, count ? 2 * count : 1, item_size);
 }
 
+void free_nothing(void *key)
+{
+}
+
 int complain(int error, const char *format, ...)
 {
 	va_list arguments;

@@ -27,6 +27,9 @@ void text_free(struct text *text);
  */
 void *grow_array(void *array, size_t count, size_t item_size);
 
+/* For tdestroy(), where the tree does not own its keys. */
+void free_nothing(void *key);
+
 /* Prints a line on stderr, and returns @error. */
 __attribute__((format(printf, 2, 3))) int complain(int error, const char *format, ...);
 

@@ -11,9 +11,9 @@ cps-directories-under = $(sort $(patsubst %/cps-runtime,%,$(shell \
 
 ifdef KBUILD_EXTMOD
 
-# M=: the first directory builds it, unless the kernel has it already.
+# M=: the outermost directory builds it, unless the kernel or another module has it already.
 ifeq ($(cps-here),$(firstword $(call cps-directories-under,$(KBUILD_EXTMOD))))
-ifeq ($(shell grep -sw cps_enter $(objtree)/Module.symvers),)
+ifeq ($(shell grep -sw cps_enter $(objtree)/Module.symvers $(KBUILD_EXTRA_SYMBOLS)),)
 obj-m += cps-runtime/
 endif
 endif

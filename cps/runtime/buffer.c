@@ -21,6 +21,37 @@ u64 cps_counter_total(enum cps_counter counter)
 	return total;
 }
 
+bool cps_ring_take(struct cps_ring *ring, struct cps_record *copy, u64 until)
+{
+	/* As in cps_ring_peek(). */
+	unsigned long tail = smp_load_acquire(&ring->tail);
+	const struct cps_record *record = cps_ring_at(ring, tail);
+	size_t size;
+
+	/* Pairs with cps_ring_commit(). */
+	if (smp_load_acquire(&ring->head) == tail)
+		return false;
+	size = clamp_t(size_t, READ_ONCE(record->size), sizeof(*record), CPS_MAX_RECORD);
+	memcpy(copy, record, size);
+	/* The writer moves the tail before it overwrites, so if this succeeds the copy is whole. */
+	return copy->time < until && cmpxchg(&ring->tail, tail, tail + size) == tail;
+}
+
+void cps_ring_overwrite(struct cps_ring *ring, size_t size)
+{
+	for (;;) {
+		/* Pairs with cps_ring_take(). */
+		unsigned long tail = smp_load_acquire(&ring->tail);
+		const struct cps_record *oldest = cps_ring_at(ring, tail);
+
+		if (ring->head + size - tail <= ring->size)
+			return;
+		if (cmpxchg(&ring->tail, tail, tail + oldest->size) == tail &&
+		    oldest->type < CPS_RECORD_LOSS)
+			cps_count(CPS_COUNT_OVERWRITTEN);
+	}
+}
+
 static int allocate_ring(struct cps_ring *ring, unsigned long size)
 {
 	/* A buffer is not worth waking the OOM killer. */

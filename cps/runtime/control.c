@@ -13,6 +13,7 @@
 #include "depth.h"
 #include "function.h"
 #include "level.h"
+#include "options.h"
 #include "reader.h"
 
 /*
@@ -214,6 +215,128 @@ static const struct file_operations trace_operations = {
 	.release = trace_release,
 };
 
+static ssize_t trace_pipe_read(struct file *file, char __user *buffer, size_t size,
+			       loff_t *position)
+{
+	return cps_reader_follow(buffer, size, file->private_data, !(file->f_flags & O_NONBLOCK));
+}
+
+static const struct file_operations trace_pipe_operations = {
+	.owner = THIS_MODULE,
+	.open = trace_open,
+	.read = trace_pipe_read,
+	.poll = cps_reader_poll,
+	.release = trace_release,
+};
+
+/*
+ * A shell writes each line by itself, so a write that goes on where the last one
+ * ended adds to its words. If any is refused, the earlier options come back.
+ */
+struct draft {
+	struct mutex lock; /* for all below */
+	size_t size;
+	bool written, failed;
+	char text[CPS_MAX_OPTIONS_TEXT + 1], earlier[CPS_MAX_OPTIONS_TEXT + 1];
+};
+
+static int options_open(struct inode *inode, struct file *file)
+{
+	struct draft *draft;
+	int ret = check_access();
+
+	if (ret)
+		return ret;
+	if ((file->f_mode & FMODE_WRITE) && (file->f_flags & O_APPEND)) {
+		pr_err("options: words cannot be appended; write them all\n");
+		return -EINVAL;
+	}
+	draft = kvzalloc(sizeof(*draft), GFP_KERNEL);
+	if (!draft)
+		return -ENOMEM;
+	mutex_init(&draft->lock);
+	/* With O_TRUNC, closing a file to which nothing was written clears the options. */
+	draft->written = !(file->f_mode & FMODE_WRITE) || !(file->f_flags & O_TRUNC);
+	file->private_data = draft;
+	return 0;
+}
+
+static ssize_t options_read(struct file *file, char __user *buffer, size_t size, loff_t *position)
+{
+	char *text = kmalloc(CPS_MAX_OPTIONS_TEXT + 1, GFP_KERNEL);
+	ssize_t ret;
+
+	if (!text)
+		return -ENOMEM;
+	ret = simple_read_from_buffer(buffer, size, position, text, cps_options_show(text));
+	kfree(text);
+	return ret;
+}
+
+static int add_to_draft(struct draft *draft, const char __user *buffer, size_t size)
+{
+	if (size > CPS_MAX_OPTIONS_TEXT - draft->size) {
+		pr_err("options: more than %d bytes. The options are unchanged.\n",
+		       CPS_MAX_OPTIONS_TEXT);
+		return -EINVAL;
+	}
+	if (copy_from_user(draft->text + draft->size, buffer, size))
+		return -EFAULT;
+	draft->size += size;
+	draft->text[draft->size] = '\0';
+	if (strlen(draft->text) != draft->size) {
+		pr_err("options: a NUL byte, as in UTF-16; write UTF-8. The options are unchanged.\n");
+		return -EINVAL;
+	}
+	return cps_options_set(draft->text);
+}
+
+static ssize_t options_write(struct file *file, const char __user *buffer, size_t size,
+			     loff_t *position)
+{
+	struct draft *draft = file->private_data;
+	int ret = -EINVAL;
+
+	mutex_lock(&draft->lock);
+	draft->written = true;
+	if (!*position) {
+		draft->size = 0;
+		cps_options_show(draft->earlier);
+	}
+	if (!draft->failed) {
+		bool is_partly_set = draft->size;
+
+		ret = add_to_draft(draft, buffer, size);
+		if (ret && is_partly_set)
+			cps_options_set(draft->earlier);
+		draft->failed = ret;
+	}
+	mutex_unlock(&draft->lock);
+	if (ret)
+		return ret;
+	*position += size;
+	return size;
+}
+
+static int options_release(struct inode *inode, struct file *file)
+{
+	struct draft *draft = file->private_data;
+
+	if (!draft->written)
+		cps_options_set("");
+	kvfree(draft);
+	return 0;
+}
+
+static const struct file_operations options_operations = {
+	.owner = THIS_MODULE,
+	.open = options_open,
+	.read = options_read,
+	.write = options_write,
+	.release = options_release,
+	.llseek = default_llseek,
+};
+
 static void *sites_start(struct seq_file *file, loff_t *position)
 {
 	mutex_lock(&cps_level_lock);
@@ -267,7 +390,7 @@ static const struct file_operations sites_operations = {
 
 static int stats_show(struct seq_file *file, void *unused)
 {
-	static const char *const names[CPS_COUNTERS] = {
+	static const char *const names[] = {
 		[CPS_COUNT_ENTRIES] = "entries",
 		[CPS_COUNT_EXITS] = "exits",
 		[CPS_COUNT_MESSAGES] = "messages",
@@ -279,10 +402,13 @@ static int stats_show(struct seq_file *file, void *unused)
 		[CPS_COUNT_LOG_PRINTED] = "log_printed",
 		[CPS_COUNT_LOG_DROPPED] = "log_dropped",
 	};
+	u64 overwritten = cps_counter_total(CPS_COUNT_OVERWRITTEN);
 
-	for (int i = 0; i < CPS_COUNTERS; i++)
+	for (int i = 0; i < ARRAY_SIZE(names); i++)
 		seq_printf(file, "%s %llu\n", names[i], cps_counter_total(i));
 	seq_printf(file, "unfinished %lu\n", cps_depth_unfinished());
+	if (overwritten)
+		seq_printf(file, "overwritten %llu\n", overwritten);
 	return 0;
 }
 
@@ -317,6 +443,8 @@ void cps_control_init(void)
 	add_file("level", 0600, &level_operations);
 	add_file("targets", 0600, &targets_operations);
 	add_file("trace", 0400, &trace_operations);
+	add_file("trace_pipe", 0400, &trace_pipe_operations);
+	add_file("options", 0600, &options_operations);
 	add_file("sites", 0400, &sites_operations);
 	add_file("stats", 0400, &stats_operations);
 }
@@ -324,4 +452,5 @@ void cps_control_init(void)
 void cps_control_exit(void)
 {
 	debugfs_remove_recursive(directory);
+	cps_reader_exit();
 }

@@ -5,26 +5,15 @@
 #include <linux/vmalloc.h>
 
 #include "depth.h"
+#include "held.h"
 
 struct cps_bucket *cps_buckets;
 static atomic_long_t unfinished_calls;
 
-static struct cps_slot *find_slot(unsigned long holder)
+struct cps_slot *cps_slot_get(unsigned long holder)
 {
 	struct cps_bucket *bucket = cps_bucket_of(holder);
-
-	if (READ_ONCE(bucket->first.holder) == holder)
-		return &bucket->first;
-	for (int i = 0; i < ARRAY_SIZE(bucket->spares); i++)
-		if (READ_ONCE(bucket->spares[i].holder) == holder)
-			return &bucket->spares[i];
-	return NULL;
-}
-
-struct cps_slot *cps_slot_get_slowly(unsigned long holder)
-{
-	struct cps_bucket *bucket = cps_bucket_of(holder);
-	struct cps_slot *slot = find_slot(holder);
+	struct cps_slot *slot = cps_slot_find(holder);
 
 	if (slot)
 		return slot;
@@ -44,7 +33,7 @@ struct cps_slot *cps_slot_get_slowly(unsigned long holder)
 void cps_slot_put_spare(struct cps_slot *slot)
 {
 	atomic_dec(&cps_bucket_of(slot->holder)->spares_held);
-	/* As in cps_slot_put(). */
+	/* As in cps_slot_put_first(). */
 	smp_store_release(&slot->holder, 0);
 }
 
@@ -62,12 +51,16 @@ static struct tracepoint *task_free_tracepoint;
  */
 static void task_freed(void *unused, struct task_struct *task)
 {
-	struct cps_slot *slot = find_slot((unsigned long)task | CPS_CONTEXT_TASK);
+	struct cps_slot *slot = cps_slot_find((unsigned long)task | CPS_CONTEXT_TASK);
 
 	if (!slot)
 		return;
 	atomic_long_add(slot->depth, &unfinished_calls);
+	if (slot->held)
+		cps_held_clear(slot);
 	slot->depth = 0;
+	slot->root_depth = 0;
+	slot->below_generation = 0;
 	cps_slot_put(slot);
 }
 

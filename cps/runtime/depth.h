@@ -8,6 +8,7 @@
 #define _CPS_DEPTH_H
 
 #include <linux/atomic.h>
+#include <linux/hardirq.h>
 #include <linux/hash.h>
 #include <linux/sched.h>
 
@@ -25,7 +26,11 @@ enum cps_context {
 struct cps_slot {
 	unsigned long holder; /* the task's address, with the context in its low bits */
 	u64 time; /* of its latest record */
-	unsigned int depth;
+	u16 depth;
+	u16 held; /* 1 + the index of its stack of held entries, or 0 */
+	/* While it is inside a function that below= names: that call's depth, and which below=. */
+	u16 root_depth;
+	u8 below_generation;
 	bool is_spare;
 };
 
@@ -38,18 +43,48 @@ struct cps_bucket {
 
 extern struct cps_bucket *cps_buckets;
 
-struct cps_slot *cps_slot_get_slowly(unsigned long holder);
+/* Any context. NULL if there is no room. */
+struct cps_slot *cps_slot_get(unsigned long holder);
 void cps_slot_put_spare(struct cps_slot *slot);
+
+static __always_inline enum cps_context cps_current_context(void)
+{
+	if (likely(in_task()))
+		return CPS_CONTEXT_TASK;
+	if (in_nmi())
+		return CPS_CONTEXT_NMI;
+	return hardirq_count() ? CPS_CONTEXT_IRQ : CPS_CONTEXT_SOFTIRQ;
+}
+
+static __always_inline unsigned long cps_current_holder(void)
+{
+	return (unsigned long)current | cps_current_context();
+}
 
 static __always_inline struct cps_bucket *cps_bucket_of(unsigned long holder)
 {
-	return &cps_buckets[hash_long(holder, CPS_BUCKET_BITS)];
+	return &cps_buckets[hash_32(holder, CPS_BUCKET_BITS)];
 }
 
-/* Any context. NULL if there is no room. Only a holder claims for itself: it cannot get two. */
-static __always_inline struct cps_slot *cps_slot_get(enum cps_context context)
+/* For the holder, or once it has ended: nobody else changes the answer. NULL if it has none. */
+static __always_inline struct cps_slot *cps_slot_find(unsigned long holder)
 {
-	unsigned long holder = (unsigned long)current | context;
+	struct cps_bucket *bucket = cps_bucket_of(holder);
+
+	if (READ_ONCE(bucket->first.holder) == holder)
+		return &bucket->first;
+	if (likely(!atomic_read(&bucket->spares_held)))
+		return NULL;
+	for (struct cps_slot *slot = bucket->spares;
+	     slot < bucket->spares + ARRAY_SIZE(bucket->spares); slot++)
+		if (READ_ONCE(slot->holder) == holder)
+			return slot;
+	return NULL;
+}
+
+/* Any context. NULL unless it is the first of its bucket. Only a holder claims for itself. */
+static __always_inline struct cps_slot *cps_slot_get_first(unsigned long holder)
+{
 	struct cps_bucket *bucket = cps_bucket_of(holder);
 
 	if (likely(READ_ONCE(bucket->first.holder) == holder))
@@ -57,22 +92,33 @@ static __always_inline struct cps_slot *cps_slot_get(enum cps_context context)
 	if (likely(!atomic_read(&bucket->spares_held) &&
 		   !cmpxchg(&bucket->first.holder, 0, holder)))
 		return &bucket->first;
-	return cps_slot_get_slowly(holder);
+	return NULL;
 }
 
-static __always_inline void cps_slot_put(struct cps_slot *slot)
+static __always_inline void cps_slot_put_first(struct cps_slot *slot)
 {
 	if (slot->depth)
 		return;
-	if (unlikely(slot->is_spare))
+	/* Pairs with the next holder's cmpxchg(): it finds a depth of 0. */
+	smp_store_release(&slot->holder, 0);
+}
+
+static inline void cps_slot_put(struct cps_slot *slot)
+{
+	if (!slot->is_spare)
+		cps_slot_put_first(slot);
+	else if (!slot->depth)
 		cps_slot_put_spare(slot);
-	else /* Pairs with the next holder's cmpxchg(): it finds a depth of 0. */
-		smp_store_release(&slot->holder, 0);
 }
 
 static __always_inline enum cps_context cps_slot_context(const struct cps_slot *slot)
 {
 	return slot->holder % CPS_CONTEXTS;
+}
+
+static __always_inline bool cps_slot_is_plain(const struct cps_slot *slot)
+{
+	return !slot->held && !slot->below_generation;
 }
 
 /* Calls whose task ended inside them. */

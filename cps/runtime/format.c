@@ -11,6 +11,7 @@
 #include "depth.h"
 #include "format.h"
 #include "function.h"
+#include "text.h"
 
 /* Deeper calls are indented this far, and give their depth as a number. */
 #define MAX_INDENT 64
@@ -73,8 +74,8 @@ static void append_id(struct line *line, u64 address)
 
 static void append_value(struct line *line, u32 type, u64 bits)
 {
-	enum cps_kind kind = type & (BIT(CPS_KIND_BITS) - 1);
-	size_t size = type >> CPS_KIND_BITS;
+	enum cps_kind kind = cps_is_pointer(type) ? CPS_KIND_POINTER : cps_kind_of(type);
+	size_t size = cps_size_of(type);
 
 	if (size > sizeof(bits) || !is_power_of_2(size)) {
 		append(line, "{%zu bytes}", size);
@@ -98,16 +99,59 @@ static void append_value(struct line *line, u32 type, u64 bits)
 		append(line, "{0x%llx}", bits);
 }
 
+static void append_text(struct line *line, const struct cps_text *text)
+{
+	static const char special[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
+
+	if (text->kind == CPS_TEXT_SYMBOL) {
+		append(line, "%s", text->bytes);
+		return;
+	}
+	append(line, "\"");
+	for (const char *c = text->bytes; *c; c++) {
+		const char *escaped = strchr(special, *c);
+
+		if (escaped)
+			append(line, "\\%c", letters[escaped - special]);
+		else if (isascii(*c) && isprint(*c))
+			append(line, "%c", *c);
+		else
+			append(line, "\\x%02x", (u8)*c);
+	}
+	append(line, "\"%s", text->kind == CPS_TEXT_CUT_STRING ? "..." : "");
+}
+
+static void append_result(struct line *line, const struct cps_record *record)
+{
+	u64 bits = record->values[CPS_EXIT_RESULT];
+	u32 type = record->values[CPS_EXIT_TYPE_AND_LINE] >> 32;
+	long error = cps_error_in(type, bits);
+	char name[32] = "";
+
+	append(line, " = ");
+	append_value(line, type, bits);
+	/* This gives "-EINVAL", or the number if the kernel has no name for it. */
+	if (error)
+		snprintf(name, sizeof(name), "%pe", ERR_PTR(error));
+	if (name[1] == 'E')
+		append(line, " (%s)", name + 1);
+	append(line, " at line %u", (u32)record->values[CPS_EXIT_TYPE_AND_LINE]);
+}
+
 static void append_arguments(struct line *line, const struct cps_record *record)
 {
 	const struct cps_function *function = record->function;
 	const char *name = function->argument_names;
 
 	for (unsigned int i = 0; i < function->argument_count; i++) {
+		const struct cps_text *text = cps_text_find(record, i);
 		int length = strcspn(name, ", ");
 
 		append(line, "%s%.*s=", i ? ", " : "", length, name);
-		append_value(line, function->argument_types[i], record->values[i]);
+		if (text)
+			append_text(line, text);
+		else
+			append_value(line, function->argument_types[i], record->values[i]);
 		name += length;
 		name += strspn(name, ", ");
 	}
@@ -161,11 +205,13 @@ size_t cps_format_record(char *text, const struct cps_record *record, int cpu)
 		append_arguments(&line, record);
 		return finish(&line, ") {");
 	case CPS_RECORD_EXIT:
-		whole = div_u64_rem(record->values[0], NSEC_PER_USEC, &fraction);
+		whole = div_u64_rem(record->values[CPS_EXIT_DURATION], NSEC_PER_USEC, &fraction);
 		append(&line, "} ");
 		append_name(&line, record->function);
-		append(&line, " %llu.%03u", whole, fraction);
-		return finish(&line, " us");
+		append(&line, " %llu.%03u us", whole, fraction);
+		if (record->size == CPS_RECORD_SIZE(CPS_EXIT_VALUES))
+			append_result(&line, record);
+		return finish(&line, "");
 	default:
 		append_message(&line, (const char *)record->values);
 		return finish(&line, " */");

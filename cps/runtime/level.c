@@ -10,6 +10,7 @@
 
 #include "function.h"
 #include "level.h"
+#include "options.h"
 
 #define MAX_LOGGED_WARNINGS 20
 
@@ -342,6 +343,7 @@ static int add_unit(const struct kernel_param *parameters, unsigned int count, c
 	unit->parameters = parameters;
 	unit->count = count;
 	list_add_tail(&unit->list, &units);
+	cps_options_mark_functions();
 	apply_levels(unit);
 	log_warnings();
 unlock:

@@ -11,8 +11,10 @@
 #include "depth.h"
 #include "format.h"
 #include "function.h"
+#include "held.h"
 #include "level.h"
 #include "log.h"
+#include "options.h"
 
 static unsigned int buffer_kb;
 module_param(buffer_kb, uint, 0400);
@@ -23,7 +25,7 @@ MODULE_PARM_DESC(buffer_kb, "Buffer for each CPU, in KiB (default: up to 4096)")
  * anything can be allocated. Afterwards they act at once, which serves under
  * lockdown, where debugfs takes no writes.
  */
-static char *first_level, *first_targets;
+static char *first_level, *first_targets, *first_options;
 static bool started;
 
 static int set_targets(const char *value)
@@ -52,6 +54,8 @@ static int set_parameter(const char *value, const struct kernel_param *parameter
 		return param_set_charp(value, parameter);
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
+	if (parameter->arg == &first_options)
+		return cps_options_set(value);
 	return parameter->arg == &first_level ? cps_level_set(value) : set_targets(value);
 }
 
@@ -75,6 +79,19 @@ static const struct kernel_param_ops targets_operations = {
 module_param_cb(targets, &targets_operations, &first_targets, 0200);
 MODULE_PARM_DESC(targets, "A target file's absolute path, or its rules, as in LEVEL,3;inode.c,*");
 
+static int show_options(char *buffer, const struct kernel_param *parameter)
+{
+	return cps_options_show(buffer);
+}
+
+static const struct kernel_param_ops options_operations = {
+	.set = set_parameter,
+	.get = show_options,
+	.free = param_free_charp,
+};
+module_param_cb(options, &options_operations, &first_options, 0600);
+MODULE_PARM_DESC(options, "What to record, as in returns,below=my_ioctl,stop_on_error");
+
 static int apply_parameters(void)
 {
 	int ret = 0;
@@ -88,6 +105,8 @@ static int apply_parameters(void)
 	} else if (first_targets) {
 		ret = set_targets(first_targets);
 	}
+	if (!ret && first_options)
+		ret = cps_options_set(first_options);
 	started = !ret;
 	kernel_param_unlock(THIS_MODULE);
 	return ret;
@@ -133,6 +152,7 @@ free_level:
 	cps_level_exit();
 free_depth:
 	cps_depth_exit();
+	cps_held_exit();
 free_buffer:
 	cps_buffer_exit();
 	return ret;
@@ -145,6 +165,7 @@ static void __exit cps_cleanup(void)
 	cps_level_exit();
 	cps_log_exit();
 	cps_depth_exit();
+	cps_held_exit();
 	cps_buffer_exit();
 	cps_functions_free();
 }

@@ -13,8 +13,6 @@
 
 #include "rules.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static bool is_blank(char c)
 {
 	return c == ' ' || c == '\t' || c == '\f' || c == '\v';
@@ -97,7 +95,7 @@ static const char *parse_line(struct cps_rule_parser *parser, struct cps_span li
 	if (memchr(line.text, '\0', line.length))
 		return "a NUL byte, as in UTF-16; save the file as UTF-8";
 	/* Not on the first line alone: files are joined with cat. */
-	if (line.length >= 3 && !memcmp(line.text, BYTE_ORDER_MARK, 3)) {
+	if (line.length >= 3 && !memcmp(line.text, CPS_BYTE_ORDER_MARK, 3)) {
 		line.text += 3;
 		line.length -= 3;
 	}

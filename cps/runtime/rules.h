@@ -18,6 +18,7 @@
 #define CPS_MAX_RULE_NAME 255
 #define CPS_MAX_WARNING (4 * CPS_MAX_RULE_NAME + 128)
 #define CPS_MAX_RULES_TEXT (4 << 20)
+#define CPS_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct cps_span {
 	const char *text;

@@ -4,6 +4,7 @@
 # `make inject` and `make remove`: find where each pattern of FILES matches, and
 # hand them all to cps_tracer. CALLER is the directory that make was run from.
 set -euo pipefail
+shopt -s globstar
 
 CPS=$(cd "$(dirname "$0")/.." && pwd -P)
 action=$1

@@ -39,15 +39,22 @@ is_ctags_mistake()
 			"$TMP/ours_only"
 }
 
+# Lines that begin a return with a value. Structures, and returns in macros, count against us.
+returning_lines()
+{
+	grep -hE '^\s*return\b\s*[^;[:space:]]' "$@"
+}
+
 # check_corpus DIRECTORY: leaves its figures in $TMP/figures.
 check_corpus()
 {
-	local files found instrumented skipped place name mistakes=0
+	local files found instrumented skipped place name returns wrapped mistakes=0
 
 	cd "$1" || return
 	fingerprint . >"$TMP/before"
 	mapfile -t files < <(find . -name '*.c')
 	wc -l "${files[@]}" >"$TMP/lines"
+	returns=$(returning_lines "${files[@]}" | wc -l)
 	ctags -x --c-kinds=f --_xformat='%F:%n %N' "${files[@]}" | sort >"$TMP/ctags"
 
 	"$CPS_TRACER" --verbose "${files[@]}" >"$TMP/report"
@@ -55,6 +62,9 @@ check_corpus()
 	reported instrumented "$TMP/report" >"$TMP/instrumented"
 	reported skipped "$TMP/report" >"$TMP/skipped"
 	assert_equal "$(wc -l <"$TMP/instrumented")" "$(cat "${files[@]}" | grep -o 'CPS_TRACED(' | wc -l)"
+
+	wrapped=$(returning_lines "${files[@]}" | grep -c 'CPS_RETURN(')
+	[ $((wrapped * 100)) -ge $((returns * 95)) ] || fail "only $wrapped of $returns returns"
 
 	found=$(wc -l <"$TMP/ctags")
 	instrumented=$(comm -12 "$TMP/ctags" "$TMP/instrumented" | wc -l)
@@ -73,7 +83,8 @@ check_corpus()
 	"$CPS_TRACER" rm "${files[@]}" >/dev/null
 	fingerprint . | diff "$TMP/before" -
 	echo "# ${#files[@]} files: ctags finds $found functions; $instrumented instrumented," \
-		"$skipped skipped, $mistakes misnamed by ctags" >"$TMP/figures"
+		"$skipped skipped, $mistakes misnamed by ctags; $wrapped of $returns returns wrapped" \
+		>"$TMP/figures"
 }
 
 # quiet_build COMMAND...: a build that prints anything has warned.
@@ -91,4 +102,13 @@ build_modules()
 {
 	quiet_build make -s -j "${JOBS:-$(nproc)}" -C "$(scripts/kernel.sh "$1")/build" M="$2" \
 		KCFLAGS=-g0 CONFIG_DEBUG_INFO_BTF_MODULES= "${@:3}" modules
+}
+
+# build_as_printed REPORT: runs the make commands that cps_tracer printed.
+build_as_printed()
+{
+	local options="-s -j ${JOBS:-$(nproc)} KCFLAGS=-g0 CONFIG_DEBUG_INFO_BTF_MODULES="
+
+	grep -q '^    make ' "$1"
+	quiet_build sh -ec "$(sed -n "s/^    make .*/& $options/p" "$1")"
 }

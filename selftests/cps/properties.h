@@ -29,7 +29,7 @@ static inline const char *check_injected(const struct text *source, const struct
 	size_t added = count_lines(&once->result) - count_lines(source);
 	struct rewrite twice, undone;
 	const char *broken = NULL;
-	int twice_error = insert_macros(&once->result, &twice);
+	int twice_error = insert_macros(&once->result, REWRITE_FULL, &twice);
 	int undone_error = remove_macros(&once->result, &undone);
 
 	if (twice_error || !text_equals(&twice.result, &once->result))
@@ -53,11 +53,11 @@ static inline const char *check_source(const char *data, size_t size)
 	int ret;
 
 	text_add(&source, data, size);
-	ret = insert_macros(&source, &once);
+	ret = insert_macros(&source, REWRITE_FULL, &once);
 	if (ret && (ret != -EINVAL || !once.error.reason || !once.error.line ||
 		    once.error.line > count_lines(&source) + 3))
 		broken = "a refusal names its line and cause";
-	else if (strstr(source.data, "CPS_TRACED") || strstr(source.data, MARK))
+	else if (strstr(source.data, "CPS_") || strstr(source.data, MARK))
 		broken = NULL;
 	else if (!ret)
 		broken = check_injected(&source, &once);

@@ -16,7 +16,7 @@ counter()
 # The shape of a trace on standard input: the call tree, without times or ids.
 shape()
 {
-	sed -E 's/^[^|]*\| //; s/ [0-9.]+ us$//; s/#[0-9a-f]{12}/#ID/g'
+	sed -E 's/^[^|]*\| //; s/ [0-9.]+ us( |$)/\1/; s/#[0-9a-f]{12}/#ID/g'
 }
 
 # check_nesting FILE: each task and context nests properly, and time never goes
@@ -35,4 +35,10 @@ assert_all_counted()
 {
 	assert_equal $(($(counter entries) + $(counter exits) + $(counter messages))) \
 		$(($(counter written) + $(counter lost)))
+}
+
+# load_as_printed REPORT [PARAMETERS OF cps.ko]: runs the loading commands that cps_tracer printed.
+load_as_printed()
+{
+	sh -ec "$(sed -n "s/^    insmod .*/& ${2:-}/p; /^    sh /p" "$1")"
 }

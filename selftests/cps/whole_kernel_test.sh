@@ -52,8 +52,8 @@ tree_modules()
 		-e SERIAL_8250_CONSOLE -e JUMP_LABEL -e DEBUG_FS -m VFAT_FS -m BLK_DEV_NULL_BLK \
 		-d KERNEL_XZ -e KERNEL_GZIP -e BUG
 	make_kernel vmlinux modules
-	nm "$objects/fs/fat/fat.ko" | grep ' U cps_enter$'
-	nm "$objects/drivers/block/null_blk/null_blk.ko" | grep ' U cps_enter$'
+	nm "$objects/fs/fat/fat.ko" | grep ' U cps_return$'
+	nm "$objects/drivers/block/null_blk/null_blk.ko" | grep ' U cps_return$'
 	assert_equal "$objects/lib/cps-runtime/cps.ko" "$(find "$objects" -name cps.ko)"
 	assert_no_match cps_enter "$objects/System.map"
 }
@@ -70,9 +70,10 @@ tree_built_in()
 	find_qemu qemu-system-x86_64 qemu-system-x86
 	timeout 300 "${QEMU[@]}" -accel tcg -nodefaults -display none -no-reboot \
 		-serial "file:$TMP/console" -kernel "$objects/arch/x86/boot/bzImage" \
-		-append 'console=ttyS0 panic=-1 cps.targets=LEVEL,2;fat/*.c,*;LEVEL,3;*,*'
+		-append 'console=ttyS0 panic=-1 cps.options=returns,strings cps.targets=LEVEL,2;fat/*.c,*;LEVEL,3;*,*'
 	assert_match 'cps: .*\| inode.c->init_fat_fs\(\) \{' "$TMP/console"
 	assert_match 'cps: .*\|   cache.c->fat_cache_init\(\) \{' "$TMP/console"
+	assert_match 'cps: .*\| \} inode.c->init_fat_fs .* = 0 at line [0-9]+' "$TMP/console"
 	assert_match 'Kernel panic - not syncing: (VFS|No working init)' "$TMP/console"
 	assert_no_match 'WARNING:|BUG:|Oops' "$TMP/console"
 }

@@ -5,7 +5,11 @@
 . selftests/tap.sh
 . selftests/cps/trace.sh
 
-SAMPLE=$IOTRACE_BUILD/cps-drivers/sample/cps_sample.ko
+# They are loaded many times, and the host's files are slow to read.
+cp "$CPS_KO" "$IOTRACE_BUILD"/cps-drivers/sample/cps_{sample,values}.ko "$TMP"
+CPS_KO=$TMP/cps.ko
+SAMPLE=$TMP/cps_sample.ko
+TRACER=$IOTRACE_BUILD/../selftests/guest/cps_tracer
 TREE='sample.c->run_tree(count=1) {
   sample.c->tail_caller(value=1) {
     sample.c->inlined(value=2) {
@@ -41,6 +45,11 @@ drain()
 	cat "$CPS/trace" >"$TMP/trace"
 }
 
+options()
+{
+	echo "$*" >"$CPS/options"
+}
+
 # load [PARAMETERS...]: with an empty buffer, and the log marked.
 load()
 {
@@ -51,7 +60,7 @@ load()
 	mark_log
 }
 
-# use LEVEL: the same, without loading again what is loaded. The counters go on.
+# use LEVEL [OPTIONS...]: the same, without loading again what is loaded. The counters go on.
 use()
 {
 	if [ -d /sys/module/cps_sample ] && [ "$(</sys/module/cps/parameters/buffer_kb)" = 0 ]; then
@@ -61,6 +70,7 @@ use()
 	else
 		load level="$1"
 	fi
+	options "${@:2}"
 }
 
 run()
@@ -382,7 +392,7 @@ full_buffer()
 	assert_equal "# lost $lost records on CPU 0" "$(tail -n 1 "$TMP/trace")"
 	assert_equal 'sample.c->run_flood(count=1000) {' "$(head -n 1 "$TMP/trace" | shape)"
 	assert_equal 1000 "$(awk '$1 == "sample.c->leaf" { print $3 }' "$CPS/sites")"
-	assert_status 3 "$IOTRACE_BUILD/../selftests/guest/cps_tracer" --profile "$TMP/trace"
+	assert_status 3 "$TRACER" --profile "$TMP/trace"
 	assert_all_counted
 
 	# The log does not depend on the buffer, and the buffer recovers.
@@ -486,7 +496,7 @@ only_root()
 
 	use 3
 	assert_equal '' "$(find "$CPS" /sys/module/cps/parameters -type f -perm /077)"
-	for file in level targets trace sites stats; do
+	for file in level targets options trace trace_pipe sites stats; do
 		assert_status 1 "${powerless[@]}" cat "$CPS/$file"
 		assert_match 'not permitted' "$TMP/stderr"
 	done
@@ -495,6 +505,8 @@ only_root()
 	done
 	assert_equal 3 "$(<"$CPS/level")"
 }
+
+. selftests/cps/options.sh
 
 tap_test "each level's output appears where it should, at once, and nowhere else" levels
 tap_test "until it is set, the level is 2" default_level
@@ -516,6 +528,21 @@ fi
 tap_test "a task that dies inside a call leaves its depth to nobody" dying_tasks
 tap_test "600 tasks inside a call at once" crowd
 tap_test "a task's name cannot break a line" odd_task_name
+tap_test "options read back, and a bad one changes nothing" setting_options
+tap_test "a closing line gives the value and the line of its return" returns
+tap_test "random functions show what their plain copies return, or nothing" values_match
+tap_test "odd functions show the right value, or none" odd_returns
+tap_test "--errors finds the return at which an error began" errors
+tap_test "a source and a header from version 0.1.0 are traced as they were" release_source
+tap_test "strings and function pointers show, and no address does" strings_and_names
+tap_test "depth= counts from the outermost call, or from below=" depth_and_below
+tap_test "min_us= keeps slow calls whole, and stores no others" least_duration
+tap_test "stop_on_error stops after a failed outermost call" stop_on_error
+tap_test "trace_pipe waits for more" trace_pipe
+tap_test "a reader that stops early leaves whole lines, and the kernel log reads as a trace" \
+	whole_lines
+tap_test "beside a thread that never rests, below=, pid= and comm= keep all of one write" flat_out
+tap_test "overwrite keeps the newest, beside a reader too" overwrite
 tap_test "levels change while traced code runs" changes_under_load
 tap_test "a full buffer drops the newest, and counts them" full_buffer
 tap_test "the log is rate-limited, and counts what it drops" rate_limit

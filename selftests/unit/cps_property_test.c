@@ -15,6 +15,12 @@ static const char *const source_pieces[] = {
 	"{",
 	"}",
 	"{ return; }",
+	"{ return a; }",
+	"return(a);",
+	"return",
+	"/**/",
+	"long f(long b, int a)",
+	"\n#elif B\n",
 	"(",
 	")",
 	";",
@@ -73,6 +79,35 @@ TEST(any_text_is_restored_or_refused)
 	}
 }
 
+/* Few random texts are functions, so these begin as one. */
+TEST(any_head_and_body_are_restored_or_refused)
+{
+	unsigned int wrapped = 0;
+
+	for (unsigned int round = 0; round < 10000; round++) {
+		const char *const parts[] = { "#if A\nint f(int a)\n#else\nint f(void)\n#endif\n",
+					      "{ return a;", "return 1; }\n" };
+		unsigned int seed = round;
+		struct rewrite rewrite;
+		struct text text = {};
+		const char *broken;
+
+		for (size_t i = 0; i < COUNT_OF(parts); i++) {
+			for (int pieces = rand_r(&seed) % 3; pieces; pieces--)
+				text_add_string(&text, PICK(&seed, source_pieces));
+			text_add_string(&text, parts[i]);
+		}
+		broken = check_source(text.data, text.size);
+		ASSERT_EQ(NULL, broken)
+		TH_LOG("seed %u: %s:\n%s", round, broken, text.data);
+		wrapped += !insert_macros(&text, REWRITE_FULL, &rewrite) &&
+			   strstr(rewrite.result.data, "CPS_RETURN(");
+		rewrite_free(&rewrite);
+		text_free(&text);
+	}
+	EXPECT_GT(wrapped, 1000);
+}
+
 TEST(every_definition_is_found_in_any_company)
 {
 	for (unsigned int round = 0; round < 2000; round++) {
@@ -82,7 +117,7 @@ TEST(every_definition_is_found_in_any_company)
 
 		for (unsigned int i = 0; i < count; i++)
 			text_add_string(&text, PICK(&seed, definitions));
-		ASSERT_EQ(0, insert_macros(&text, &rewrite));
+		ASSERT_EQ(0, insert_macros(&text, REWRITE_FULL, &rewrite));
 		ASSERT_EQ(count, rewrite.functions)
 		TH_LOG("seed %u:\n%s", round, rewrite.result.data);
 		ASSERT_EQ(NULL, check_injected(&text, &rewrite));

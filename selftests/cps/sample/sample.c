@@ -75,6 +75,12 @@ static const struct {
 	{ "slow_console", run_slow_console },
 	{ "nbcon", run_nbcon },
 	{ "hard_cases", run_hard_cases },
+	{ "request", run_request },
+	{ "strings", run_strings },
+	{ "pauses", run_pauses },
+	{ "poller", run_poller },
+	{ "write", run_write },
+	{ "release", run_release },
 };
 
 /* notrace keeps cps_tracer out, so that each scenario is the root of its tree. */
@@ -108,6 +114,7 @@ static int __init sample_init(void)
 
 static void __exit sample_exit(void)
 {
+	run_poller(0);
 }
 
 module_init(sample_init);

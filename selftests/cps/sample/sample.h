@@ -12,6 +12,12 @@ int run_crowd(int count);
 int run_slow_console(int count);
 int run_nbcon(int count);
 int run_hard_cases(int count);
+int run_request(int size);
+int run_strings(int count);
+int run_pauses(int ms);
+int run_poller(int start);
+int run_write(int count);
+int run_release(int count);
 
 int leaf(int value);
 

@@ -56,7 +56,8 @@ A line that starts with "Tracing" on standard error says that events flow.
 	Only this disk or partition. A symbolic link or a mount point names one too.
 
 *-l*, *--layers* _LIST_
-	Any of *vfs*, *block* and *cache*, joined by commas. The default is all.
+	Any of *vfs*, *block*, *cache*, *meta* (metadata and sync calls) and *wait*
+	(why calls wait), joined by commas. The default is all.
 
 *--probes* *full*|*classic*
 	*full*, the default, sees each operation once, however it was made.
@@ -176,7 +177,10 @@ requests, and its time queued, on the device and unexplained.
 	Show this many. The default is 10.
 
 *--op* _LIST_
-	Only *read*, *write*, *fsync*, *open*, *close* or *fault*.
+	Only *read*, *write*, *fsync*, *open*, *close* or *fault*; or of metadata
+	calls, *stat*, *readdir*, *readlink*, *unlink*, *rename*, *mkdir*, *rmdir*,
+	*link*, *symlink*, *truncate*, *fallocate*, *setattr*, *xattr*, *lock*,
+	*advise*, *sync* or *other*.
 
 *--path* _GLOB_
 	Only these files. With no slash, it matches the last component.

@@ -14,10 +14,12 @@ _iotrace_reader_offer_value()
 	case $1 in
 	--probes)	_iotrace_reader_offer -W "full classic" ;;
 	--attach)	_iotrace_reader_offer -W "auto ftrace kprobe" ;;
-	-l | --layers)	_iotrace_reader_offer -W "vfs block cache vfs,block vfs,cache" ;;
+	-l | --layers)	_iotrace_reader_offer -W "vfs block cache meta wait vfs,block vfs,cache" ;;
 	-f | --format)	_iotrace_reader_offer -W "csv parquet blktrace fio perfetto libcachesim" ;;
 	--by)		_iotrace_reader_offer -W "process thread program cgroup file path directory extension device" ;;
-	--op)		_iotrace_reader_offer -W "read write fsync open close fault" ;;
+	--op)		_iotrace_reader_offer -W "read write fsync open close fault stat readdir
+				readlink unlink rename mkdir rmdir link symlink truncate fallocate
+				setattr xattr lock advise sync other" ;;
 	-p | --pid)	_iotrace_reader_offer -W "$(cd /proc && echo [0-9]*)" ;;
 	--comm)		_iotrace_reader_offer -W "$(grep -shE '^[[:alnum:]._-]+$' /proc/[0-9]*/comm)" ;;
 	*)		return 1 ;;

@@ -46,7 +46,7 @@ static int add_types(void *target, const char *value)
 		if (type < 0)
 			return fail(
 				EINVAL,
-				"--op %s: choose among read, write, fsync, open, close and fault",
+				"--op %s: choose among read, write, fsync, open, close, fault, stat, readdir, readlink, unlink, rename, mkdir, rmdir, link, symlink, truncate, fallocate, setattr, xattr, lock, advise, sync and other",
 				value);
 		*(unsigned int *)target |= 1U << type;
 		word += length;
@@ -57,7 +57,7 @@ static int add_types(void *target, const char *value)
 static const struct option_spec options[] = {
 	{ 'n', "count", "N", "How many to show (default 10)", set_limit,
 	  offsetof(struct settings, query.limit) },
-	{ 0, "op", "OP,...", "Only read, write, fsync, open, close or fault", add_types,
+	{ 0, "op", "OP,...", "Only such as read, fsync, open, fault, stat or sync", add_types,
 	  offsetof(struct settings, query.types) },
 	{ 0, "json", NULL, "Print JSON", option_flag, offsetof(struct settings, json) },
 	{ 0 },

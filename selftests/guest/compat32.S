@@ -21,11 +21,18 @@ _start:
 	invoke	181, %ebp, $data, $7, $0, $1	/* pwrite64, at 4 GiB */
 	invoke	146, %ebp, $vector, $2		/* writev */
 	invoke	148, %ebp			/* fdatasync */
+	invoke	195, $path, $data		/* stat64 */
+	invoke	194, %ebp, $5			/* ftruncate64 */
+	invoke	221, %ebp, $13, $lock		/* fcntl64: F_SETLK64 */
+	invoke	38, $path, $moved		/* rename */
+	invoke	5, $path			/* open, which fails */
 	invoke	6, %ebp				/* close */
 	invoke	1, $0				/* exit */
 
 	.data
 path:	.asciz	"/mnt/a/file"
+moved:	.asciz	"/mnt/a/moved"
+lock:	.fill	24
 vector:	.long	data, 10, data, 20
 data:	.fill	200
 

@@ -127,6 +127,20 @@ static void check_cold_open(struct __test_metadata *_metadata)
 		   "AND timestamp < vfs.time_ns + latency_ns");
 }
 
+/* No name is left, and of the calls that waited for nothing, only those on the path are. */
+static void check_anonymized(struct __test_metadata *_metadata)
+{
+	const char *table = "/mnt/scratch/hidden.csv/meta.csv";
+
+	run("cd /mnt/scratch && " READER " anonymize %s --path /mnt/a/secret -o hidden && " READER
+	    " export hidden/* -f csv -o hidden.csv",
+	    run_directory());
+	EXPECT_EQ(2, count_lines(table, ",STAT,"));
+	EXPECT_EQ(2, count_lines(table, ",RENAME,"));
+	EXPECT_EQ(0, count_lines(table, ",READLINK,"));
+	EXPECT_EQ(1, status_of("grep -rqE 'secret|deeper|final|caller' /mnt/scratch/hidden*"));
+}
+
 GUEST_TEST(each_call_with_its_paths)
 {
 	pid_t waiter;
@@ -146,6 +160,7 @@ GUEST_TEST(each_call_with_its_paths)
 
 	check_known_calls(_metadata);
 	check_cold_open(_metadata);
+	check_anonymized(_metadata);
 	EXPECT_TEXT("LOCK /mnt/a/locked", "SELECT op || ' ' || path FROM meta WHERE unfinished");
 	run(READER " report --json %s >/mnt/scratch/report", run_directory());
 	EXPECT_LT(0, count_lines("/mnt/scratch/report", "\"path\": \"/mnt/a/x.final\""));

@@ -102,6 +102,33 @@ static void write_under_renames(long unused)
 	join(renamer);
 }
 
+static int start_pipe[2];
+
+/* Of the three processes in each line of descent, only the last does any I/O. */
+static void write_as_grandchild(long size)
+{
+	pid_t parent = getpid(), child = fork();
+
+	if (child) {
+		if (size == 15)
+			join(child);
+		return;
+	}
+	must(read(start_pipe[0], io_buffer(), 1) == 1);
+	while (size == 16 && getppid() == parent)
+		usleep(1000);
+	put_in("/mnt/a/descendant", size);
+}
+
+/* The first line is older than the recording. In the second, the writer is an orphan. */
+static void beget(long unused)
+{
+	pid_t older = spawn("caller", write_as_grandchild, 15);
+
+	join(older);
+	join(spawn("caller", write_as_grandchild, 16));
+}
+
 #define WRITE_OF "FROM vfs WHERE op = 'WRITE' AND size = "
 
 GUEST_TEST(paths_at_the_time)
@@ -121,16 +148,22 @@ GUEST_TEST(paths_at_the_time)
 		[12] = "/mnt/a/two/db /mnt/data/db",
 		[13] = "/mnt/a/plain",
 	};
+	pid_t ancestor;
 
 	make_file_system("ext4", "/dev/vda", "/mnt/a");
 	run("cd /mnt/a && mkdir -p old/deep one two to");
+	must(!pipe(start_pipe));
+	ancestor = spawn("caller", beget, 0);
 	recording_start("-l vfs --comm caller --comm worker");
+	must(write(start_pipe[1], "go", 2) == 2);
+	join(ancestor);
 	join(spawn("caller", rename_and_mount, 0));
 	join(spawn("caller", write_in_namespace, 11));
 	join(spawn("caller", write_in_namespace, 12));
 	join(spawn("caller", write_same_path_in_namespace, 13));
 	join(spawn("caller", write_under_renames, 0));
 	join(spawn("idle leader", lead_a_worker, 0));
+	run("until [ $(stat -c %%s /mnt/a/descendant) = 31 ]; do sleep 0.1; done");
 	ASSERT_EQ(0, recording_stop());
 
 	for (size_t size = 1; size < ARRAY_SIZE(paths); size++) {
@@ -143,6 +176,15 @@ GUEST_TEST(paths_at_the_time)
 	run(READER " report --json %s >/mnt/scratch/report", run_directory());
 	EXPECT_LT(0, count_lines("/mnt/scratch/report", "\"comm\": \"idle leader\""));
 	EXPECT_EQ(0, count_lines("/mnt/scratch/report", "\"comm\": \"worker\""));
+
+	run("cd /mnt/scratch && " READER " anonymize %s -o hidden && " READER
+	    " export hidden/* -p %d -f csv -o descendants && " READER
+	    " export hidden/* -f csv -o hidden.csv && " READER
+	    " report --json hidden/* >hidden.json",
+	    run_directory(), ancestor);
+	EXPECT_EQ(2, count_lines("/mnt/scratch/descendants/vfs.csv", ",WRITE,"));
+	EXPECT_EQ(1, status_of("cd /mnt/scratch && grep -rqE '/mnt|/data/|/deep|idle leader' "
+			       "hidden.csv hidden.json"));
 }
 
 static void write_pages(long pages)

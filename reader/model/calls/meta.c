@@ -20,9 +20,12 @@ static bool passes_but_for_file(const struct calls *calls, const struct open_ope
 
 static bool passes_by_file(const struct calls *calls, const struct open_operation *call)
 {
-	/* sync() is a call on every file. */
+	const struct selection *selection = calls->join->selection;
+
+	/* sync() is a call on every device. */
 	if (!call->view.file)
-		return call->view.type == OP_SYNC || !selection_names_files(calls->join->selection);
+		return !selection->path_count &&
+		       (call->view.type == OP_SYNC || !selection->device_count);
 	return call->file->selected || (call->new_file && call->new_file->selected);
 }
 

@@ -104,7 +104,10 @@ static int on_wait(void *context, const struct operation *operation, const struc
 	struct ledger *ledger = context;
 
 	ledger->waits++;
-	return require(ledger, map_get(&ledger->open_operations, operation->id),
+	/* A metadata call is told to begin only as it ends. */
+	return require(ledger,
+		       operation_is_meta(operation) ||
+			       map_get(&ledger->open_operations, operation->id),
 		       "only an open operation waits");
 }
 

@@ -117,7 +117,7 @@ static void keep_backing_up(void)
 	join_cgroup("backup");
 	fd = must(creat("backup", 0644));
 	for (unsigned int i = 0; victim_is_running(); i++) {
-		must(pwrite(fd, buffer, BUFFER_SIZE, i % 3BUFFER_SIZE));
+		must(pwrite(fd, buffer, BUFFER_SIZE, i % 32 * BUFFER_SIZE));
 		if (!i)
 			ready();
 		must(sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE));

@@ -155,12 +155,11 @@ static void end_request(struct blocks *blocks, struct open_request *request)
 		return;
 	if (request->view.issued_ns && !request->view.completed_ns && sees_bios(blocks)) {
 		request->disk->audit.unfinished++;
-		if (blocks->finds_causes) {
-			blocks->join->totals.balance.request_bytes += request->first_bytes;
-			balance_request(blocks, request->disk, &request->pieces,
-					request->passed_down);
-		}
 		notify_no_completion(blocks, request);
+	}
+	if (blocks->finds_causes) {
+		blocks->join->totals.balance.request_bytes += request->first_bytes;
+		balance_request(blocks, request->disk, &request->pieces, request->passed_down);
 	}
 	notify_end(blocks, request);
 	map_remove(&blocks->requests, request->kernel_id);

@@ -90,6 +90,10 @@ A line that starts with "Tracing" on standard error says that events flow.
 *--max-size* _SIZE_
 	Stop cleanly at this total.
 
+*--metrics* _FILE_
+	Keep the recording's totals here as Prometheus text, for node_exporter's
+	textfile collector. It is replaced whole every five seconds.
+
 *--sync* _SECONDS_
 	Flush the output to disk this often. Off by default, since it disturbs the
 	disk that is being measured.

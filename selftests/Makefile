@@ -43,7 +43,7 @@ MACHINE_PREREQS :=
 MACHINE_SUITES := $(wildcard selftests/machine/*_test.sh)
 include $(call in_selection,$(sort $(wildcard selftests/*.mk)))
 
-MACHINE_TESTS := $(call select,$(MACHINE_SUITES) $(EXTRA_SUITES))
+MACHINE_TESTS := $(call select,$(MACHINE_SUITES))
 
 # --- Building them
 
@@ -153,7 +153,7 @@ build-guest-tests: $(call programs_of,$(GUEST_C)) $(GUEST_PREREQS) \
 build-analysis-tests: $(ANALYSIS_PREREQS) $(READER) $(KERNELS:%=module-%)
 	@:
 
-build-machine-tests: $(MACHINE_PREREQS) $(EXTRA_PREREQS) \
+build-machine-tests: $(MACHINE_PREREQS) \
 	$(if $(call except_cps,$(MACHINE_TESTS)),$(READER) $(KERNELS:%=module-%))
 	@:
 

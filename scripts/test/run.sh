@@ -16,6 +16,7 @@ readonly JOBS=${JOBS:-1}
 run_unit()
 {
 	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
+	LSAN_OPTIONS=suppressions=$ROOT/selftests/library-leaks.txt:print_suppressions=0 \
 	IOTRACE_READER=$BUILD/selftests/iotrace-reader CPS_TRACER=$BUILD/selftests/cps_tracer \
 		"$PROGRAMS" unit "$@"
 }

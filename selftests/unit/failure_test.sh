@@ -5,7 +5,6 @@
 . selftests/tap.sh
 
 TRACE=$PWD/selftests/release/stored/format-1.tar.gz
-export LSAN_OPTIONS=suppressions=$PWD/selftests/library-leaks.txt:print_suppressions=0
 
 files()
 {

@@ -114,17 +114,6 @@ diff_sees_batching()
 	holds 'any(.changes[]; .what == "fsyncs" and .before == 84 and .after == 4)'
 }
 
-the_page_leads_to_the_culprit()
-{
-	EXPLORE=database browse "$DIR/filtered" --path /dev/slow
-	holds '.spike | (.choice | test("^[1-9][0-9]* calls? of database .* and took ")) and
-		(.blame[0][1] | startswith("backup (pid ")) and .files[0][3] == "/dev/slow" and
-		any(.reasons[]; .[0] == "queue") and .slow[0][2] == "READ"'
-	holds '[.whole, .spike, .byKey, .ofSpan | .choice | split(" ")[0] | tonumber] as [$all, $spike, $key, $span] |
-		$all > 20 and $spike < $all and $key > 0 and $key < $all and $span < $all'
-	holds '.cleared == .whole and (.wallTicks | unique | length == 1 and (.[0] | test("^..:..:..")))'
-}
-
 for kernel in $KERNELS; do
 	DIR=$TMP/$kernel
 	tap_test "$kernel: a guest records the workloads" \
@@ -137,5 +126,4 @@ for kernel in $KERNELS; do
 		tap_test "$kernel: ${test//_/ }" $test
 	done
 done
-tap_test "the page leads from a spike to its culprit" the_page_leads_to_the_culprit
 tap_done

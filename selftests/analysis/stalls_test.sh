@@ -169,6 +169,21 @@ stall()
 	tap_test "$LABEL: $2" victim "$1" "$3"
 }
 
+the_page_leads_from_a_spike_to_its_culprit()
+{
+	local facts
+
+	facts=$(jq -c 'select(.name == "neighbour")' "$RUN.json")
+	EXPLORE=victim browse "$RUN" -p "$(jq .victim <<<"$facts")"
+	holds '.spike | (.choice | test("^[1-9][0-9]* calls? of victim .* and took ")) and
+		(.blame[0][1] | test("^culprit .pid [0-9]+, /backup")) and
+		(.files[0][3] | endswith("/log")) and .slow[0][2] == "FSYNC"'
+	holds '[.whole, .spike, .byKey, .ofSpan | .choice | split(" ")[0] | tonumber] as
+		[$all, $spike, $key, $span] | $spike < $all and $key > 0 and $key < $all and $span < $all'
+	holds '.cleared == .whole and
+		(.wallTicks | unique | length == 1 and (.[0] | test("^..:..:..")))'
+}
+
 test_recording()
 {
 	local test
@@ -233,4 +248,5 @@ for kernel in $KERNELS; do
 		test_recording
 	done
 done
+tap_test "the page leads from a spike to its culprit" the_page_leads_from_a_spike_to_its_culprit
 tap_done

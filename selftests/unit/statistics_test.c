@@ -303,13 +303,12 @@ static bool has_finding(const struct findings *findings, const char *id)
 }
 
 /* Writes 32 MiB to a file, which a kernel thread then sends down with or without its extents. */
-static void write_back(FIXTURE_DATA(summary) * self, const struct observer *observer,
-		       bool described)
+static void write_back(FIXTURE_DATA(summary) * self, bool described)
 {
 	struct trace_info info = generated_info;
 
 	info.process_filter = true;
-	script_begin(&info, NULL, observer);
+	script_begin(&info, NULL, &self->observer);
 	script_task(7, 1, "dd", IOTRACE_TASK_SELECTED);
 	script_task(8, 2, "kworker", IOTRACE_TASK_KTHREAD);
 	script_file(5, "/big");
@@ -327,26 +326,17 @@ static void write_back(FIXTURE_DATA(summary) * self, const struct observer *obse
 
 TEST_F(summary, a_sound_join_balances)
 {
-	write_back(self, &self->observer, true);
+	write_back(self, true);
 	EXPECT_EQ(32 << 20, self->summary->disks.all.origins.selected_bytes);
-	EXPECT_FALSE(has_finding(&self->findings, "shortfall"));
+	EXPECT_FALSE(has_finding(&self->findings, "join_shortfall"));
 	EXPECT_FALSE(has_finding(&self->findings, "unknown_origin"));
 }
 
 TEST_F(summary, a_lost_origin_announces_itself_under_a_filter)
 {
-	write_back(self, &self->observer, false);
+	write_back(self, false);
 	EXPECT_EQ(32 << 20, self->summary->disks.all.origins.unknown_bytes);
 	EXPECT_TRUE(has_finding(&self->findings, "unknown_origin"));
-}
-
-TEST_F(summary, requests_that_the_join_drops_are_a_shortfall)
-{
-	struct observer deaf = self->observer;
-
-	deaf.request_end = NULL;
-	write_back(self, &deaf, true);
-	EXPECT_TRUE(has_finding(&self->findings, "shortfall"));
 }
 
 TEST_HARNESS_MAIN

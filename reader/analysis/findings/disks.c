@@ -18,9 +18,7 @@
 #define LAYER_TIME_MIN (5 * NSEC_PER_MSEC)
 #define IDLE_FACTOR 10
 #define IDLE_BUSY 0.1
-#define SHORTFALL_SHARE 0.01
 #define UNKNOWN_SHARE 0.5
-#define UNKNOWN_BYTES_MIN (16 << 20)
 
 static void attribute(const struct inquiry *inquiry, struct finding *finding, const char *next_step)
 {
@@ -281,26 +279,4 @@ void find_unknown_origin(const struct inquiry *inquiry)
 	finding->device = &inquiry->disk->device;
 	finding->next_step =
 		"Pages that were dirtied before the trace have none: run sync first, or start sooner. 'Why the disks were used' and the table of files say what it was.";
-}
-
-/* The completions are counted straight from the records, and the parts are what the join made. */
-void find_shortfall(const struct inquiry *inquiry)
-{
-	const struct disk *disk = inquiry->disk;
-	uint64_t completed = disk->service.kinds[SERVICE_READ].bytes +
-			     disk->service.kinds[SERVICE_WRITE].bytes;
-	uint64_t missing = completed - MIN(completed, disk->origins.bytes);
-	struct finding *finding;
-
-	/* What a device passes down is counted beneath it. */
-	if (!summary_is_joined(inquiry->summary) || !disk->merges.issued || disk->beneath ||
-	    disk->device.has_image || missing <= SHORTFALL_SHARE * completed)
-		return;
-	finding = finding_add(inquiry, "Some of the I/O on %s is in no table of processes or files",
-			      inquiry->name);
-	finding_evidence(finding, "It completed %s, and %s of that is missing from them.",
-			 format_size(completed).text, format_size(missing).text);
-	finding->device = &disk->device;
-	finding->next_step =
-		"This is a fault in iotrace: please report it, with an anonymized copy of the trace.";
 }

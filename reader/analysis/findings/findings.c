@@ -193,7 +193,7 @@ int findings_collect(struct findings *findings, const struct summary *summary)
 		inquiry.name = disk->device.name;
 		inquiry.busy = MIN(share_of(disk->service.busy_ns, disk->last_ns - disk->first_ns),
 				   1);
-		if (disk->selected)
+		if (disk->selected || disk->origins.unclaimed_bytes >= UNKNOWN_BYTES_MIN)
 			apply_rules(&inquiry, FOR_EACH_DISK);
 	}
 	rank(findings);

@@ -6,6 +6,9 @@
 #include "analysis/summary.h"
 #include "util/macros.h"
 
+/* Less than this with no known origin is not worth a finding. */
+#define UNKNOWN_BYTES_MIN (16 << 20)
+
 /* A warning is something to put right. A note says where to look. */
 enum severity {
 	SEVERITY_WARNING,
@@ -76,7 +79,6 @@ const char *severity_name(enum severity severity);
 	RULE(fsync_bound, SEVERITY_WARNING, FOR_TRACE, GENERAL)             \
 	RULE(wasted_readahead, SEVERITY_WARNING, FOR_TRACE, INDEPENDENT)    \
 	RULE(write_amplification, SEVERITY_WARNING, FOR_TRACE, INDEPENDENT) \
-	RULE(shortfall, SEVERITY_WARNING, FOR_EACH_DISK, OF_THE_TRACE)      \
 	RULE(io_errors, SEVERITY_WARNING, FOR_EACH_DISK, INDEPENDENT)       \
 	RULE(slow_device, SEVERITY_WARNING, FOR_EACH_DISK, GENERAL)         \
 	RULE(request_wait, SEVERITY_WARNING, FOR_EACH_DISK, GENERAL)        \

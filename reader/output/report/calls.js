@@ -108,18 +108,22 @@ function drawReasons(canvas, area, chart) {
 	outline(canvas, chart, ...chart.yAxisRange());
 }
 
-// A drag zooms, so only a click that has not moved chooses.
+// A drag zooms, so only a click that has not moved chooses. Cells are small, so it takes the nearest.
 function chooseOnClick(chart, byBucket) {
 	let pressed = null;
 
 	chart.maindiv_.addEventListener("mousedown", event => pressed = event.clientX);
 	chart.maindiv_.addEventListener("click", event => {
 		const box = chart.maindiv_.getBoundingClientRect();
-		const [time, y] = chart.toDataCoords(event.clientX - box.left, event.clientY - box.top);
-		const bin = Math.floor((time - calls.start) / calls.binSeconds);
+		const away = ({ bin, bucket }) => Math.hypot(
+			chart.toDomXCoord(binStart(bin + 0.5)) - (event.clientX - box.left),
+			byBucket ? chart.toDomYCoord(bucket + 0.5) - (event.clientY - box.top) : 0);
 
-		if (Math.abs(event.clientX - (pressed ?? event.clientX)) < 3 && bin >= 0 && bin < calls.binCount)
-			choose({ first: bin, last: bin, bucket: byBucket ? clamp(Math.floor(y), lowest, highest) : null });
+		if (Math.abs(event.clientX - (pressed ?? event.clientX)) >= 3)
+			return;
+		const { bin, bucket } = cells.filter(isOfProcess).reduce((a, b) => away(b) < away(a) ? b : a);
+
+		choose({ first: bin, last: bin, bucket: byBucket ? bucket : null });
 	});
 	chart.maindiv_.addEventListener("dblclick", () => choose({ first: null, last: null, bucket: null }));
 }

@@ -43,7 +43,7 @@ duckdb_finds_the_neighbour()
 	assert_match "^device\|[0-9]+\|[0-9]+\|$HOSTS$" duckdb.txt
 	assert_match '^backup\|shop\|' duckdb.txt
 	# It syncs each 512 bytes, and the disk writes a page.
-	assert_match '^shop\|[0-9]+\|[0-9]+\|(7\.[0-9]+|[89]|[89]\.[0-9]+)$' duckdb.txt
+	assert_match '^shop\|[0-9]+\|[0-9]+\|[789](\.[0-9]+)?$' duckdb.txt
 	assert_match "^types\|$HOSTS\|" duckdb.txt
 }
 

@@ -11,9 +11,14 @@ mkfs.ext4 -q -b 4096 -E lazy_itable_init=0,lazy_journal_init=0,nodiscard /dev/nu
 mount -o noinit_itable /dev/nullb0 /mnt
 cp "$(command -v dd)" /tmp/backup
 cp "$(command -v perl)" /tmp/shop
-cat >/tmp/work <<'EOF'
-/tmp/backup if=/dev/zero of=/mnt/backup bs=2M count=60 oflag=direct status=none &
-/tmp/shop -MIO::Handle -e 'open F, ">/mnt/ledger"; syswrite(F, "x" x 512), F->sync for 1 .. 100'
-wait
+# shop starts the backup itself, so that the two overlap however slowly programs start.
+cat >/tmp/shop.pl <<'EOF'
+use IO::Handle;
+open LEDGER, ">/mnt/ledger";
+$backup = fork or exec qw(/tmp/backup if=/dev/zero of=/mnt/backup bs=2M count=400 oflag=direct);
+select undef, undef, undef, 0.05 until -s "/mnt/backup";
+syswrite(LEDGER, "x" x 512), LEDGER->sync for 1 .. 20;
+kill "KILL", $backup;
+wait;
 EOF
-"$reader" -o "$out" --no-logs -d /dev/nullb0 -- sh /tmp/work
+"$reader" -o "$out" --no-logs -d /dev/nullb0 -- /tmp/shop /tmp/shop.pl

@@ -5,11 +5,20 @@
 #include "cmd/input.h"
 #include "output/export/export.h"
 
-#define EXPORTER_ADDRESS(name) &name##_exporter,
-#define EXPORTER_WORD(name) ", " #name
-#define FORMATS (&EXPORTERS(EXPORTER_WORD)[strlen(", ")])
+static const struct exporter *const exporters[] = {
+	&csv_exporter, &parquet_exporter,  &blktrace_exporter,
+	&fio_exporter, &perfetto_exporter, &libcachesim_exporter,
+};
 
-static const struct exporter *const exporters[] = { EXPORTERS(EXPORTER_ADDRESS) };
+static const char *format_names(void)
+{
+	static char names[32 * ARRAY_SIZE(exporters)];
+	char *end = names;
+
+	for (size_t i = 0; i < ARRAY_SIZE(exporters); i++)
+		end = stpcpy(stpcpy(end, i ? ", " : ""), exporters[i]->name);
+	return names;
+}
 
 static int set_format(void *target, const char *value)
 {
@@ -19,7 +28,7 @@ static int set_format(void *target, const char *value)
 			return 0;
 		}
 	}
-	return fail(EINVAL, "there is no format '%s'; choose %s", value, FORMATS);
+	return fail(EINVAL, "there is no format '%s'; choose %s", value, format_names());
 }
 
 static const struct option_spec options[] = {
@@ -41,7 +50,7 @@ static int check(const struct export_job *job, const struct command_line *line)
 	if (!line->operand_count)
 		return fail(EINVAL, "export needs a trace; try 'iotrace-reader %s'", line->usage);
 	if (!format)
-		return fail(EINVAL, "export needs --format; choose %s", FORMATS);
+		return fail(EINVAL, "export needs --format; choose %s", format_names());
 	if (!job->path || !*job->path)
 		return fail(EINVAL, "export needs somewhere to write; add -o PATH");
 	if (format->needs_path && !strcmp(job->path, "-"))

@@ -14,12 +14,14 @@
 
 #define DRAFT_ATTEMPTS 100
 
-/* One thread reads a trace while another writes the output. */
-static pthread_mutex_t inputs_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct {
+struct input_file {
 	dev_t dev;
 	ino_t ino;
-} * inputs;
+};
+
+/* One thread reads a trace while another writes the output. */
+static pthread_mutex_t inputs_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct input_file *inputs;
 static size_t input_count, input_capacity;
 static bool refused_input;
 
@@ -47,7 +49,7 @@ int outfile_protect(const char *path)
 	pthread_mutex_lock(&inputs_lock);
 	error = ARRAY_RESERVE(inputs, input_capacity, input_count + 1);
 	if (!error)
-		inputs[input_count++] = (typeof(*inputs)){ status.st_dev, status.st_ino };
+		inputs[input_count++] = (struct input_file){ status.st_dev, status.st_ino };
 	pthread_mutex_unlock(&inputs_lock);
 	if (error || fstat(STDOUT_FILENO, &status))
 		return error;

@@ -47,10 +47,10 @@ refuses_its_input()
 	local run=runs/IO_trace_analysis_20250101_000000
 
 	cd "$(mktemp -d "$TMP/XXXXXX")" || return
-	mkdir -p $run tables logs/block/log scratch
+	mkdir -p "$run" tables logs/block/log scratch
 	cp "$TRACE" trace
 	"$IOTRACE_READER" export trace -f blktrace -o sda
-	cp trace $run/raw_trace_20250101_000000.tar.gz
+	cp trace "$run"/raw_trace_20250101_000000.tar.gz
 	ln -s trace symlink
 	for link in hard.png tables/waits.csv iolog.fill other.blktrace.9 scratch/replay-1-vda \
 		"logs/block/log/block_trace_$(tar -xOf trace trace.info | sed -n 's/^stamp=//p').log"; do

@@ -19,7 +19,7 @@ export_both()
 {
 	cd "$(mktemp -d "$TMP/XXXXXX")" || return
 	for format in csv parquet; do
-		"$IOTRACE_READER" export "$1" -f $format -o $format || [[ $? -eq 3 && $1 == */lossy ]]
+		"$IOTRACE_READER" export "$1" -f "$format" -o "$format" || [[ $? -eq 3 && $1 == */lossy ]]
 	done
 }
 

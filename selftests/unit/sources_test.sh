@@ -84,19 +84,19 @@ order_comes_from_the_runs()
 	local new=runs/IO_trace_analysis_20200101_000000
 
 	mkdir runs archives
-	cp -r "${runs[1]}" $old
-	cp -r "${runs[2]}" $new
-	edit_manifest $new '.previous_run_id = null'
-	newest_is $new runs
+	cp -r "${runs[1]}" "$old"
+	cp -r "${runs[2]}" "$new"
+	edit_manifest "$new" '.previous_run_id = null'
+	newest_is "$new" runs
 	# The clock steps back between them.
-	edit_manifest $new '.clocks.wall_start_ns = 1000'
-	newest_is $new runs
+	edit_manifest "$new" '.clocks.wall_start_ns = 1000'
+	newest_is "$new" runs
 	# Across boots there is only the wall clock.
-	edit_manifest $new '.boot_id = "earlier"'
-	newest_is $old runs
-	cp $old/raw_trace_* archives/raw_trace_20300101_000000.tar.gz
-	cp $new/raw_trace_* archives/raw_trace_20200101_000000.tar.gz
-	newest_is $new archives
+	edit_manifest "$new" '.boot_id = "earlier"'
+	newest_is "$old" runs
+	cp "$old"/raw_trace_* archives/raw_trace_20300101_000000.tar.gz
+	cp "$new"/raw_trace_* archives/raw_trace_20200101_000000.tar.gz
+	newest_is "$new" archives
 }
 
 the_releases_pieces_join()
@@ -105,7 +105,7 @@ the_releases_pieces_join()
 
 	assert_status 0 "$IOTRACE_READER" logs "$TRACES/split" -o logs
 	for layer in vfs block cache; do
-		tail -qn +2 "$TRACES"/split/*/$layer/log/* | diff - <(tail -n +2 logs/$layer/log/*)
+		tail -qn +2 "$TRACES"/split/*/"$layer"/log/* | diff - <(tail -n +2 logs/"$layer"/log/*)
 	done
 	report 0 "$TRACES/split" >whole.json
 	report 0 "$TRACES"/split/*4[56] "$TRACES"/split/*4[234]/raw_trace_* | diff whole.json -
@@ -135,13 +135,13 @@ top_follows_into_the_next_piece()
 	timeout 60 "$IOTRACE_READER" top --batch --total runs >followed 2>said &
 	top=$!
 	until grep -q '2 runs' said; do
-		kill -0 $top
+		kill -0 "$top"
 		sleep 0.1
 	done
 	for run in later/*; do
 		mv "$run" runs
 	done
-	wait $top
+	wait "$top"
 	"$IOTRACE_READER" top --batch --total runs >whole
 	assert_match ' perl$' followed
 	diff <(sed 1d whole) <(sed 1d followed)
@@ -174,11 +174,11 @@ top_waits_for_a_silent_recorder()
 	timeout 60 "$IOTRACE_READER" top --batch -i 100ms silent.tar.gz >tables 9<&- &
 	top=$!
 	while [ "$(grep -c '^#' tables)" -le "$1" ]; do
-		kill -0 $top
+		kill -0 "$top"
 		sleep 0.1
 	done
 	tail -c 200 "$ARCHIVE" >>silent.tar.gz
-	wait $top
+	wait "$top"
 }
 
 # requests LOSES: 400 writes of 1 MiB, 1 ms apart. Those for which perl's LOSES holds never end.

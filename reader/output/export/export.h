@@ -5,9 +5,6 @@
 
 #include "model/observer.h"
 
-/* Each NAME here is the NAME_exporter of one file in this directory. */
-#define EXPORTERS(X) X(csv) X(parquet) X(blktrace) X(fio) X(perfetto) X(libcachesim)
-
 /* The context of every exporter begins with this. */
 struct export_job {
 	const struct exporter *exporter;
@@ -31,8 +28,9 @@ struct exporter {
 	const struct table_format *table_format; /* for those whose observer is table_observer */
 };
 
-#define DECLARE_EXPORTER(name) extern const struct exporter name##_exporter;
-EXPORTERS(DECLARE_EXPORTER)
+/* The table in cmd/export.c lists them. */
+extern const struct exporter csv_exporter, parquet_exporter, blktrace_exporter, fio_exporter,
+	perfetto_exporter, libcachesim_exporter;
 
 /* Fills in @observer. Returns 0, or -ENOMEM having reported it. */
 int export_start(const struct export_job *job, struct observer *observer);

@@ -59,21 +59,32 @@ static void copy_string(struct copy *copy, const char *key, const char *text, bo
 	buffer_free(&raw);
 }
 
+static void copy_value(struct copy *copy, const char *key, const char *owner, json_object *value);
+
+static void copy_object(struct copy *copy, const char *key, json_object *object)
+{
+	struct json_object_iterator at = json_object_iter_begin(object);
+	const struct json_object_iterator end = json_object_iter_end(object);
+
+	json_open(&copy->json, key, '{');
+	for (; !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
+		const char *name = json_object_iter_peek_name(&at);
+
+		if (copy->json.depth == 1)
+			copy->section = name;
+		copy_value(copy, name, name, json_object_iter_peek_value(&at));
+	}
+	json_close(&copy->json, '}');
+}
+
 /* An element of an array has no @key, and is judged by that of its @owner. */
 static void copy_value(struct copy *copy, const char *key, const char *owner, json_object *value)
 {
 	struct json_writer *json = &copy->json;
-	json_object_iter member;
 
 	switch (json_object_get_type(value)) {
 	case json_type_object:
-		json_open(json, key, '{');
-		json_object_object_foreachC(value, member) {
-			if (json->depth == 1)
-				copy->section = member.key;
-			copy_value(copy, member.key, member.key, member.val);
-		}
-		return json_close(json, '}');
+		return copy_object(copy, key, value);
 	case json_type_array:
 		json_open(json, key, '[');
 		for (size_t i = 0; i < json_object_array_length(value); i++)

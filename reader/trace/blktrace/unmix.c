@@ -26,7 +26,7 @@ static int find_stretches(struct scan *scan, const struct blktrace_stream *strea
 	struct blktrace_stream ahead = blktrace_stream_preview(stream);
 	const struct blk_io_trace *header = &ahead.event.header;
 	uint64_t offset = 0, time = 0;
-	int result;
+	int result = 0;
 
 	ahead.any_order = true;
 	while (scan->count < STRETCHES_MAX && (result = blktrace_stream_next(&ahead)) > 0) {

@@ -114,7 +114,8 @@ perfetto_slices_nest_and_flows_join_calls_to_requests()
 		"CREATE TABLE bound AS SELECT ph, id, (SELECT id FROM event s WHERE s.tid = f.tid AND
 			s.ph = 'X' AND s.ts <= f.ts AND s.ts + s.dur >= f.ts ORDER BY s.ts DESC) AS slice
 			FROM event f WHERE ph != 'X'"
-	assert_equal "$(sql fio 'SELECT count(*) FROM vfs' 'SELECT count(DISTINCT request_id) FROM block')" \
+	assert_equal "$(tail -qn +2 "$TMP"/csv/fio/{vfs,meta}.csv | wc -l
+			sql fio 'SELECT count(DISTINCT request_id) FROM block')" \
 		"$(sql fio "SELECT count(*) FROM event WHERE ph = 'X' GROUP BY cat ORDER BY cat DESC")"
 	assert_equal 0 "$(sql fio "SELECT count(*) FROM event a JOIN event b USING (tid, ph) WHERE ph = 'X'
 		AND b.ts > a.ts AND b.ts < a.ts + a.dur AND b.ts + b.dur > a.ts + a.dur")"

@@ -8,20 +8,23 @@ set -o pipefail
 ROOT=$PWD
 HOSTS=100
 
-# Each host gets the same recording under another name, and exports another stretch of it.
+# Each host gets the same recording under another name, and exports it up to another time,
+# from the tenth fsync on.
 export_hosts()
 {
-	local length host
+	local start end tenth host
 
 	cd "$TMP" || return
 	mkdir files
 	tar -C files -xf run/*/raw_trace_*
-	length=$(jq '.clocks | (.end_ns - .start_ns) / 1e6 | floor' files/manifest.json)
+	read -r start end < <(jq -r '.clocks | "\(.start_ns) \(.end_ns)"' files/manifest.json)
+	"$IOTRACE_READER" export run -f csv -o csv
+	tenth=$(awk -F , '$4 == "FSYNC" && ++count == 10 { print $2 }' csv/vfs.csv)
 	for ((host = 1; host <= HOSTS; host++)); do
 		sed -i "s/^host=.*/host=db$host/; s/^run_id=.*/run_id=run$host/" files/trace.info
 		(cd files && tar --format=ustar -cf - trace.info records/* manifest.json) | gzip -1 >trace
 		"$IOTRACE_READER" export trace -f parquet -o fleet \
-			--to "$((length / 2 + length * host / HOSTS))ms"
+			--to "$(((tenth - start + (end - tenth) * host / HOSTS) / 1000000))ms"
 	done
 }
 

@@ -116,7 +116,7 @@ static int fit_summary(void *context, const struct trace_info *info)
 {
 	struct observer *observer = context;
 
-	*observer = summary_observer(observer->context, info->imported && !info->format);
+	*observer = summary_observer(observer->context, info->imported);
 	return 0;
 }
 

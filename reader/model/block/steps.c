@@ -14,7 +14,8 @@ void blocks_init(struct blocks *blocks, struct calls *calls)
 	blocks->names = calls->names;
 	blocks->calls = calls;
 	/* blktrace data is often wanted only for its steps, and finding causes is most of the work. */
-	blocks->finds_causes = !join->info.imported || selection_names_anything(join->selection);
+	blocks->finds_causes = !join->info.imported || selection_names_anything(join->selection) ||
+			       join->info.process_filter || join->info.device_filter;
 	for (const struct observer *each = join->observers; each != join->observers_end; each++) {
 		blocks->finds_causes |= each->request_issue || each->request_end;
 		blocks->shows_steps |= !!each->step;

@@ -186,7 +186,7 @@ int waiting_add_stall(struct waiting *waiting, const struct stall *stall)
 		return error;
 	for (unsigned int i = 0; !error && i < stall->by_count; i++)
 		error = add_blame(waiting, program, stall, &stall->by[i]);
-	if (error || (stall->reason == REASON_SERVER && is_start_up(stall->operation)))
+	if (error || (stall->operation->reason_ns[REASON_SERVER] && is_start_up(stall->operation)))
 		return error;
 	program->reason_ns[stall->reason] += stall->duration_ns;
 	if (stall->request && (stall->reason == REASON_DEVICE || stall->reason == REASON_QUEUE)) {

@@ -73,7 +73,7 @@ const char *severity_name(enum severity severity);
 	RULE(cache_thrash, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)    \
 	RULE(metadata_bound, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)  \
 	RULE(slow_server, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)     \
-	RULE(cpu_starved, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)     \
+	RULE(cpu_starved, SEVERITY_WARNING, FOR_EACH_PROGRAM, INDEPENDENT)  \
 	RULE(journal_traffic, SEVERITY_NOTE, FOR_EACH_PROGRAM, INDEPENDENT) \
 	RULE(missing_completions, SEVERITY_WARNING, FOR_EACH_DISK)          \
 	RULE(fsync_bound, SEVERITY_WARNING, FOR_TRACE, GENERAL)             \

@@ -28,6 +28,17 @@ static bool covers(const struct bio *bio, uint64_t sector, uint32_t bytes)
 	       sector - bio->sector <= (bio->bytes - bytes) / SECTOR_SIZE;
 }
 
+/*
+ * A held bio's next step shows that its limit has let it go. If that is at once, the step is its
+ * submitter's, who so has not slept.
+ */
+static void note_hold(const struct blocks *blocks, struct bio *bio, bool held)
+{
+	if (unlikely(bio->held))
+		bio->held_until_ns = blocks->join->now;
+	bio->held = held;
+}
+
 /* Makes @record's bio out of @pieces, which it takes over. */
 static struct bio *bio_from_pieces(struct blocks *blocks, struct pieces *pieces,
 				   const struct iotrace_record *record)
@@ -45,18 +56,23 @@ static struct bio *bio_from_pieces(struct blocks *blocks, struct pieces *pieces,
 	return bio;
 }
 
-static void add_slice_of(struct blocks *blocks, struct pieces *pieces, const struct bio *source,
+static void add_slice_of(struct blocks *blocks, struct pieces *pieces, struct bio *source,
 			 uint64_t start, uint32_t bytes)
 {
 	size_t first = pieces->count;
 
+	note_hold(blocks, source, false);
 	pieces_add_slice(blocks, pieces, &source->pieces, start, bytes);
-	while (lost_since(blocks->join, source->born_ns) && first < pieces->count)
-		pieces->items[first++].incomplete = true;
+	for (; first < pieces->count; first++) {
+		struct piece *piece = &pieces->items[first];
+
+		piece->incomplete |= lost_since(blocks->join, source->born_ns);
+		piece->held_until_ns = MAX(piece->held_until_ns, source->held_until_ns);
+	}
 }
 
 /* Makes @record's bio out of @source's data from byte @start. @source may have the same id. */
-static struct bio *derive(struct blocks *blocks, const struct bio *source, uint64_t start,
+static struct bio *derive(struct blocks *blocks, struct bio *source, uint64_t start,
 			  const struct iotrace_record *record)
 {
 	uint64_t lineage = source->lineage;
@@ -221,20 +237,16 @@ static struct bio *inherit(struct blocks *blocks, const struct iotrace_record *r
 }
 
 /* Whether @bio, which has @record's id, is the one that @record holds or queues. */
-static bool is_same_bio(struct blocks *blocks, struct bio *bio, const struct iotrace_record *record)
+static bool is_same_bio(const struct blocks *blocks, const struct bio *bio,
+			const struct iotrace_record *record)
 {
-	bool lost = lost_since(blocks->join, bio->born_ns);
-
-	if (lost && !(record->flags & IOTRACE_BLOCK_DESCRIBED))
+	if (lost_since(blocks->join, bio->born_ns) && !(record->flags & IOTRACE_BLOCK_DESCRIBED))
 		return false;
 	/* What remains after a split goes through throttling again, and is not queued again. */
-	if (bio->queued ? record->type != IOTRACE_HOLD ||
-				  !covers(bio, record->block.sector, record->block.bytes) :
-			  !bio->pieces.count || bio->upper || bio->bytes != record->block.bytes)
-		return false;
-	for (size_t i = 0; lost && i < bio->pieces.count; i++)
-		bio->pieces.items[i].incomplete = true;
-	return true;
+	if (bio->queued)
+		return record->type == IOTRACE_HOLD &&
+		       covers(bio, record->block.sector, record->block.bytes);
+	return bio->pieces.count && !bio->upper && bio->bytes == record->block.bytes;
 }
 
 /* For HOLD and QUEUE. A bio that was held, or remapped from a known one, has its pieces already. */
@@ -272,18 +284,6 @@ void blocks_on_prepare(struct blocks *blocks, struct cpu_state *cpu,
 	if (bio && record->type == IOTRACE_PREPARE)
 		upper_add(blocks, bio, record);
 	cpu->extents.length = 0;
-}
-
-/*
- * A held bio's next step shows that its limit has let it go. If that is at once, the step is its
- * submitter's, who so has not slept.
- */
-static void note_hold(const struct blocks *blocks, struct bio *bio, bool held)
-{
-	if (unlikely(bio->held))
-		pieces_for_each(piece, &bio->pieces)
-			piece->held_until_ns = blocks->join->now;
-	bio->held = held;
 }
 
 static void on_queue(struct blocks *blocks, struct bio *bio, struct cpu_state *cpu,
@@ -350,8 +350,12 @@ static bool on_get_request(struct blocks *blocks, struct bio *bio,
 		return false;
 	/* NVMe multipath moves a bio to another disk with no second QUEUE. */
 	bio->queued = true;
-	if ((record->flags & IOTRACE_BLOCK_PREFLUSH) && bio->pieces.count)
-		flush_add_waiter(blocks, bio->disk, record->block.queue, bio->pieces.items);
+	if ((record->flags & IOTRACE_BLOCK_PREFLUSH) && bio->pieces.count) {
+		struct piece waiter = bio->pieces.items[0];
+
+		waiter.held_until_ns = MAX(waiter.held_until_ns, bio->held_until_ns);
+		flush_add_waiter(blocks, bio->disk, record->block.queue, &waiter);
+	}
 	return empty;
 }
 
@@ -411,7 +415,15 @@ void follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotra
 	}
 	if (bio)
 		note_hold(blocks, bio, record->type == IOTRACE_HOLD);
-	found->audience = step_audience(blocks, record, bio ? &bio->pieces : NULL);
+	/* A large bio is held and split thousands of times, so these must not go through its pieces. */
+	if (record->type == IOTRACE_HOLD)
+		return;
+	if (bio && record->type == IOTRACE_SPLIT && bio->split_unselected)
+		found->audience = SHOWN_UNSELECTED;
+	else
+		found->audience = step_audience(blocks, record, bio ? &bio->pieces : NULL);
+	if (bio && record->type == IOTRACE_SPLIT)
+		bio->split_unselected = found->audience == SHOWN_UNSELECTED;
 	if (!bio || bio->chain)
 		return;
 	found->bios = &bio->view;

@@ -17,6 +17,8 @@ struct bio {
 	uint16_t flags;
 	uint8_t op;
 	bool held; /* Its last step was a HOLD. */
+	bool split_unselected; /* The filters left it out when it was last split. */
+	uint64_t held_until_ns; /* Its pieces get this as they leave it. */
 	bool was_taken; /* by a request, or by another disk */
 	bool queued; /* else its QUEUE is still to come */
 	uint64_t born_ns;

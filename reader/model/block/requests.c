@@ -195,6 +195,7 @@ static void take_pieces(struct blocks *blocks, struct open_request *request, str
 	bio->was_taken = true;
 	pieces_for_each(piece, &bio->pieces) {
 		piece->sector = sector;
+		piece->held_until_ns = MAX(piece->held_until_ns, bio->held_until_ns);
 		sector += piece->bytes / SECTOR_SIZE;
 		pieces_add(blocks, &request->pieces, piece);
 	}

@@ -40,7 +40,7 @@ stores_to_a_mapping_are_no_reads()
 {
 	report "$DIR/all" --path /mnt/xfs/mapped
 	holds ".amplification.read.program_bytes == 0 and .operations.FAULT.n > 0 and
-		(.files[] | select(.path).disk_write_bytes) == 8 * $MIB"
+		(.files[] | select(.inode > 0).disk_write_bytes) == 8 * $MIB"
 }
 
 bytes_asked_for_are_not_shown_as_moved()

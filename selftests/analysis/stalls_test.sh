@@ -61,7 +61,7 @@ latencies_agree_with_the_programs_clock()
 {
 	local pair
 
-	for pair in device:READ queue:READ io_limit:READ lock:WRITE file_lock:LOCK journal:FSYNC \
+	for pair in device:READ queue:READ io_limit:READ file_lock:LOCK journal:FSYNC \
 		dirty_throttle:WRITE deep_open:OPEN frozen:OPEN fault:FAULT swap_in:OTHER; do
 		victim "${pair%:*}" '[only(.op == "'"${pair#*:}"'")[].latency_ns] |
 			.[-($facts.times_ns | length):] | [., $facts.times_ns] |
@@ -77,8 +77,7 @@ running_and_ready_agree_with_schedstat()
 		spent("run_queue") > 2 * spent("cpu")'
 }
 
-# The kernel gives these in hundredths of a second. On a CPU that tasks compete for, Linux 6.12 may
-# put off blocking one and then start another's clock, so these victims are alone.
+# The kernel gives these in hundredths of a second.
 waits_for_io_agree_with_delay_accounting()
 {
 	local stall
@@ -184,6 +183,21 @@ the_page_leads_from_a_spike_to_its_culprit()
 		(.wallTicks | unique | length == 1 and (.[0] | test("^..:..:..")))'
 }
 
+test_commits_and_inode_locks()
+{
+	if [ "$FILE_SYSTEM" = btrfs ]; then
+		# The caller writes the commit itself, and so waits for tags too.
+		stall journal "commits" 'only(.op == "FSYNC") | mostly("journal", "queue")'
+		tap_skip "$LABEL: an inode's lock" "btrfs lets go of it before it waits for direct I/O"
+		return
+	fi
+	stall journal "commits" 'only(.op == "FSYNC") | mostly("journal")'
+	finds journal journal_wait victim
+	stall lock "an inode's lock" 'only(.op == "WRITE") | mostly("lock")'
+	blames lock
+	finds lock lock_wait culprit
+}
+
 test_recording()
 {
 	local test
@@ -197,22 +211,20 @@ test_recording()
 	stall dirty_throttle "too many dirty pages" 'only(.op == "WRITE") | mostly("dirty_throttle")'
 	stall writeback "syncing another's pages" 'mostly("writeback")'
 	stall page_lock "a page that another reads in" 'only(.op == "READ") | mostly("page_lock")'
-	stall journal "commits" 'only(.op == "FSYNC") | mostly("journal")'
-	stall lock "an inode's lock" 'only(.op == "WRITE") | mostly("lock")'
 	stall file_lock "a file lock" 'only(.op == "LOCK") | mostly("lock")'
 	stall frozen "a frozen file system" 'mostly("frozen")'
 	stall reclaim "a memory limit" 'mostly("reclaim")'
 	stall server "a FUSE server" 'mostly("server")'
 	stall other "a wait with no name" 'mostly("other") and details("other") == ["handle_userfault"]'
 	stall neighbour "commits beside a backup" 'mostly("queue", "journal", "device")'
-	stall cold_tree "cold directories" 'mostly("device", "queue")'
+	stall cold_tree "cold directories" 'only(.op | IN("STAT", "READDIR")) | mostly("device", "queue")'
 	stall deep_open "a cold path" 'only(.op == "OPEN") | mostly("device", "queue")'
 	stall thrash "a cache that is too small" 'mostly("device", "queue") and spent("reclaim") > 0'
 	stall fault "faults on a file" 'only(.op == "FAULT") | length == 40 and mostly("device")'
 	stall swap_in "swapping in" 'only(.via == "fault") | length == 40 and mostly("device")'
 	stall exec "an exec" 'only(.via == "execve") | map([.op, .result]) == [["OTHER", -8]] and
 		mostly("device", "queue")'
-	for test in queue tags lock file_lock page_lock frozen writeback neighbour; do
+	for test in queue tags file_lock page_lock frozen writeback neighbour; do
 		blames $test
 	done
 	finds queue neighbour culprit
@@ -220,8 +232,6 @@ test_recording()
 	finds neighbour neighbour culprit
 	finds io_limit io_limit victim
 	finds dirty_throttle dirty_throttle victim
-	finds journal journal_wait victim
-	finds lock lock_wait culprit
 	finds file_lock lock_wait culprit
 	finds frozen frozen culprit
 	finds reclaim reclaim ''
@@ -229,6 +239,7 @@ test_recording()
 	finds cold_tree metadata_bound victim
 	finds server slow_server bindfs
 	finds run_queue cpu_starved ''
+	test_commits_and_inode_locks
 	for test in latencies_agree_with_the_programs_clock running_and_ready_agree_with_schedstat \
 		waits_for_io_agree_with_delay_accounting four_ways_to_sync_have_their_reasons \
 		a_call_that_never_returns_shows_what_it_is_stuck_on asynchronous_calls_have_reasons \

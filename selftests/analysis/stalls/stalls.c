@@ -43,8 +43,18 @@ static void read_directly(unsigned int count, size_t bytes)
 		timed(pread(fd, buffer, bytes, scattered(i) % (DATA_SIZE - bytes)));
 }
 
+/*
+ * Linux 6.12's fair scheduler may put off blocking a task, and then starts the wrong task's clock of
+ * delay accounting. So the victims that are compared with that clock use another scheduler.
+ */
+static void make_delays_exact(void)
+{
+	must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+}
+
 static void small_reads(void)
 {
+	make_delays_exact();
 	read_directly(60, PAGE);
 }
 
@@ -53,9 +63,16 @@ static void large_reads(void)
 	read_directly(20, 64 * KIB);
 }
 
+/* The culprits have a file of their own, since btrfs locks the range that a direct read covers. */
+static void make_two_files(void)
+{
+	make_data();
+	make_file("other", DATA_SIZE);
+}
+
 static void keep_reading(void)
 {
-	int fd = must(open("data", O_RDONLY | O_DIRECT));
+	int fd = must(open("other", O_RDONLY | O_DIRECT));
 
 	ready();
 	for (unsigned int i = 0; victim_is_running(); i++)
@@ -76,6 +93,7 @@ static void limited_reads(void)
 {
 	int fd = must(open("data", O_RDONLY | O_DIRECT));
 
+	make_delays_exact();
 	join_cgroup("limited");
 	set("/sys/fs/cgroup/limited/io.max", "%s riops=5", disk_number());
 	for (unsigned int i = 0; i < 14; i++)
@@ -250,7 +268,7 @@ static void sync_in_four_ways(void)
 
 static void leave_dirty_pages(void)
 {
-	make_file("dirty", 2 * BUFFER_SIZE);
+	make_file("dirty", 6 * BUFFER_SIZE);
 	ready();
 	while (victim_is_running())
 		pause_ms(10);
@@ -331,6 +349,11 @@ static void untar(void)
 		make_file(path, 100);
 	}
 	sync_file_system();
+}
+
+static void make_served_data(void)
+{
+	make_file("data", 3 * DATA_SIZE);
 }
 
 static void read_through_fuse(void)
@@ -426,6 +449,7 @@ static void fault_on_file(void)
 {
 	const volatile char *data = map_data();
 
+	make_delays_exact();
 	for (int i = 0; i < 40; i++)
 		timed(data[scattered(i)]);
 }
@@ -436,6 +460,7 @@ static void swap_in(void)
 				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	set("/proc/sys/vm/page-cluster", "0");
+	make_delays_exact();
 	join_cgroup("swapping");
 	for (int i = 0; i < 40; i++)
 		memory[i * PAGE] = 1;
@@ -514,8 +539,8 @@ static void aio_calls(void)
 
 const struct stall stalls[] = {
 	{ "device", small_reads, make_data },
-	{ "queue", large_reads, make_data, keep_reading, 24 },
-	{ "tags", large_reads, make_data, keep_reading, 24, use_no_scheduler, use_deadline },
+	{ "queue", large_reads, make_two_files, keep_reading, 24 },
+	{ "tags", large_reads, make_two_files, keep_reading, 24, use_no_scheduler, use_deadline },
 	{ "io_limit", limited_reads, make_data },
 	{ "lock", small_appends, make_data, keep_appending },
 	{ "file_lock", take_file_lock, make_data, hold_file_lock },
@@ -524,7 +549,7 @@ const struct stall stalls[] = {
 	{ "deep_open", open_deep_path, make_deep_path },
 	{ "thrash", read_in_little_memory, make_large_data },
 	{ "reclaim", write_over_memory_high },
-	{ "server", read_through_fuse, make_data },
+	{ "server", read_through_fuse, make_served_data },
 	{ "run_queue", cached_reads, make_file_in_memory, keep_spinning, 3 },
 	{ "other", read_into_missing_memory },
 	{ "fault", fault_on_file, make_data },
@@ -538,7 +563,7 @@ const struct stall stalls[] = {
 	{ "metadata", change_metadata },
 	{ "untar", untar },
 	{ "syncs", sync_in_four_ways },
-	{ "writeback", sync_file_system, NULL, leave_dirty_pages },
+	{ "writeback", sync_file_system, NULL, leave_dirty_pages, 1, sync },
 	{ "neighbour", commits, NULL, keep_backing_up },
 	{ "dirty_throttle", buffered_writes, NULL, NULL, 0, lower_dirty_limit,
 	  restore_dirty_limit },

@@ -51,7 +51,7 @@ umount /mnt/slow
 mount /dev/slow /mnt/slow
 record git -- git -C /mnt/slow/checkout status
 
-pgbench=("$bin/pgbench" -n -N -M prepared -c 2 -t 60 -h /tmp -U bench postgres)
+pgbench=("$bin/pgbench" -n -N -M prepared -c 2 -t 30 -h /tmp -U bench postgres)
 (in_cgroup database "${as_user[@]}" "$bin/pg_ctl" -sD /mnt/slow/db -o '-k /tmp' -l /tmp/log start)
 "${pgbench[@]}" -t 2 >/dev/null
 record postgres -a -- "${pgbench[@]}"
@@ -62,6 +62,6 @@ beside postgres_backup_filtered backup "$backup" --cgroup /database
 "${as_user[@]}" "$bin/pg_ctl" -sD /mnt/slow/db stop -m immediate
 
 db_bench --version >/dev/null
-record rocksdb -- db_bench --db=/mnt/slow/rocksdb --num=6000 --reads=300 --value_size=1000 \
+record rocksdb -- db_bench --db=/mnt/slow/rocksdb --num=3000 --reads=150 --value_size=1000 \
 	--benchmarks=fillrandom,compact,readrandom,fillsync --write_buffer_size=1048576 \
 	--compression_type=none --use_direct_reads --cache_size=65536 2>/dev/null

@@ -59,10 +59,14 @@ struct meta_syscall {
 #define EDITS .finder = BY_EDIT
 #define OPENS .finder = BY_OPEN
 
-#define BOTH(name, ...) NATIVE(name, name, __VA_ARGS__) IA32(name, name, sys_##name, __VA_ARGS__)
+/* clang-format off */
+#define ROWS(...) __VA_ARGS__
+#define BOTH(name, ...) \
+	ROWS(NATIVE(name, name, __VA_ARGS__) IA32(name, name, sys_##name, __VA_ARGS__))
 
 static const struct meta_syscall syscalls[2][SYSCALLS_KNOWN] = {
-#define NATIVE(name, function, ...) [0][__NR_##name] = { IOTRACE_VIA_##name, __VA_ARGS__ },
+#define NATIVE(name, function, ...) \
+	[0][__NR_##name] = { IOTRACE_VIA_##name, __VA_ARGS__ },
 #ifdef CONFIG_IA32_EMULATION
 #define IA32(name, number, function, ...) \
 	[1][__NR_ia32_##number] = { IOTRACE_VIA_##name, __VA_ARGS__ },
@@ -71,10 +75,14 @@ static const struct meta_syscall syscalls[2][SYSCALLS_KNOWN] = {
 #endif
 #include "meta_syscalls.h"
 	/* Most uses of fcntl() touch no file system, so its hooks are those of its locks. */
-	NATIVE(fcntl, , FD(0)) IA32(fcntl, fcntl, , FD(0)) IA32(fcntl, fcntl64, , FD(0))
+	NATIVE(fcntl, none, FD(0))
+	IA32(fcntl, fcntl, none, FD(0))
+	IA32(fcntl, fcntl64, none, FD(0))
 #undef NATIVE
 #undef IA32
 };
+
+/* clang-format on */
 
 /* The lookup hooks read a private structure, which a trial lookup must show to begin with a path. */
 static bool lookups_are_readable __read_mostly;

@@ -10,8 +10,10 @@ set -uo pipefail
 readonly OUT=$BUILD/lint
 readonly SPARSE_KERNEL=6.12
 
-# Advice that is about patches, or about functions that only the kernel has.
-readonly CHECKPATCH_IGNORED=FILE_PATH_CHANGES,LINUX_VERSION_CODE,CONSTANT_COMPARISON,SPLIT_STRING
+# Advice that is about patches, or about functions that only the kernel has. A table that is
+# expanded twice also uses only some of its columns each time.
+CHECKPATCH_IGNORED=FILE_PATH_CHANGES,LINUX_VERSION_CODE,CONSTANT_COMPARISON,SPLIT_STRING
+readonly CHECKPATCH_IGNORED+=,MACRO_ARG_UNUSED
 readonly CHECKPATCH_IGNORED_IN_USER_SPACE=(
 	ARRAY_SIZE AVOID_EXTERNS CONST_STRUCT ENOSYS NAKED_SSCANF PREFER_DEFINED_ATTRIBUTE_MACRO
 	PREFER_FALLTHROUGH SSCANF_TO_KSTRTO STRCPY STRLCPY STRNCPY VOLATILE

@@ -16,7 +16,10 @@
 
 /* As text, because this architecture may lack a call, and then its macro stays a word. */
 static const char *const numbers[IOTRACE_VIAS] = {
-#define META_CALL(name, type) [IOTRACE_VIA_##name] = EXPANDED(__NR_##name),
+/* clang-format off */
+#define META_CALL(name, type) \
+	[IOTRACE_VIA_##name] = EXPANDED(__NR_##name),
+/* clang-format on */
 #include <meta_calls.h>
 #undef META_CALL
 };

@@ -65,7 +65,10 @@ const char *via_name(unsigned int via)
 		[IOTRACE_VIA_EXEC] = "exec",
 		[IOTRACE_VIA_MMAP] = "mmap",
 		[IOTRACE_VIA_CLASSIC] = "",
-#define META_CALL(name, type) [IOTRACE_VIA_##name] = #name,
+/* clang-format off */
+#define META_CALL(name, type) \
+	[IOTRACE_VIA_##name] = #name,
+/* clang-format on */
 #include <meta_calls.h>
 #undef META_CALL
 	};

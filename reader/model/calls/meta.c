@@ -8,7 +8,10 @@
 #include "model/calls/operations.h"
 
 static const enum operation_type types[IOTRACE_VIAS] = {
-#define META_CALL(name, type) [IOTRACE_VIA_##name] = OP_##type,
+/* clang-format off */
+#define META_CALL(name, type) \
+	[IOTRACE_VIA_##name] = OP_##type,
+/* clang-format on */
 #include <meta_calls.h>
 #undef META_CALL
 };
@@ -24,7 +27,7 @@ static bool passes_by_file(const struct calls *calls, const struct open_operatio
 
 	/* sync() is a call on every device. */
 	if (!call->view.file)
-		return !selection->path_count &&
+		return !filters_paths(calls->join) &&
 		       (call->view.type == OP_SYNC || !selection->device_count);
 	return call->file->selected || (call->new_file && call->new_file->selected);
 }
@@ -110,8 +113,7 @@ void meta_on_call(struct calls *calls, struct cpu_state *cpu, const struct iotra
 	if (!call)
 		return;
 	/* It names its path before it sleeps, so a path filter need not guess. */
-	call->selected = passes_but_for_file(calls, call) &&
-			 (!filters_paths(calls->join) || arguments.type == OP_SYNC);
+	call->selected = passes_but_for_file(calls, call) && !filters_paths(calls->join);
 	call->awaits = true;
 	call->thread = thread;
 	thread->meta = call;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands of uapi/iotrace.h. */
 #include "netlink.h"
+#include "waits.h"
 
 #include <linux/file.h>
 #include <linux/module.h>
@@ -11,6 +12,7 @@
 #include "names.h"
 #include "session.h"
 #include "stacks.h"
+#include "waits.h"
 
 #define SMALL_REPLY_SIZE 512
 
@@ -228,6 +230,15 @@ static int describe_stack(struct genl_info *info, struct sk_buff *reply)
 	return error;
 }
 
+static int report_sleepers(struct genl_info *info)
+{
+	int error = require_state(info, SESSION_RUNNING);
+
+	if (!error)
+		iotrace_waits_report_sleepers(true);
+	return error;
+}
+
 static int run_command(struct genl_info *info, struct sk_buff *reply)
 {
 	switch (info->genlhdr->cmd) {
@@ -243,6 +254,8 @@ static int run_command(struct genl_info *info, struct sk_buff *reply)
 		return describe_stack(info, reply);
 	case IOTRACE_CMD_PROTOTYPE:
 		return prototype(info, reply);
+	case IOTRACE_CMD_SLEEPERS:
+		return report_sleepers(info);
 	case IOTRACE_CMD_WITNESS:
 		return witness(info, reply);
 	default:
@@ -293,6 +306,7 @@ static const struct genl_small_ops operations[] = {
 	{ .cmd = IOTRACE_CMD_STACK, .doit = on_request },
 	{ .cmd = IOTRACE_CMD_PROTOTYPE, .doit = on_request },
 	{ .cmd = IOTRACE_CMD_WITNESS, .doit = on_request },
+	{ .cmd = IOTRACE_CMD_SLEEPERS, .doit = on_request },
 };
 
 static struct genl_family family __ro_after_init = {

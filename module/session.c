@@ -136,7 +136,7 @@ void iotrace_session_stop(struct iotrace_progress *progress)
 {
 	u64 missed[IOTRACE_COUNTERS] = {};
 
-	iotrace_waits_report_sleepers();
+	iotrace_waits_report_sleepers(false);
 	iotrace_hooks_missed(missed);
 	iotrace_channel_stop(missed, progress);
 	state = SESSION_STOPPED;

@@ -384,7 +384,7 @@ static void report_sleeper(struct task_struct *thread, const struct iotrace_task
 	iotrace_leave(interrupts);
 }
 
-void iotrace_waits_report_sleepers(void)
+void iotrace_waits_report_sleepers(bool only_calls)
 {
 	struct task_struct *process, *thread;
 
@@ -392,7 +392,8 @@ void iotrace_waits_report_sleepers(void)
 	for_each_process_thread(process, thread) {
 		const struct iotrace_task *task = may_be_timed(thread) ? find_timed(thread) : NULL;
 
-		if (task)
+		/* A sleep outside any call would be counted again when it ends. */
+		if (task && (!only_calls || (READ_ONCE(task->wait.flags) & IOTRACE_SLEEP_IN_CALL)))
 			report_sleeper(thread, task);
 	}
 	rcu_read_unlock();

@@ -34,7 +34,7 @@ static __always_inline unsigned long iotrace_faults_ended(void)
 int iotrace_waits_create(void);
 void iotrace_waits_destroy(void);
 /* Records the sleep so far of every thread that is still in one. */
-void iotrace_waits_report_sleepers(void);
+void iotrace_waits_report_sleepers(bool only_calls);
 
 /* Whether the current thread is in something that the reader will time. */
 bool iotrace_is_timed(struct iotrace_task *task);

@@ -79,12 +79,25 @@ A line that starts with "Tracing" on standard error says that events flow.
 *--no-logs*
 	Write the archive alone. *logs* can make the text later.
 
+*--last* _DURATION_|_SIZE_
+	Be a flight recorder: keep this much in memory, and write nothing until a
+	trigger or SIGUSR1. Each saves a run directory, and the recording goes on.
+	Without *--last*, SIGUSR1 begins a new run directory.
+
+*--trigger* _RULE_
+	With *--last*: *latency=*_DURATION_ or *error*[*=*_ERRNO_], then perhaps
+	*,op=*_OP_ and *,path=*_GLOB_. Repeats add up. A call that hangs fires as
+	it passes the threshold.
+
+*--after* _DURATION_
+	How long to go on after a trigger before saving. The default is 2 s.
+
 *--split* _DURATION_|_SIZE_
 	Begin a new, self-contained run directory this often, with no gap. 10m is
 	minutes, and 10M is mebibytes.
 
 *--keep* _SIZE_
-	With *--split*, delete this recording's oldest run directories beyond this
+	With *--split* or *--last*, delete this recording's oldest run directories beyond this
 	total.
 
 *--max-size* _SIZE_

@@ -427,6 +427,7 @@ enum iotrace_command {
 	IOTRACE_CMD_STACK, /* STACK_NUMBER -> STACK; until the session is closed */
 	IOTRACE_CMD_PROTOTYPE, /* INDEX, perhaps VERDICT -> PROTOTYPE, unless INDEX is past the last */
 	IOTRACE_CMD_WITNESS, /* WATCH -> WITNESSED */
+	IOTRACE_CMD_SLEEPERS, /* records the sleeps, so far, of the calls that are off the CPU */
 };
 
 enum iotrace_attribute {

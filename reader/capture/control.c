@@ -265,6 +265,13 @@ int control_stop(struct control *control, struct progress *progress)
 	return ask_progress(control, IOTRACE_CMD_STOP, progress);
 }
 
+int control_report_sleepers(struct control *control)
+{
+	struct reply reply = { 0 };
+
+	return ask(control, IOTRACE_CMD_SLEEPERS, NULL, &reply);
+}
+
 int control_identify(struct control *control, int fd, struct iotrace_record *record)
 {
 	const struct netlink_attribute attribute = { IOTRACE_A_FD, &fd, sizeof(fd) };

@@ -22,6 +22,8 @@ int control_start(struct control *control, const struct capture_options *options
 		  const struct device_filter *devices, struct hook_states *hooks, uint64_t *time);
 int control_sync(struct control *control, struct progress *progress);
 int control_stop(struct control *control, struct progress *progress);
+/* Has the module record the sleeps, so far, of the calls that are off the CPU. */
+int control_report_sleepers(struct control *control);
 /* An OWN_FILE record for @fd. */
 int control_identify(struct control *control, int fd, struct iotrace_record *record);
 /* The functions of the stack with this number, as IOTRACE_A_STACK has them. */

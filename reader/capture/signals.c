@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <time.h>
 
-static sigset_t held;
+static sigset_t held, requests;
 
 void signals_hold(void)
 {
@@ -18,6 +18,9 @@ void signals_hold(void)
 	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
 		sigaddset(&held, SIGHUP);
 	sigprocmask(SIG_BLOCK, &held, NULL);
+	sigemptyset(&requests);
+	sigaddset(&requests, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &requests, NULL);
 	signal(SIGPIPE, SIG_IGN);
 }
 
@@ -33,4 +36,9 @@ const char *signals_take(void)
 	default:
 		return NULL;
 	}
+}
+
+bool signals_take_request(void)
+{
+	return sigtimedwait(&requests, NULL, &(struct timespec){ 0 }) == SIGUSR1;
 }

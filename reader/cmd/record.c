@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/summary.h"
 #include "capture/child.h"
 #include "capture/signals.h"
 #include "capture/storage.h"
@@ -25,6 +26,9 @@ struct recording {
 	struct child child;
 	struct capture capture;
 	struct recorder recorder;
+	struct flight
+		*flight; /* With --last it takes the records, and the recorder saves its runs. */
+	struct record_sink sink; /* of one of those two */
 	struct pseudonym_key key;
 	struct anonymizer *anonymizer; /* in front of the recorder, or NULL */
 	int directory;
@@ -65,13 +69,36 @@ static void announce(const struct recording *recording)
 			 format_duration(options->output.duration_ns).text);
 	else if (options->output.command)
 		snprintf(until, sizeof(until), "the command ends");
-	notice("Tracing %s until %s%s%s", layers, until, recording->directory < 0 ? "" : ", into ",
-	       recording->recorder.last_path);
+	if (recording->flight)
+		notice("Tracing %s until %s, in memory: %sSIGUSR1 to pid %d saves a run into %s",
+		       layers, until, options->output.flight.rules.count ? "a trigger or " : "",
+		       getpid(), options->directory);
+	else
+		notice("Tracing %s until %s%s%s", layers, until,
+		       recording->directory < 0 ? "" : ", into ", recording->recorder.last_path);
+}
+
+static uint64_t events_so_far(const struct recording *recording)
+{
+	if (recording->flight)
+		return count_events(model_totals(flight_model(recording->flight))->events);
+	return recorder_events(&recording->recorder);
+}
+
+static struct quantity output_so_far(const struct recording *recording)
+{
+	struct quantity text;
+
+	if (!recording->flight)
+		return format_size(recorder_bytes(&recording->recorder));
+	snprintf(text.text, sizeof(text.text), "%" PRIu64 " runs",
+		 flight_counts(recording->flight)->saved);
+	return text;
 }
 
 static void show_status(struct recording *recording, uint64_t now)
 {
-	uint64_t events = recorder_events(&recording->recorder);
+	uint64_t events = events_so_far(recording);
 	uint64_t lost = recording->capture.progress.lost, elapsed = now - recording->shown_ns;
 	uint64_t seconds = (now - recording->started_ns) / NSEC_PER_SEC;
 
@@ -86,8 +113,7 @@ static void show_status(struct recording *recording, uint64_t now)
 	status_line("%" PRIu64 ":%02u  %s events/s  %s lost  %s written", seconds / 60,
 		    (unsigned int)(seconds % 60),
 		    format_count((events - recording->shown_events) * 1e9 / elapsed).text,
-		    format_count(lost).text,
-		    format_size(recorder_bytes(&recording->recorder)).text);
+		    format_count(lost).text, output_so_far(recording).text);
 	recording->shown_ns = now;
 	recording->shown_events = events;
 }
@@ -119,16 +145,36 @@ static const char *reason_to_stop(struct recording *recording, uint64_t now)
 	return recording->recorder.full ? "max_size" : NULL;
 }
 
+static int tick(struct recording *recording, uint64_t now)
+{
+	bool requested = signals_take_request();
+
+	if (!recording->flight) {
+		recording->recorder.wants_split |= requested;
+		return recorder_tick(&recording->recorder);
+	}
+	if (requested)
+		flight_signal(recording->flight, "SIGUSR1", now);
+	return flight_tick(recording->flight, recording->capture.reached);
+}
+
+static int stop(struct recording *recording)
+{
+	int error = capture_stop(&recording->capture);
+
+	return error || recording->flight ? error : recorder_note_stop(&recording->recorder);
+}
+
 static int record(struct recording *recording)
 {
-	struct recorder *recorder = &recording->recorder;
 	const struct record_sink sink = recording->anonymizer ?
 						anonymizer_sink(recording->anonymizer) :
-						recorder_sink(recorder);
+						recording->sink;
 	struct capture *capture = &recording->capture;
 	int error = 0;
 
-	warn_if_output_is_traced(recording);
+	if (!recording->flight)
+		warn_if_output_is_traced(recording);
 	announce(recording);
 	recording->started_ns = monotonic_ns();
 	recording->shown_ns = recording->started_ns;
@@ -144,9 +190,9 @@ static int record(struct recording *recording)
 		if (!recording->stop_reason) {
 			recording->stop_reason = reason_to_stop(recording, now);
 			if (recording->stop_reason)
-				error = capture_stop(capture) ?: recorder_note_stop(recorder);
+				error = stop(recording);
 		}
-		error = error ?: capture_pump(capture, &sink) ?: recorder_tick(recorder);
+		error = error ?: capture_pump(capture, &sink) ?: tick(recording, now);
 	}
 	status_clear();
 	return error;
@@ -194,25 +240,14 @@ static void print_summary(const struct recording *recording)
 		       recorder->last_path);
 }
 
-static int prepare_anonymizer(struct recording *recording)
-{
-	const struct record_sink recorder = recorder_sink(&recording->recorder);
-	int error = pseudonym_key_load(&recording->key, recording->options.key_file);
-
-	if (error)
-		return error;
-	recording->options.output.key = &recording->key;
-	recording->anonymizer = anonymizer_create(&recording->key, &recorder);
-	return recording->anonymizer ? 0 : -ENOMEM;
-}
-
 /* What is likeliest to be wrong is tried first, and nothing is made until it is right. */
 static int prepare(struct recording *recording)
 {
 	struct record_options *options = &recording->options;
 	struct capture_options *capture = &options->capture;
-	int error = options->anonymize ? prepare_anonymizer(recording) : 0;
+	int error = options->anonymize ? pseudonym_key_load(&recording->key, options->key_file) : 0;
 
+	options->output.key = options->anonymize ? &recording->key : NULL;
 	if (!error && options->output.command)
 		error = child_fork(&recording->child, options->output.command, options->as_root);
 	if (recording->child.pid && !options->whole_machine) {
@@ -233,14 +268,73 @@ static int prepare(struct recording *recording)
 	return error ?: write_metrics(recording, false) ?: capture_start(&recording->capture);
 }
 
-static int run(struct recording *recording)
+static int record_into(struct recording *recording, struct record_sink sink)
+{
+	recording->sink = sink;
+	if (recording->options.anonymize) {
+		recording->anonymizer = anonymizer_create(&recording->key, &sink);
+		if (!recording->anonymizer)
+			return -ENOMEM;
+	}
+	return record(recording);
+}
+
+static int report_sleepers(void *context, uint64_t *time_ns)
+{
+	struct recording *recording = context;
+	/* The stop has reported them already. */
+	int error = recording->stop_reason ? 0 :
+					     control_report_sleepers(recording->capture.control);
+
+	*time_ns = monotonic_ns();
+	return error;
+}
+
+static int save_run(void *context, const struct saving *saving)
+{
+	struct recorder *recorder = &((struct recording *)context)->recorder;
+	int error = recorder_save(recorder, saving);
+	struct buffer why = { 0 };
+
+	trigger_describe(&saving->trigger, &why);
+	if (saving->trigger.more)
+		buffer_printf(&why, "; and %s more", format_count(saving->trigger.more).text);
+	if (error)
+		warning("a run is lost, and the recording goes on. It was for %s", why.data ?: "");
+	else
+		notice("Saved %s for %s", recorder->last_path, why.data ?: "");
+	buffer_free(&why);
+	return error;
+}
+
+static int fly(struct recording *recording)
+{
+	const struct flight_host host = { recording, report_sleepers, save_run };
+	const struct output_options *output = &recording->options.output;
+	const struct trace_info info = recording->recorder.info;
+	const struct model_totals *totals;
+	const struct flight_counts *counts;
+
+	if (flight_new(&recording->flight, &output->flight, &info, &host, output->observer) ||
+	    record_into(recording, flight_sink(recording->flight)) ||
+	    flight_finish(recording->flight, recording->capture.reached))
+		return STATUS_ERROR;
+	totals = model_totals(flight_model(recording->flight));
+	counts = flight_counts(recording->flight);
+	notice("Saw %s events and %s triggers, of which %s are in no run. Saved %s runs, and lost %s.",
+	       format_count(count_events(totals->events)).text, format_count(counts->triggers).text,
+	       format_count(counts->skipped).text, format_count(counts->saved).text,
+	       format_count(counts->failed).text);
+	return warn_unless_whole(totals, &info, false) && !counts->failed ? STATUS_OK :
+									    STATUS_NOT_WHOLE;
+}
+
+static int write_runs(struct recording *recording)
 {
 	struct recorder *recorder = &recording->recorder;
-	int error = recorder_open(recorder, &recording->capture, &recording->options.output,
-				  recording->directory, recording->options.directory);
+	int error = recorder_start(recorder) ?: record_into(recording, recorder_sink(recorder));
 	int status = STATUS_ERROR;
 
-	error = error ?: record(recording);
 	error = recorder_finish(recorder, error, recording->stop_reason);
 	if (!error) {
 		bool whole = warn_unless_whole(&recorder->totals, &recorder->info, false);
@@ -251,7 +345,20 @@ static int run(struct recording *recording)
 		/* Whoever was reading the events has seen enough. */
 		status = recording->capture.progress.lost ? STATUS_NOT_WHOLE : STATUS_OK;
 	}
-	recorder_free(recorder);
+	return status;
+}
+
+static int run(struct recording *recording)
+{
+	const struct record_options *options = &recording->options;
+	int status = STATUS_ERROR;
+
+	if (!recorder_init(&recording->recorder, &recording->capture, &options->output,
+			   recording->directory, options->directory))
+		status = is_flight(&options->output.flight) ? fly(recording) :
+							      write_runs(recording);
+	flight_free(recording->flight);
+	recorder_free(&recording->recorder);
 	return write_metrics(recording, false) ? STATUS_ERROR : status;
 }
 

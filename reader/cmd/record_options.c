@@ -11,7 +11,9 @@
 
 /* Less would not hold an empty run. */
 #define OUTPUT_SIZE_MIN (64U << 10)
-#define SPLIT_NS_MIN NSEC_PER_SEC
+#define SPAN_NS_MIN NSEC_PER_SEC
+#define AFTER_NS_DEFAULT (2 * NSEC_PER_SEC)
+#define NOT_GIVEN UINT64_MAX
 
 static int set_duration(void *target, const char *value)
 {
@@ -46,23 +48,46 @@ static int set_buffer_size(void *target, const char *value)
 }
 
 /* A bare number is seconds, 10m is minutes, and 10M is mebibytes. */
+static int set_time_or_size(const char *option, const char *value, uint64_t *ns, uint64_t *bytes)
+{
+	if (!parse_duration(value, ns))
+		return *ns >= SPAN_NS_MIN && *ns <= INT64_MAX ?
+			       0 :
+			       fail(EINVAL, "%s %s is too short; give a second or more", option,
+				    value);
+	if (parse_size(value, bytes))
+		return fail(EINVAL,
+			    "'%s' is neither a time nor a size; give %s such as 10min or 1G", value,
+			    option);
+	return set_output_size(bytes, value);
+}
+
 static int set_split(void *target, const char *value)
 {
 	struct output_options *output = target;
-	uint64_t ns;
 
-	if (!parse_duration(value, &ns)) {
-		output->split_ns = ns;
-		return ns >= SPLIT_NS_MIN ?
-			       0 :
-			       fail(EINVAL, "--split %s is too short; give a second or more",
-				    value);
-	}
-	if (parse_size(value, &output->split_bytes))
-		return fail(EINVAL,
-			    "'%s' is neither a time nor a size; give --split such as 10min or 1G",
+	return set_time_or_size("--split", value, &output->split_ns, &output->split_bytes);
+}
+
+static int set_last(void *target, const char *value)
+{
+	struct flight_options *flight = target;
+	int error = set_time_or_size("--last", value, &flight->last_ns, &flight->last_bytes);
+
+	if (error || flight->last_bytes <= flight_max_bytes())
+		return error;
+	return fail(EINVAL, "--last %s is more than half of this machine's memory; give %s or less",
+		    value, format_size(flight_max_bytes()).text);
+}
+
+static int set_after(void *target, const char *value)
+{
+	uint64_t *ns = target;
+
+	if (parse_duration(value, ns) || *ns > INT64_MAX)
+		return fail(EINVAL, "'%s' is not a time; give --after such as 0, 500ms or 10s",
 			    value);
-	return set_output_size(&output->split_bytes, value);
+	return 0;
 }
 
 static int set_join_limit(void *target, const char *value)
@@ -185,7 +210,13 @@ static const struct option_spec specs[] = {
 	{ 0, "no-logs", NULL, "Write the archive alone", option_flag, AT(output.no_logs) },
 	{ 0, "split", "TIME|SIZE", "Begin a new run directory each 10min, or each 1G", set_split,
 	  AT(output) },
-	{ 0, "keep", "SIZE", "With --split: delete the oldest runs past this total",
+	{ 0, "last", "TIME|SIZE", "Keep this much in memory, and save it at a trigger or SIGUSR1",
+	  set_last, AT(output.flight) },
+	{ 0, "trigger", "RULE", "latency=200ms or error[=ERRNO], then [,op=OP] [,path=GLOB]",
+	  option_trigger, AT(output.flight.rules) },
+	{ 0, "after", "TIME", "How long to go on after a trigger, before saving (2s)", set_after,
+	  AT(output.flight.after_ns) },
+	{ 0, "keep", "SIZE", "With --split or --last: delete the oldest runs past this total",
 	  set_output_size, AT(output.keep_bytes) },
 	{ 0, "max-size", "SIZE", "Stop at this total", set_output_size, AT(output.max_bytes) },
 	{ 0, "sync", "SECONDS", "fsync the output this often", set_duration, AT(output.sync_ns) },
@@ -207,6 +238,48 @@ static bool is_replaceable(const char *path)
 	return *path && strcmp(path, "-") && (lstat(path, &status) || S_ISREG(status.st_mode));
 }
 
+static int check_rule(const struct record_options *options, const struct trigger_rule *rule)
+{
+	const struct flight_options *flight = &options->output.flight;
+	const struct capture_options *capture = &options->capture;
+	bool times_calls = (capture->layers & (IOTRACE_LAYER_VFS | IOTRACE_LAYER_META)) &&
+			   !(capture->options &
+			     (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS));
+
+	if (!times_calls)
+		return fail(
+			EINVAL,
+			"--trigger %s needs calls and their results; leave out -l, --no-results and --probes classic",
+			rule->text);
+	if (flight->last_ns && rule->latency_ns >= flight->last_ns)
+		return fail(EINVAL,
+			    "--trigger %s would miss the start of the call; give a longer --last",
+			    rule->text);
+	if (rule->glob && options->anonymize)
+		return fail(EINVAL, "--trigger %s cannot match anonymized paths; leave out path=",
+			    rule->text);
+	return 0;
+}
+
+static int check_flight(const struct record_options *options)
+{
+	const struct output_options *output = &options->output;
+	const struct flight_options *flight = &output->flight;
+	int error = 0;
+
+	if (!is_flight(flight) && (flight->rules.count || flight->after_ns != NOT_GIVEN))
+		return fail(EINVAL,
+			    "--trigger and --after are for the flight recorder; add --last 30s");
+	if (is_flight(flight) && (output->split_ns || output->split_bytes || output->max_bytes ||
+				  !strcmp(options->directory, "-")))
+		return fail(
+			EINVAL,
+			"--last saves run directories of its own; leave out --split, --max-size and -o -, and bound them with --keep");
+	for (unsigned int i = 0; !error && i < flight->rules.count; i++)
+		error = check_rule(options, &flight->rules.list[i]);
+	return error;
+}
+
 static int check_together(const struct record_options *options, const struct command_line *line)
 {
 	const struct output_options *output = &options->output;
@@ -225,8 +298,10 @@ static int check_together(const struct record_options *options, const struct com
 			    options->metrics_file);
 	if (options->key_file && !options->anonymize)
 		return fail(EINVAL, "--key-file alone would hide nothing; add --anonymize");
-	if (output->keep_bytes && !splits)
-		return fail(EINVAL, "--keep deletes old runs, so needs --split; or use --max-size");
+	if (output->keep_bytes && !splits && !is_flight(&output->flight))
+		return fail(
+			EINVAL,
+			"--keep deletes old runs, so needs --split or --last; or use --max-size");
 	if (output->keep_bytes && output->keep_bytes < output->split_bytes)
 		return fail(EINVAL, "--keep is less than one run of --split; give it more");
 	if (!strcmp(options->directory, "-") && (splits || output->no_logs || output->sync_ns))
@@ -250,7 +325,8 @@ bool record_options_parse(struct record_options *options, int argc, char **argv,
 		.groups = groups,
 	};
 
-	*options = (struct record_options){ .directory = "result" };
+	*options = (struct record_options){ .directory = "result",
+					    .output.flight.after_ns = NOT_GIVEN };
 	if (!command_parse(&line, argc, argv, status))
 		return false;
 	options->capture.layers = options->capture.layers ?: IOTRACE_LAYERS_ALL;
@@ -261,5 +337,9 @@ bool record_options_parse(struct record_options *options, int argc, char **argv,
 		options->capture.layers &= ~IOTRACE_LAYER_META;
 	options->output.command = line.operand_count ? line.operands : NULL;
 	*status = STATUS_USAGE;
-	return !check_together(options, &line);
+	if (check_together(options, &line) || check_flight(options))
+		return false;
+	if (options->output.flight.after_ns == NOT_GIVEN)
+		options->output.flight.after_ns = AFTER_NS_DEFAULT;
+	return true;
 }

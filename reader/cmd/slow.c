@@ -24,24 +24,13 @@ static int set_limit(void *target, const char *value)
 	return 0;
 }
 
-static int find_type(const char *word, size_t length)
-{
-	for (int type = 0; type < OP_TYPES; type++) {
-		const char *name = operation_type_name(type);
-
-		if (strlen(name) == length && !strncasecmp(word, name, length))
-			return type;
-	}
-	return -1;
-}
-
 static int add_types(void *target, const char *value)
 {
 	const char *word = value;
 
 	do {
 		size_t length = strcspn(word, ",");
-		int type = find_type(word, length);
+		int type = operation_type_by_name(word, length);
 
 		if (type < 0)
 			return fail(

@@ -96,6 +96,24 @@ int model_carry(struct model *model, uint64_t time, const struct record_sink *si
 	return carry_send(&model->blocks, time, sink) ?: model->join.error;
 }
 
+int model_visit_running(const struct model *model,
+			int (*visit)(void *context, const struct operation *operation),
+			void *context)
+{
+	int error = 0;
+
+	list_for_each(node, &model->calls.operations) {
+		const struct open_operation *operation = container_of(node, struct open_operation,
+								      by_age);
+
+		/* After a loss it is likelier that the result went missing. */
+		if (!error && operation->selected && operation->awaits && model->join.has_results &&
+		    !lost_since(&model->join, operation->view.start_ns))
+			error = visit(context, &operation->view);
+	}
+	return error;
+}
+
 const struct model_totals *model_totals(const struct model *model)
 {
 	return &model->join.totals;

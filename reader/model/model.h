@@ -26,6 +26,11 @@ void model_free(struct model *model);
  */
 int model_carry(struct model *model, uint64_t time, const struct record_sink *sink);
 
+/* Visits the selected operations that are known to be under way, until @visit returns an error. */
+int model_visit_running(const struct model *model,
+			int (*visit)(void *context, const struct operation *operation),
+			void *context);
+
 const struct model_totals *model_totals(const struct model *model);
 /* NULL if that CPU has had no record. */
 const struct cpu_tally *model_cpu_tally(const struct model *model, unsigned int cpu);

@@ -17,6 +17,12 @@ struct selection {
 	struct time_bound from, to;
 };
 
+/*
+ * A glob with no slash is for the last name. Any other also covers what lies below a match, and
+ * unless it begins with a slash it may begin at any directory.
+ */
+bool path_matches(const char *glob, const char *path);
+
 static inline bool selection_names_processes(const struct selection *selection)
 {
 	return selection->pid_count || selection->comm_count || selection->cgroup_count;

@@ -344,6 +344,7 @@ int manifest_format(const struct manifest *manifest, struct buffer *text)
 	json_string(json, "previous_run_id", manifest->previous_run_id);
 	json_bool(json, "complete", manifest->complete);
 	json_string(json, "stop_reason", manifest->stop_reason);
+	trigger_put_json(json, "trigger", manifest->trigger);
 	json_string(json, "host", info->host);
 	json_string(json, "boot_id", manifest->boot_id);
 	json_string(json, "kernel", info->kernel);

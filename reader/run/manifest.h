@@ -3,7 +3,7 @@
 #ifndef RUN_MANIFEST_H
 #define RUN_MANIFEST_H
 
-#include "model/model.h"
+#include "run/flight/flight.h"
 #include "trace/anonymize/pseudonym.h"
 #include "trace/facts.h"
 #include "util/buffer.h"
@@ -15,6 +15,7 @@
 struct output_options {
 	bool no_logs;
 	uint64_t duration_ns, split_ns, split_bytes, keep_bytes, max_bytes, sync_ns, join_limit;
+	struct flight_options flight;
 	char *const *command; /* or NULL */
 	const struct observer *observer; /* is shown each run in turn; or NULL */
 	const struct pseudonym_key *key; /* NULL unless names are to be hidden */
@@ -32,6 +33,7 @@ struct manifest {
 	size_t gap_count;
 	bool complete;
 	const char *stop_reason; /* NULL while it runs */
+	const struct trigger *trigger; /* NULL unless the flight recorder saved it */
 	uint64_t own_calls;
 	/* The disks' counters at both ends of the run; NULL where they were not read then. */
 	const struct disk_snapshot *before, *after;

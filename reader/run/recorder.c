@@ -73,7 +73,10 @@ static int open_run(struct recorder *recorder)
 	const struct record_sink sink = { .context = &recorder->run, .record = add_to_run };
 	const struct manifest manifest = {
 		.boot_id = recorder->boot_id,
-		.previous_run_id = recorder->run_count ? recorder->previous_run_id : NULL,
+		.previous_run_id = recorder->run_count && !recorder->trigger ?
+					   recorder->previous_run_id :
+					   NULL,
+		.trigger = recorder->trigger,
 		.capture = &recorder->capture->options,
 		.output = recorder->options,
 		.hooks = &recorder->capture->hooks,
@@ -91,10 +94,10 @@ static int open_run(struct recorder *recorder)
 	return error ?: set_split_size(recorder);
 }
 
-int recorder_open(struct recorder *recorder, struct capture *capture,
+int recorder_init(struct recorder *recorder, struct capture *capture,
 		  const struct output_options *options, int directory, const char *directory_name)
 {
-	int error;
+	int error = 0;
 
 	*recorder = (struct recorder){
 		.capture = capture,
@@ -102,15 +105,14 @@ int recorder_open(struct recorder *recorder, struct capture *capture,
 		.setup = { directory, directory_name, note_own_file, recorder },
 		.info = capture->info,
 		.run = { .directory = -1, .archive_fd = -1 },
-		.splits = options->split_ns || options->split_bytes,
+		/* SIGUSR1 can ask for a split at any time. */
+		.splits = directory >= 0,
 		.until_size_check = 1,
 	};
 	recorder->info.join_limit = options->join_limit;
 	recorder->setup.key = options->key;
-	recorder->setup.observer = options->observer;
 	if (options->key)
 		anonymize_info(options->key, &recorder->info);
-	error = disk_snapshot_take(&recorder->before);
 	host_boot_id(recorder->boot_id);
 	/* A COMMAND would share these, and then their data is not ours alone. */
 	for (int fd = STDOUT_FILENO; !error && fd <= STDERR_FILENO; fd++) {
@@ -120,7 +122,13 @@ int recorder_open(struct recorder *recorder, struct capture *capture,
 		    !fstat(fd, &status) && S_ISREG(status.st_mode))
 			error = note_own_file(recorder, fd);
 	}
-	return error ?: open_run(recorder);
+	return error;
+}
+
+int recorder_start(struct recorder *recorder)
+{
+	recorder->setup.observer = recorder->options->observer;
+	return disk_snapshot_take(&recorder->before) ?: open_run(recorder);
 }
 
 static int add_totals(struct recorder *recorder)
@@ -189,7 +197,8 @@ static int remember_run(struct recorder *recorder, uint64_t size)
 
 static int close_run(struct recorder *recorder, uint64_t end_ns, const char *stop_reason)
 {
-	uint64_t own_calls = recorder->capture->progress.own_calls, size;
+	/* The capture's progress is the recording thread's, and does not go with a saved run. */
+	uint64_t own_calls = recorder->trigger ? 0 : recorder->capture->progress.own_calls, size;
 	struct run *run = &recorder->run;
 	int error;
 
@@ -206,6 +215,25 @@ static int close_run(struct recorder *recorder, uint64_t end_ns, const char *sto
 	if (recorder->options->keep_bytes)
 		error = remember_run(recorder, size);
 	run_close(run);
+	return error;
+}
+
+int recorder_save(struct recorder *recorder, const struct saving *saving)
+{
+	const struct record_sink sink = { .context = &recorder->run, .record = add_to_run };
+	struct run *run = &recorder->run;
+	int error;
+
+	recorder->trigger = &saving->trigger;
+	host_date_run(&recorder->info, saving->excerpt.first->start_ns);
+	error = open_run(recorder) ?: excerpt_replay(&saving->excerpt, &sink);
+	error = error ?: close_run(recorder, saving->end_ns, "trigger");
+	/* Part of a run would keep the disk full, and pass for the newest. */
+	if (error && run->directory >= 0)
+		directory_remove_run(recorder->setup.parent, recorder->setup.parent_name,
+				     &run->info);
+	run_close(run);
+	remove_old_runs(recorder);
 	return error;
 }
 
@@ -289,8 +317,10 @@ static int plan_split(struct recorder *recorder, uint64_t now)
 		return recorder->capture->reached >= recorder->split_ns ?
 			       split(recorder, recorder->split_ns) :
 			       0;
-	if (!every || now - recorder->info.start_ns < every || recorder->stopping)
+	recorder->wants_split |= every && now - recorder->info.start_ns >= every;
+	if (!recorder->wants_split || !recorder->splits || recorder->stopping)
 		return 0;
+	recorder->wants_split = false;
 	recorder->split_ns = now;
 	return disk_snapshot_take(&recorder->after);
 }

@@ -30,7 +30,8 @@ struct recorder {
 	struct iotrace_record own_files[OWN_FILES_MAX];
 	size_t own_file_count;
 
-	bool splits, stopping;
+	const struct trigger *trigger; /* of the run that is being saved for the flight recorder */
+	bool splits, wants_split, stopping;
 	bool full; /* the size limit is reached, and records are turned away */
 	struct glossary glossary;
 	uint64_t split_ns; /* records from this time on begin a new run */
@@ -50,8 +51,12 @@ struct recorder {
 };
 
 /* @directory is negative for lines on standard output. Errors are reported, here and below. */
-int recorder_open(struct recorder *recorder, struct capture *capture,
+int recorder_init(struct recorder *recorder, struct capture *capture,
 		  const struct output_options *options, int directory, const char *directory_name);
+/* Writes one whole run, for the flight recorder. That uses none of the calls below, but the last. */
+int recorder_save(struct recorder *recorder, const struct saving *saving);
+/* Opens the first run. */
+int recorder_start(struct recorder *recorder);
 struct record_sink recorder_sink(struct recorder *recorder);
 /* Between pumps. */
 int recorder_tick(struct recorder *recorder);

@@ -8,6 +8,15 @@ const struct operation_traits operation_traits[OP_TYPES] = {
 #include "trace/operations.def"
 };
 
+int operation_type_by_name(const char *name, size_t length)
+{
+	for (int type = 0; type < OP_TYPES; type++)
+		if (operation_traits[type].name_length == length &&
+		    !strncasecmp(name, operation_traits[type].name, length))
+			return type;
+	return -1;
+}
+
 #define FIELD(member)                                                       \
 	{                                                                   \
 		.offset = offsetof(struct iotrace_record, member),          \

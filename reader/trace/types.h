@@ -32,6 +32,9 @@ static inline const char *operation_type_name(enum operation_type type)
 	return operation_traits[type].name;
 }
 
+/* In either case; or -1. */
+int operation_type_by_name(const char *name, size_t length);
+
 enum record_class {
 	RECORD_UNKNOWN, /* There is no such type. */
 	RECORD_NAME, /* It says what later records refer to, so filters keep it. */

@@ -130,16 +130,19 @@ static const char *complete_path(const struct inode *inode, const char *end)
 	return length > 1 ? end + 1 : end;
 }
 
-/*
- * A glob with no slash is for the last name. Any other also covers what lies below a match, and
- * unless it begins with a slash it may begin at any directory.
- */
-static bool matches_glob(const char *glob, const char *path, const char *name)
+static const char *last_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash[1] ? slash + 1 : path;
+}
+
+bool path_matches(const char *glob, const char *path)
 {
 	size_t length = strlen(glob);
 
 	if (!strchr(glob, '/'))
-		return !fnmatch(glob, name, 0);
+		return !fnmatch(glob, last_name(path), 0);
 	glob = strndupa(glob, MIN(length - (glob[length - 1] == '/'), IOTRACE_TEXT_MAX));
 	while (fnmatch(glob, path, FNM_LEADING_DIR)) {
 		path = strchr(path, '/');
@@ -149,19 +152,12 @@ static bool matches_glob(const char *glob, const char *path, const char *name)
 	return true;
 }
 
-static const char *last_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash && slash[1] ? slash + 1 : path;
-}
-
 static bool is_path_selected(const struct selection *selection, const char *path)
 {
 	bool selected = !selection->path_count;
 
 	for (unsigned int i = 0; path && !selected && i < selection->path_count; i++)
-		selected = matches_glob(selection->paths[i], path, last_name(path));
+		selected = path_matches(selection->paths[i], path);
 	return selected;
 }
 

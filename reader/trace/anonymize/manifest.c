@@ -30,7 +30,7 @@ static bool is_harmless(const struct copy *copy, const char *key)
 		return true;
 	if (copy->records_done &&
 	    (!strcmp(copy->section, "host") || !strcmp(copy->section, "audit") ||
-	     !strcmp(copy->section, "join")))
+	     !strcmp(copy->section, "join") || !strcmp(copy->section, "trigger")))
 		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(harmless); i++)
 		if (!strcmp(key, harmless[i]))

@@ -6,9 +6,11 @@
 #ifndef _CPS_TRACER_H
 #define _CPS_TRACER_H
 
+#define CPS_LIST(...) __VA_ARGS__
+
 /* Where #if chooses a function's head, each branch opens the body, and its own brace is unused. */
-#define CPS_BODY {
-#define CPS_BODY_BEGUN(brace)
+#define CPS_BODY CPS_LIST({)
+#define CPS_BODY_BEGUN(...)
 
 #if !defined(__KERNEL__) || defined(BUILD_VDSO) || defined(__DISABLE_EXPORTS)
 
@@ -155,7 +157,6 @@ void cps_frame(void);
 
 /* CPS_MAP(2, f, a, b) is "f(a), f(b), 0". */
 #define CPS_MAP(n, ...) CPS_MAP_##n(__VA_ARGS__)
-#define CPS_LIST(...) __VA_ARGS__
 #define CPS_MAP_0(...) 0
 #define CPS_MAP_1(f, x) CPS_LIST(f(x), 0)
 #define CPS_MAP_2(f, x, ...) CPS_LIST(f(x), CPS_MAP_1(f, __VA_ARGS__))

@@ -3,7 +3,7 @@
 # What the tests of CPS need built, and the long ones that `make test` leaves out.
 
 CPS_EMBEDDED := cps/Kbuild cps/cps-tracer.h $(wildcard cps/kbuild/* cps/runtime/*.[ch])
-CPS_TEST_DRIVERS := $(wildcard selftests/cps/sample/* selftests/cps/fixtures/*.c \
+CPS_TEST_DRIVERS := $(wildcard selftests/cps/sample/* selftests/cps/fixtures/*.[ch] \
 	selftests/cps/fixtures/release/*) $(addprefix selftests/cps/,build-drivers.sh values.awk)
 
 # The compiler does not know what the assembler includes.

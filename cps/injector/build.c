@@ -276,7 +276,8 @@ void build_free(struct build *build)
 	for (size_t i = 0; i < build->includer_count; i++)
 		free(build->includers[i].path);
 	free(build->includers);
-	*build = (struct build){};
+	build->includers = NULL;
+	build->includer_count = 0;
 }
 
 const char *build_find_includer(struct build *build, const char *directory)

@@ -391,7 +391,9 @@ static int scan_afresh(struct outline *outline, bool own_bodies, bool by_layout,
 	int ret;
 
 	free(outline->functions);
-	*outline = (struct outline){ .tokens = outline->tokens };
+	outline->functions = NULL;
+	outline->count = 0;
+	outline->include_line = NULL;
 	ret = scanner.links ? scan(&scanner) : -ENOMEM;
 	free(scanner.links);
 	return ret;

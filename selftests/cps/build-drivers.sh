@@ -13,7 +13,7 @@ sample()
 
 	mkdir "$sample"
 	echo "obj-m += sample/" >"$directory/Kbuild"
-	cp selftests/cps/sample/* selftests/cps/fixtures/hard_cases.c "$sample"
+	cp selftests/cps/sample/* selftests/cps/fixtures/{hard_cases.c,values.h} "$sample"
 	count=$(sed -n 's/^#define VALUE_COUNT //p' "$sample/values.h")
 	awk -v COUNT="$count" -f selftests/cps/values.awk >"$sample/traced_values.c"
 	cps/cps_tracer "$sample"/*.c >"$directory/report"

@@ -19,14 +19,14 @@ builds()
 	cp -a "$TMP"/packages/usr/src/v4l2loopback-* "$drivers/v4l2loopback"
 	cp -a "$TMP"/packages/usr/src/dm-writeboost-* "$drivers/dm-writeboost"
 	cp -a "$drivers" "$TMP/pristine"
-	KDIR=$(scripts/kernel.sh $KERNEL)/build cps/cps_tracer "$drivers/**/*.c" >"$TMP/report"
+	KDIR=$(scripts/kernel.sh "$KERNEL")/build cps/cps_tracer "$drivers/**/*.c" >"$TMP/report"
 	assert_no_match 'not every argument' "$TMP/report"
 	build_as_printed "$TMP/report"
 }
 
 fails_in_guest()
 {
-	scripts/vm.sh --kernel $KERNEL --cpus 1 --timeout 600 --disk 64M --disk 64M --writable "$TMP" \
+	scripts/vm.sh --kernel "$KERNEL" --cpus 1 --timeout 600 --disk 64M --disk 64M --writable "$TMP" \
 		-- selftests/cps/bad_requests.sh "$TMP"
 }
 

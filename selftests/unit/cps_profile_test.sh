@@ -73,10 +73,10 @@ call()
 	printf -v indent '%*s' $(($1 * 2)) ''
 	if [ "${3:-}" = '{' ]; then
 		began[$1]=$((++now))
-		line $now 0 dd-13 task "${indent}a.c->$2(x=$1) {"
+		line "$now" 0 dd-13 task "${indent}a.c->$2(x=$1) {"
 	else
 		((++now))
-		line $now 0 dd-13 task "$indent} a.c->$2 $((now - began[$1])).000 us${3:+ = $3}"
+		line "$now" 0 dd-13 task "$indent} a.c->$2 $((now - began[$1])).000 us${3:+ = $3}"
 	fi
 }
 

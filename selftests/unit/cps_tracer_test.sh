@@ -396,12 +396,12 @@ own_include()
 		remember
 		tracer 0 a.c
 		chmod u+w a.c
-		echo '#include "cps-tracer.h"' >>$file
+		echo '#include "cps-tracer.h"' >>"$file"
 		tracer 0 rm a.c
 		assert_match "kept, because $PWD/$file includes it" "$TMP/stderr"
 		test -f cps-tracer.h -a -d cps-runtime
 		assert_no_match CPS_TRACED a.c
-		sed -i '$d' $file
+		sed -i '$d' "$file"
 		chmod u-w a.c
 		tracer 0 rm a.c
 		assert_unchanged

@@ -36,11 +36,12 @@ a_clone_writes_no_page_and_a_copy_does()
 	holds ".cache.written_pages == 512 and .amplification.write.program_bytes == 2 * $MIB"
 }
 
+# The flusher may write a page before the last store to it, and so write it twice.
 stores_to_a_mapping_are_no_reads()
 {
 	report "$DIR/all" --path /mnt/xfs/mapped
 	holds ".amplification.read.program_bytes == 0 and .operations.FAULT.n > 0 and
-		(.files[] | select(.inode > 0).disk_write_bytes) == 8 * $MIB"
+		(.files[] | select(.inode > 0).disk_write_bytes) >= 8 * $MIB"
 }
 
 bytes_asked_for_are_not_shown_as_moved()

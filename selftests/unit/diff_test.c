@@ -37,6 +37,8 @@ FIXTURE_TEARDOWN(diff)
 static struct summary *run(const struct selection *selection, enum side side, struct work work)
 {
 	const struct trace_info info = { .layers = IOTRACE_LAYER_VFS, .page_size = 4096 };
+	const struct model_totals totals = { .end_ns = work.seconds * NSEC_PER_SEC,
+					     .stopped_cleanly = true };
 	const struct file file = { .key.ino = 10 + side, .path = "/db" };
 	struct summary *summary = summary_create(selection, GROUP_PROCESS);
 	struct observer observer = summary_observer(summary, false);
@@ -60,9 +62,7 @@ static struct summary *run(const struct selection *selection, enum side side, st
 
 		error = observer.operation_end(summary, &call);
 	}
-	if (error ||
-	    observer.end(summary, &(struct model_totals){ .end_ns = work.seconds * NSEC_PER_SEC,
-							  .stopped_cleanly = true }))
+	if (error || observer.end(summary, &totals))
 		abort();
 	return summary;
 }

@@ -149,13 +149,13 @@ findings_can_fail_the_report()
 
 diff_holds_the_reports_figures()
 {
-	local keys='{calls, read_bytes, wait_ns, disk_write_bytes}'
+	local figures='{calls, read_bytes, wait_ns, disk_write_bytes}'
 
 	assert_status 3 "$IOTRACE_READER" diff "$TRACES/lossy" "$TRACES/full" --by path --json
 	assert_equal "$("$IOTRACE_READER" report "$TRACES/full" --by path --json |
-		jq -c "[.groups[] | [.name, $keys]] | sort")" \
+		jq -c "[.groups[] | [.name, $figures]] | sort")" \
 		"$(jq -c "[.groups[] | select(.after.calls + .after.requests > 0) |
-			[.name, (.after | $keys)]] | sort" "$TMP/stdout")"
+			[.name, (.after | $figures)]] | sort" "$TMP/stdout")"
 	assert_status 0 "$IOTRACE_READER" diff "$TRACES/full" "$TRACES/full"
 	assert_match '^No change' "$TMP/stdout"
 	assert_status 0 "$IOTRACE_READER" diff "$TRACES/blktrace/vda" "$TRACES/classic" --json

@@ -32,8 +32,11 @@ struct finding_rule {
 	} standing;
 };
 
-#define RULE_ROW(id, ...) { #id, find_##id, __VA_ARGS__ },
-static const struct finding_rule rules[] = { FINDING_RULES(RULE_ROW) };
+#define RULE(id, ...) { #id, find_##id, __VA_ARGS__ },
+static const struct finding_rule rules[] = {
+#include "analysis/findings/rules.def"
+};
+#undef RULE
 
 const char *severity_name(enum severity severity)
 {

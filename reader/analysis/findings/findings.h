@@ -51,44 +51,6 @@ int findings_collect(struct findings *findings, const struct summary *summary);
 void findings_free(struct findings *findings);
 const char *severity_name(enum severity severity);
 
-/*
- * Every finding: its id, its severity, whether find_ID() is called once or for each program or disk,
- * and its standing among the others (see findings.c).
- */
-#define FINDING_RULES(RULE)                                                 \
-	RULE(lost_events, SEVERITY_WARNING, FOR_TRACE, OF_THE_TRACE)        \
-	RULE(incomplete_trace, SEVERITY_WARNING, FOR_TRACE, OF_THE_TRACE)   \
-	RULE(failed_hooks, SEVERITY_WARNING, FOR_TRACE, OF_THE_TRACE)       \
-	RULE(missing_results, SEVERITY_WARNING, FOR_TRACE, OF_THE_TRACE)    \
-	RULE(forgotten, SEVERITY_WARNING, FOR_TRACE, OF_THE_TRACE)          \
-	RULE(join_shortfall, SEVERITY_WARNING, FOR_TRACE, OF_THE_TRACE)     \
-	RULE(unfollowed_bios, SEVERITY_WARNING, FOR_TRACE, OF_THE_TRACE)    \
-	RULE(neighbour, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)       \
-	RULE(io_limit, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)        \
-	RULE(dirty_throttle, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)  \
-	RULE(journal_wait, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)    \
-	RULE(lock_wait, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)       \
-	RULE(frozen, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)          \
-	RULE(reclaim, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)         \
-	RULE(cache_thrash, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)    \
-	RULE(metadata_bound, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)  \
-	RULE(slow_server, SEVERITY_WARNING, FOR_EACH_PROGRAM, SPECIFIC)     \
-	RULE(cpu_starved, SEVERITY_WARNING, FOR_EACH_PROGRAM, INDEPENDENT)  \
-	RULE(journal_traffic, SEVERITY_NOTE, FOR_EACH_PROGRAM, INDEPENDENT) \
-	RULE(missing_completions, SEVERITY_WARNING, FOR_EACH_DISK)          \
-	RULE(fsync_bound, SEVERITY_WARNING, FOR_TRACE, GENERAL)             \
-	RULE(wasted_readahead, SEVERITY_WARNING, FOR_TRACE, INDEPENDENT)    \
-	RULE(write_amplification, SEVERITY_WARNING, FOR_TRACE, INDEPENDENT) \
-	RULE(io_errors, SEVERITY_WARNING, FOR_EACH_DISK, INDEPENDENT)       \
-	RULE(slow_device, SEVERITY_WARNING, FOR_EACH_DISK, GENERAL)         \
-	RULE(request_wait, SEVERITY_WARNING, FOR_EACH_DISK, GENERAL)        \
-	RULE(scheduler_wait, SEVERITY_WARNING, FOR_EACH_DISK, GENERAL)      \
-	RULE(plugging, SEVERITY_WARNING, FOR_EACH_DISK, GENERAL)            \
-	RULE(slow_layer, SEVERITY_WARNING, FOR_EACH_DISK, INDEPENDENT)      \
-	RULE(unknown_origin, SEVERITY_NOTE, FOR_EACH_DISK, INDEPENDENT)     \
-	RULE(device_bound, SEVERITY_NOTE, FOR_EACH_DISK, GENERAL)           \
-	RULE(idle_device, SEVERITY_NOTE, FOR_EACH_DISK, LAST_RESORT)
-
 /* What a rule is given. */
 struct inquiry {
 	struct findings *findings;
@@ -101,8 +63,10 @@ struct inquiry {
 	double busy; /* the share of the time from its first step to its last */
 };
 
-#define DECLARE_RULE(id, ...) void find_##id(const struct inquiry *inquiry);
-FINDING_RULES(DECLARE_RULE)
+#define FINDER(id) void find_##id(const struct inquiry *inquiry)
+#define RULE(id, ...) FINDER(id);
+#include "analysis/findings/rules.def"
+#undef RULE
 
 /* For the rules. If memory runs out, these write where nobody looks, and set .failed. */
 __printf(2, 3) struct finding *finding_add(const struct inquiry *inquiry, const char *title, ...);

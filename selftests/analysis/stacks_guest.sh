@@ -40,9 +40,7 @@ finish()
 # Each sync takes the data through one more image. Then nothing is left in any cache.
 settle()
 {
-	local unused
-
-	for unused in "" "${loops[@]}"; do
+	for _ in "" "${loops[@]}"; do
 		sync
 	done
 	echo 1 >/proc/sys/vm/drop_caches

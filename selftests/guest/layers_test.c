@@ -47,9 +47,14 @@ GUEST_TEST(what_remains_of_a_split_passes_throttling_again)
 	EXPECT_TEXT(text("/mnt/a/split writer vda %ld", THROTTLED_BYTES), WRITTEN, "/mnt/a/*");
 }
 
-static void write_in(long directory)
+static void write_buffered(long bytes)
 {
-	write_and_sync(text("%s/file", (const char *)directory), IMAGE_BYTES);
+	write_and_sync("/mnt/b/file", bytes);
+}
+
+static void write_direct(long bytes)
+{
+	write_and_sync("/mnt/c/file", bytes);
 }
 
 static void write_beside(long unused)
@@ -57,16 +62,15 @@ static void write_beside(long unused)
 	write_and_sync("/mnt/a/beside", MIB);
 }
 
-static void write_everywhere(void)
+static void write_everywhere(long bytes)
 {
-	join(spawn("buffered", write_in, (long)"/mnt/b"));
-	join(spawn("direct", write_in, (long)"/mnt/c"));
+	join(spawn("buffered", write_buffered, bytes));
+	join(spawn("direct", write_direct, bytes));
 	join(spawn("neighbour", write_beside, 0));
 }
 
 GUEST_TEST(loop_devices_are_followed_to_the_disk)
 {
-	const char *buffered = "/mnt/b/file buffered vda 16777216";
 	struct disk_stat before;
 
 	make_file_system("ext4", "/dev/vda", "/mnt/a");
@@ -77,9 +81,10 @@ GUEST_TEST(loop_devices_are_followed_to_the_disk)
 	run("sync && sync");
 	before = disk_stat("vda");
 	recording_start("-l vfs,block");
-	write_everywhere();
+	write_everywhere(IMAGE_BYTES);
 	ASSERT_EQ(0, recording_stop());
-	EXPECT_TEXT(text("%s,/mnt/c/file direct vda 16777216", buffered), WRITTEN, "/mnt/?/file");
+	EXPECT_TEXT("/mnt/b/file buffered vda 16777216,/mnt/c/file direct vda 16777216", WRITTEN,
+		    "/mnt/?/file");
 	EXPECT_SQL(disk_stat("vda").sectors - before.sectors, "SELECT sum(bytes) / 512 FROM block");
 	EXPECT_SQL(0, "SELECT count(*) FROM block WHERE origin_comm LIKE 'kworker%%'");
 	EXPECT_STREQ(sql_text("SELECT sum(bytes) FROM block WHERE op = 'REQ_OP_WRITE'"),
@@ -90,15 +95,15 @@ GUEST_TEST(loop_devices_are_followed_to_the_disk)
 
 	/* The image of the second has been deleted. */
 	recording_start("-l vfs,block -d /mnt/b -d /mnt/c --comm buffered --comm neighbour");
-	write_everywhere();
+	write_everywhere(MIB);
 	ASSERT_EQ(0, recording_stop());
-	EXPECT_TEXT(buffered, WRITTEN, "/mnt/*");
+	EXPECT_TEXT("/mnt/b/file buffered vda 1048576", WRITTEN, "/mnt/*");
 
 	recording_start("-l vfs,block -d /dev/vda --comm direct");
-	write_everywhere();
+	write_everywhere(MIB);
 	ASSERT_EQ(0, recording_stop());
 	run("umount /mnt/b /mnt/c && losetup -D");
-	EXPECT_TEXT("/mnt/c/file direct vda 16777216", WRITTEN, "/mnt/*");
+	EXPECT_TEXT("/mnt/c/file direct vda 1048576", WRITTEN, "/mnt/*");
 }
 
 static void use_new_device(const char *name, const char *command, const char *node)

@@ -140,13 +140,13 @@ stack_image_direct()
 # file_system TYPE DEVICE DIRECTORY
 file_system()
 {
-	local options=noatime
+	local flags=noatime
 
 	case $1 in
 	ext4*)
 		mkfs.ext4 -qF -b "$([ "$1" = ext4 ] && echo 4096 || echo 1024)" -N 256 -J size=4 \
 			-E nodiscard,lazy_journal_init=1 "$2" 64M >/dev/null
-		options+=,noinit_itable
+		flags+=,noinit_itable
 		;;
 	xfs)
 		# With these three set, it makes a small file system, which is much quicker.
@@ -156,9 +156,9 @@ file_system()
 	btrfs)
 		modprobe btrfs
 		mkfs.btrfs -qfK -m single "$2" >/dev/null
-		options+=,nodiscard
+		flags+=,nodiscard
 		;;
 	esac
 	mkdir "$3"
-	mount -t "${1%_*}" -o $options "$2" "$3"
+	mount -t "${1%_*}" -o $flags "$2" "$3"
 }

@@ -71,7 +71,7 @@ struct operation {
 	uint64_t id; /* from 1 */
 	enum operation_type type;
 	enum iotrace_via via;
-	const char *syscall; /* Of an OTHER, whose .via says nothing. It holds to the end. */
+	char syscall[28]; /* of an OTHER, whose .via says nothing; otherwise "" */
 	const struct task *task;
 	const struct file *file; /* NULL for a metadata call that has none, or never named it */
 	/* The name that a RENAME or LINK gives. It has an inode only if the two exchange names. */
@@ -103,7 +103,7 @@ static inline bool operation_is_meta(const struct operation *operation)
 
 static inline const char *operation_via_name(const struct operation *operation)
 {
-	return operation->syscall ?: via_name(operation->via);
+	return operation->syscall[0] ? operation->syscall : via_name(operation->via);
 }
 
 enum cache_outcome {

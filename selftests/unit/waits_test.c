@@ -53,7 +53,8 @@ static char reasons[4096], stalls[4096], culprits[4096];
 
 static int note_reasons(void *context, const struct operation *operation)
 {
-	APPEND(reasons, "%s", operation->syscall ?: operation_type_name(operation->type));
+	APPEND(reasons, "%s",
+	       operation->syscall[0] ? operation->syscall : operation_type_name(operation->type));
 	for (int reason = 0; reason < REASONS; reason++)
 		if (operation->reason_ns[reason])
 			APPEND(reasons, " %s %llu", wait_reason_name(reason),

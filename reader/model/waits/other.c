@@ -5,6 +5,8 @@
  */
 #include "model/waits/other.h"
 
+#include <string.h>
+
 #include "model/calls/operations.h"
 
 static bool is_for_storage(const struct sleep *sleep)
@@ -50,7 +52,7 @@ static struct open_operation *begin(struct waits *waits, const struct sleep *sle
 	if (!other)
 		return NULL;
 	other->view.start_ns = MIN(MAX(sleep->asleep.first, join->info.start_ns), join->now);
-	other->view.syscall = name_of(waits, sleep);
+	strncat(other->view.syscall, name_of(waits, sleep), sizeof(other->view.syscall) - 1);
 	other->view.has_latency = true;
 	other->awaits = sleep->record->sleep.syscall != IOTRACE_NO_SYSCALL &&
 			!(sleep->stack->marks & STACK_AFTER_RETURN);

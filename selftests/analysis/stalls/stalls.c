@@ -39,8 +39,11 @@ static void read_directly(unsigned int count, size_t bytes)
 {
 	int fd = must(open("data", O_RDONLY | O_DIRECT));
 
-	for (unsigned int i = 0; i < count; i++)
+	for (unsigned int i = 0; i < count; i++) {
+		/* Without a pause it could take back the tag that it has just freed. */
+		pause_ms(1);
 		timed(pread(fd, buffer, bytes, scattered(i) % (DATA_SIZE - bytes)));
+	}
 }
 
 /*
@@ -412,7 +415,7 @@ static void cached_reads(void)
 
 	stay_on_first_cpu();
 	start_counting();
-	for (int i = 0; i < 30; i++)
+	for (int i = 0; i < 100; i++)
 		timed(pread(fd, buffer, BUFFER_SIZE, 0));
 }
 
@@ -540,7 +543,7 @@ static void aio_calls(void)
 const struct stall stalls[] = {
 	{ "device", small_reads, make_data },
 	{ "queue", large_reads, make_two_files, keep_reading, 24 },
-	{ "tags", large_reads, make_two_files, keep_reading, 24, use_no_scheduler, use_deadline },
+	{ "tags", large_reads, make_two_files, keep_reading, 48, use_no_scheduler, use_deadline },
 	{ "io_limit", limited_reads, make_data },
 	{ "lock", small_appends, make_data, keep_appending },
 	{ "file_lock", take_file_lock, make_data, hold_file_lock },

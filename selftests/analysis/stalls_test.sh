@@ -83,7 +83,7 @@ waits_for_io_agree_with_delay_accounting()
 	local stall
 
 	for stall in device io_limit fault swap_in; do
-		victim $stall 'spent("device", "queue", "io_limit") as $ours |
+		victim "$stall" 'spent("device", "queue", "io_limit") as $ours |
 			$ours > 300e6 and ($ours - $facts.io_delay_ns | fabs) <= 10e6 + $ours / 100'
 	done
 }
@@ -108,9 +108,9 @@ asynchronous_calls_have_reasons()
 	local via
 
 	for via in aio io_uring; do
-		victim $via 'only(.via == "'$via'" and .op == "READ") | length >= 20 and
+		victim "$via" 'only(.via == "'"$via"'" and .op == "READ") | length >= 20 and
 			mostly("device", "queue")'
-		victim $via 'only(.via == "'$via'" and .op == "FSYNC") | length == 10 and
+		victim "$via" 'only(.via == "'"$via"'" and .op == "FSYNC") | length == 10 and
 			mostly("device", "queue", "journal")'
 	done
 }

@@ -146,7 +146,7 @@ static void notify_no_completion(struct blocks *blocks, const struct open_reques
 	if (audience != SHOWN_TO_NONE && !blocks->join->classic &&
 	    in_time_range(blocks->join, request->view.issued_ns))
 		NOTIFY_IF(blocks->join, audience == SHOWN_SELECTED, no_completion, &request->view,
-			  blocks->join->now - request->view.issued_ns);
+			  MIN(blocks->join->now, blocks->join->to_ns) - request->view.issued_ns);
 }
 
 static void end_request(struct blocks *blocks, struct open_request *request)
@@ -155,6 +155,9 @@ static void end_request(struct blocks *blocks, struct open_request *request)
 		return;
 	if (request->view.issued_ns && !request->view.completed_ns && sees_bios(blocks)) {
 		request->disk->audit.unfinished++;
+		notify_no_completion(blocks, request);
+	} else if (request->view.issued_ns && request->view.completed_ns > blocks->join->to_ns) {
+		/* Its completion is past the chosen period, and no observer is shown it. */
 		notify_no_completion(blocks, request);
 	}
 	if (blocks->finds_causes) {

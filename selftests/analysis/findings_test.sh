@@ -72,8 +72,8 @@ processes_and_files_equal_fios_totals()
 	holds "$(job scan) | .miss_pages == 2048 and .hit_ratio == 0 and .sequential_ratio == 1"
 	holds "$(job lookup) | .sequential_ratio < 0.05 and .disk_read_bytes >= .read_bytes"
 	holds "$(job copy).fsyncs == 1 and ($(job hot) | .hit_pages + .miss_pages == 5120)"
-	holds '.files | INDEX(.path)["/mnt/copy"] | .write_bytes == 4194304 and
-		.disk_write_bytes == 4194304'
+	holds '[.files[] | select(.path == "/mnt/copy" and .inode > 0) |
+		.write_bytes, .disk_write_bytes] == [4194304, 4194304]'
 	holds '([.cgroups[].calls] | add) == ([.processes[].calls] | add) and
 		(.amplification.write.factor | . >= 1 and . < 1.2) and
 		(.sizes[] | select(.up_to_bytes == 65536) | .read_calls == 128 and .write_calls == 64)'

@@ -65,7 +65,7 @@ static bool add_mount(const struct mount *mount, void *context)
 	}
 	known->id = mount->id;
 	known->parent_id = mount->parent_id;
-	known->root = strcpy(stpcpy(known->path, path) + 1, root);
+	known->root = memcpy(stpcpy(known->path, path) + 1, root, strlen(root) + 1);
 	last = map_get(&mounts->by_device, mount->dev);
 	if (!last)
 		return map_put(&mounts->by_device, mount->dev, known);
@@ -150,7 +150,7 @@ static bool find_other_path(const struct mounts *mounts, const struct pending_na
 		if (is_whole && !strcmp(path, without_lone_slash(name->path.data)))
 			return false;
 		if (!*found)
-			strcpy(found, *path ? path : "/");
+			snprintf(found, IOTRACE_TEXT_MAX, "%s", *path ? path : "/");
 	}
 	return *found;
 }

@@ -106,7 +106,7 @@ static const char *guess_process_name(struct names *names, const struct task *ta
 	free(map_remove(&names->process_names, task->pid));
 	known = join_allocate(names->join, sizeof(*known));
 	if (known && join_put(names->join, &names->process_names, task->pid, known)) {
-		strcpy(known->comm, task->comm);
+		memcpy(known->comm, task->comm, sizeof(known->comm));
 		known->is_leaders = is_leader;
 	} else {
 		free(known);

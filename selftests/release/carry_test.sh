@@ -35,7 +35,7 @@ from_before_each_request()
 		same_lines "$trace" "$@" --from "$((time / 1000000000)).$(printf %09d $((time % 1000000000)))"
 		count=$((count + 1))
 	done
-	[ $count -ge 30 ] || fail "the trace has only $count requests"
+	[ "$count" -ge 30 ] || fail "the trace has only $count requests"
 }
 
 a_path_filter_keeps_only_its_requests()

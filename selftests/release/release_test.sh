@@ -17,7 +17,7 @@ run_case()
 	cd "$TMP/$1" || return
 	shift
 	"$IOTRACE_READER" "${@:2}" >"$1" 2>"$TMP/stderr" || status=$?
-	echo $status >status
+	echo "$status" >status
 	[ -s "$1" ] || rm "$1"
 	if [ -e replay.log ]; then
 		sed -i "s|$(pwd -P)/||" replay.log replay.log.fill
@@ -121,7 +121,7 @@ for run in "$DATA"/traces/*/IO_trace_analysis_*; do
 	tap_test "the logs of ${run#"$DATA"/traces/}, byte for byte" makes_the_recorded_logs "$run"
 done
 for_each_case test_case
-for command in $(awk '!/^#/ && !seen[$1]++ { print $1 }' "$DATA/options"); do
+for command in record check logs report slow top plot export anonymize; do
 	tap_test "$command takes every option" takes_every_option "$command"
 done
 tap_test "the comparison lets additions pass, and nothing else" only_additions_pass

@@ -109,9 +109,9 @@ static void dispatch(unsigned long ip, unsigned long parent, struct ftrace_ops *
 	const struct hooked_call call = HOOKED_CALL_FROM_FTRACE(fregs, parent);
 	unsigned long line = ip / ENTRY_BYTES;
 
-	/* Pairs with share_hook(). Two tables may hook one function, so the search goes on. */
+	/* Two tables may hook one function, so the search goes on after a match. */
 	for (const struct shared_hook *hook = first_shared_hook(line);
-	     smp_load_acquire(&hook->attachment); hook++)
+	     smp_load_acquire(&hook->attachment); hook++) /* Pairs with share_hook(). */
 		if (hook->line == line && ip - hook->address < ENTRY_BYTES)
 			run_handler(hook->attachment, &call);
 }

@@ -39,12 +39,13 @@ struct iotrace_hook {
 	void *probe; /* for a tracepoint, in place of the two above */
 };
 
+#define AS_LIST(...) __VA_ARGS__
 #define EACH_TYPE_1(f, type) f(type)
-#define EACH_TYPE_2(f, type, ...) f(type), EACH_TYPE_1(f, __VA_ARGS__)
-#define EACH_TYPE_3(f, type, ...) f(type), EACH_TYPE_2(f, __VA_ARGS__)
-#define EACH_TYPE_4(f, type, ...) f(type), EACH_TYPE_3(f, __VA_ARGS__)
-#define EACH_TYPE_5(f, type, ...) f(type), EACH_TYPE_4(f, __VA_ARGS__)
-#define EACH_TYPE_6(f, type, ...) f(type), EACH_TYPE_5(f, __VA_ARGS__)
+#define EACH_TYPE_2(f, type, ...) AS_LIST(f(type), EACH_TYPE_1(f, __VA_ARGS__))
+#define EACH_TYPE_3(f, type, ...) AS_LIST(f(type), EACH_TYPE_2(f, __VA_ARGS__))
+#define EACH_TYPE_4(f, type, ...) AS_LIST(f(type), EACH_TYPE_3(f, __VA_ARGS__))
+#define EACH_TYPE_5(f, type, ...) AS_LIST(f(type), EACH_TYPE_4(f, __VA_ARGS__))
+#define EACH_TYPE_6(f, type, ...) AS_LIST(f(type), EACH_TYPE_5(f, __VA_ARGS__))
 #define EACH_TYPE(f, ...) CONCATENATE(EACH_TYPE_, COUNT_ARGS(__VA_ARGS__))(f, __VA_ARGS__)
 #define VALUE_OF_TYPE(type) (*(typeof(type) *)8)
 #define VALUES_OF_TYPES(...) EACH_TYPE(VALUE_OF_TYPE, __VA_ARGS__)

@@ -34,10 +34,10 @@ changed_parameter_is_refused()
 	local offset
 
 	load unchecked_hooks=1
-	cat $BTF >"$TMP/btf"
+	cat "$BTF" >"$TMP/btf"
 	offset=$(tr '\0' '\n' <"$TMP/btf" | grep -abxm 1 iomap_iter)
 	printf X | dd of="$TMP/btf" bs=1 seek="${offset%:*}" conv=notrunc status=none
-	mount --bind "$TMP/btf" $BTF
+	mount --bind "$TMP/btf" "$BTF"
 	assert_recording 3 "$IOTRACE_READER" -l block
 	assert_match 'cannot hook iomap_dio_submit_bio: its parameters' "$TMP/stderr"
 	assert_equal 1 "$(grep -c 'cannot hook' "$TMP/stderr")"
@@ -47,13 +47,13 @@ changed_parameter_is_refused()
 no_btf_needs_a_known_series()
 {
 	load
-	mount --bind /dev/null $BTF
+	mount --bind /dev/null "$BTF"
 	assert_recording 3 setarch --uname-2.6 "$IOTRACE_READER" -l cache --attach kprobe
 	assert_match 'cannot hook read_pages: there is no BTF.*unchecked_hooks' "$TMP/stderr"
 	assert_no_match 'cannot hook filemap_read:' "$TMP/stderr"
-	echo 1 >$PARAMETERS/unchecked_hooks
+	echo 1 >"$PARAMETERS"/unchecked_hooks
 	assert_recording 0 setarch --uname-2.6 "$IOTRACE_READER" -l cache --attach kprobe
-	echo 0 >$PARAMETERS/unchecked_hooks
+	echo 0 >"$PARAMETERS"/unchecked_hooks
 	assert_recording 0 "$IOTRACE_READER" -l cache --attach kprobe
 }
 
@@ -65,7 +65,7 @@ bypassed_hook_is_noticed()
 	assert_equal 1 "$(grep -c bypassed "$TMP/stderr")"
 	assert_failed rw_verify_area "some calls bypass it"
 
-	echo vfs_open >$PARAMETERS/bypass_hook
+	echo vfs_open >"$PARAMETERS"/bypass_hook
 	assert_recording 3 "$IOTRACE_READER" -l vfs --probes classic --attach kprobe
 	assert_match 'vfs_open is bypassed by open,' "$TMP/stderr"
 	assert_equal 1 "$(grep -c bypassed "$TMP/stderr")"

@@ -96,6 +96,7 @@ export -f work beside_a_backup
 sqlite3 :memory: "CREATE TABLE t (a)"
 start_threads
 record all -a -- bash -c "work $!; beside_a_backup"
+record chmods -a -- bash -c 'chmod 600 small/{1..300} small/{1..300}; sync'
 record filtered --cgroup /db -d /dev/slow -a -- bash -c beside_a_backup
 record no-results --no-results -- dd if=big of=/dev/null bs=64M count=1 status=none
 for run in single batched; do

@@ -61,6 +61,13 @@ small_files_are_rounded_up()
 		(.evidence | test("Rounding up .* 300 small files")) and (.next_step | test("sync") | not)'
 }
 
+the_journal_has_a_cause_that_wrote_no_data()
+{
+	report "$DIR/chmods"
+	holds '.findings[] | select(.id == "journal_traffic") | .comm == "chmod" and
+		(.evidence | test("made 600 of"))'
+}
+
 # The backup has made the disk slow.
 SLOW='(.devices[] | select(.name == "slow")) as $disk |
 	$disk.requests.read.n == 120 and $disk.origins.selected_bytes == 20 * 4096 and
@@ -122,6 +129,7 @@ for kernel in $KERNELS; do
 	for test in a_process_is_all_its_threads a_file_has_its_last_name \
 		a_clone_writes_no_page_and_a_copy_does stores_to_a_mapping_are_no_reads \
 		bytes_asked_for_are_not_shown_as_moved small_files_are_rounded_up \
+		the_journal_has_a_cause_that_wrote_no_data \
 		a_filter_leaves_the_facts_of_a_device a_filtered_recording_does_too_and_says_so \
 		time_is_split_by_reason diff_sees_batching; do
 		tap_test "$kernel: ${test//_/ }" $test

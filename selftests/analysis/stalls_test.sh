@@ -150,6 +150,13 @@ first_finding()
 	done
 }
 
+# The disk is overloaded at other times in the recording.
+a_bystander_is_not_warned_of_the_disk()
+{
+	report "$RUN" -p "$(jq .victim "$WORK/metadata.stall")"
+	holds '[.findings[] | select(.id == "request_wait").severity] | unique == ["note"]'
+}
+
 # finds STALL ID CAUSE
 finds()
 {
@@ -243,6 +250,7 @@ test_recording()
 	for test in latencies_agree_with_the_programs_clock running_and_ready_agree_with_schedstat \
 		waits_for_io_agree_with_delay_accounting four_ways_to_sync_have_their_reasons \
 		a_call_that_never_returns_shows_what_it_is_stuck_on asynchronous_calls_have_reasons \
+		a_bystander_is_not_warned_of_the_disk \
 		little_is_unnamed anonymizing_keeps_the_reasons_and_hides_the_cgroup; do
 		tap_test "$LABEL: ${test//_/ }" $test
 	done

@@ -34,9 +34,17 @@ static void attribute(const struct inquiry *inquiry, struct finding *finding, co
 static void attribute_waits(const struct inquiry *inquiry, struct finding *finding,
 			    enum wait_reason reason, const char *next_step)
 {
+	const struct summary *summary = inquiry->summary;
+
 	attribute(inquiry, finding, next_step);
-	finding->ns = waiting_for_disk(&inquiry->summary->waiting, inquiry->disk->device.dev,
-				       reason);
+	finding->ns = waiting_for_disk(&summary->waiting, inquiry->disk->device.dev, reason);
+	/* A disk's figures count everyone's I/O, and the user asked about only some. */
+	if (summary_has_waits(summary) && selection_names_processes(summary->selection) &&
+	    finding->ns < WAIT_TOTAL_MIN) {
+		finding->severity = SEVERITY_NOTE;
+		finding_evidence(finding, " The chosen processes waited only %s for it.",
+				 format_duration(finding->ns).text);
+	}
 }
 
 static struct quantity mean_of(const struct disk *disk, enum phase phase)

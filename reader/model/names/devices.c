@@ -28,7 +28,7 @@ static void match_device(struct names *names, struct known_device *known)
 		known->passes |= PASSES_RECORDING;
 }
 
-static struct known_device *find_or_add_device(struct names *names, uint32_t dev)
+struct known_device *device_find_or_add(struct names *names, uint32_t dev)
 {
 	struct known_device *known = map_get(&names->devices, dev);
 
@@ -48,13 +48,6 @@ static struct known_device *find_or_add_device(struct names *names, uint32_t dev
 		return known;
 	free(known);
 	return NULL;
-}
-
-struct known_device *device_of(struct names *names, uint32_t dev)
-{
-	if (unlikely(!names->latest_device || names->latest_device->device.dev != dev))
-		names->latest_device = find_or_add_device(names, dev);
-	return names->latest_device;
 }
 
 /* A device that had no request is not worth telling apart from the next. */

@@ -131,8 +131,15 @@ struct inode *inode_find_or_add(struct names *names, const struct file_key *key)
 void files_rename(struct known_file *file, struct known_file *name, bool moved);
 struct file_key extent_key(const struct iotrace_record *record);
 
+struct known_device *device_find_or_add(struct names *names, uint32_t dev);
+
 /* Never NULL, unless memory ran out. */
-struct known_device *device_of(struct names *names, uint32_t dev);
+static inline struct known_device *device_of(struct names *names, uint32_t dev)
+{
+	if (unlikely(!names->latest_device || names->latest_device->device.dev != dev))
+		names->latest_device = device_find_or_add(names, dev);
+	return names->latest_device;
+}
 
 static inline struct known_file *file_in_slot(const struct cpu_state *cpu, uint32_t slot)
 {

@@ -32,8 +32,7 @@ static __always_inline bool cps_clock_estimate(const struct cps_clock *clock, u6
 static inline u64 cps_clock_read(struct cps_clock *clock)
 {
 	u64 cycles = rdtsc(), ns = ktime_get_mono_fast_ns(), passed = ns - clock->base_ns;
-	u64 predicted = (__uint128_t)(cycles - clock->base_cycles) * clock->ns_per_cycle >>
-			32;
+	u64 predicted = (__uint128_t)(cycles - clock->base_cycles) * clock->ns_per_cycle >> 32;
 	/* The two are not read at one instant, and NTP may slew the clock by 0.05%. */
 	u64 tolerance = 100 + min_t(u64, passed / 1024, NSEC_PER_USEC);
 

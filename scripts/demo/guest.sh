@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# The demo's guest: make an ext4 file system, and record work.sh on it.
+# The demo's guest: make an ext4 file system, and record work.sh on it. Then plant a stall.
 set -euo pipefail
 
 module=$1 reader=$2
@@ -20,4 +20,6 @@ PS4='guest# '
 set -x
 insmod "$module"
 "$reader" -o result/ -d /mnt -- scripts/demo/work.sh /mnt
+umount /mnt
+scripts/demo/neighbour.sh "$reader" result/neighbour
 rmmod iotrace

@@ -34,6 +34,22 @@ show_findings()
 	heading "The whole report is $run/report.txt, and with charts $run/report.html"
 }
 
+# show COMMAND...: of the reader.
+show()
+{
+	heading "iotrace-reader $*"
+	"$reader" "$@"
+}
+
+show_neighbour()
+{
+	heading "Now a victim and a culprit: sqlite3 beside a backup, on a slow disk"
+	show report result/neighbour/before --brief
+	show slow result/neighbour/before -n 1 --op fsync
+	heading "The cure: an io.max for the backup's cgroup"
+	show diff result/neighbour/before result/neighbour/after --by program
+}
+
 [ $# -eq 3 ] || usage "KERNEL MODULE READER"
 kernel=$1 module=$2 reader=$3
 cd "$ROOT"
@@ -49,3 +65,4 @@ show_log "$run"/vfs/log/*.log ' (shop\.db|photo[0-9]*|random\.dat) '
 show_log "$run"/block/log/*.log .
 show_log "$run"/cache/log/*.log MISS
 show_findings
+show_neighbour

@@ -110,6 +110,38 @@ static void on_uring_overflow(const struct hooked_call *hooked)
 	if (request)
 		end_uring_request(request, request->cqe.res);
 }
+
+/*
+ * In older kernels the function above is small, and the compiler inlines it into these two. So they
+ * end a request early if its ring may have no room. The reader ignores a second ending.
+ */
+#ifdef HAVE_URING_LOCKED_FREE_LIST
+static void end_if_ring_is_crowded(const struct io_kiocb *request, unsigned int ahead)
+{
+	const struct io_ring_ctx *ring = request->ctx;
+	unsigned int used = READ_ONCE(ring->cached_cq_tail) - READ_ONCE(ring->rings->cq.head);
+
+	/* The lock is not held yet, so leave half the ring to other CPUs. */
+	if (!(request->flags & REQ_F_CQE_SKIP) &&
+	    (READ_ONCE(ring->check_cq) || used + ahead >= ring->cq_entries / 2))
+		end_uring_request(request, request->cqe.res);
+}
+
+static void on_uring_post(const struct hooked_call *hooked)
+{
+	end_if_ring_is_crowded(hook_pointer(hooked, 0), 0);
+}
+
+/* The caller's uring_lock protects the list. */
+static void on_uring_flush(const struct hooked_call *hooked)
+{
+	const struct io_ring_ctx *ring = hook_pointer(hooked, 0);
+	const struct io_wq_work_node *node = ring->submit_state.compl_reqs.first;
+
+	for (unsigned int ahead = 0; node; node = node->next, ahead++)
+		end_if_ring_is_crowded(container_of(node, struct io_kiocb, comp_list), ahead);
+}
+#endif
 #endif
 
 #ifdef CONFIG_AIO
@@ -189,6 +221,12 @@ const struct iotrace_hook iotrace_async_hooks[] = {
 	TRACEPOINT_HOOK(io_uring_complete, on_uring_complete, IOTRACE_LAYER_VFS, HELPER),
 	PRIVATE_HOOK(URING_OVERFLOW_FUNCTION, (URING_OVERFLOW_PARAMETERS), on_uring_overflow,
 		     IOTRACE_LAYER_VFS, HELPER),
+#ifdef HAVE_URING_LOCKED_FREE_LIST
+	PRIVATE_HOOK(io_req_complete_post, (struct io_kiocb *), on_uring_post, IOTRACE_LAYER_VFS,
+		     HELPER | HOOK_OPTIONAL),
+	PRIVATE_HOOK(__io_submit_flush_completions, (struct io_ring_ctx *), on_uring_flush,
+		     IOTRACE_LAYER_VFS, HELPER | HOOK_OPTIONAL),
+#endif
 #endif
 #ifdef CONFIG_AIO
 	PRIVATE_HOOK(aio_complete_rw, (struct kiocb *, long), on_aio_complete_rw, IOTRACE_LAYER_VFS,

@@ -33,6 +33,7 @@ RMAP_PMD linux/rmap.h (void)folio_add_file_rmap_pmd
 RW_PAGE linux/blkdev.h (void)bdev_read_page
 SIMPLE_DIRECT_READ linux/iomap.h (void)__iomap_dio_read_simple
 URING_TRACES_CQE trace/events/io_uring.h trace_io_uring_complete(NULL, NULL, NULL)
+URING_LOCKED_FREE_LIST linux/io_uring_types.h (void)((struct io_ring_ctx *)8)->locked_free_list
 URING_BIG_CQE linux/io_uring_types.h (void)sizeof(struct io_big_cqe)
 VECTOR_OFFSET linux/bvec.h (void)((struct bvec_iter *)8)->bi_offset
 RECLAIM_TRACES_CGROUP trace/events/vmscan.h trace_mm_vmscan_direct_reclaim_end(0, NULL)

@@ -116,6 +116,8 @@ static const struct proof {
 	{ "namespace_unlock", SIGN_NONE, ANY_VIA, OPTIONAL },
 	{ "security_inode_free", SIGN_NONE, ANY_VIA, OPTIONAL },
 	{ "io_req_cqe_overflow", SIGN_NONE, ANY_VIA, OPTIONAL },
+	{ "io_req_complete_post", SIGN_NONE, ANY_VIA, OPTIONAL },
+	{ "__io_submit_flush_completions", SIGN_NONE, ANY_VIA, OPTIONAL },
 	{ "io_alloc_ocqe", SIGN_NONE, ANY_VIA, OPTIONAL },
 	{ "aio_fsync_work", SIGN_NONE, ANY_VIA, OPTIONAL },
 	{ "readahead_expand", SIGN_NONE, ANY_VIA, OPTIONAL },

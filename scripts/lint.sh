@@ -11,9 +11,9 @@ readonly OUT=$BUILD/lint
 readonly SPARSE_KERNEL=6.12
 
 # Advice that is about patches, or about functions that only the kernel has. A table that is
-# expanded twice also uses only some of its columns each time.
+# expanded twice also uses only some of its columns each time, and may expand to statements.
 CHECKPATCH_IGNORED=FILE_PATH_CHANGES,LINUX_VERSION_CODE,CONSTANT_COMPARISON,SPLIT_STRING
-readonly CHECKPATCH_IGNORED+=,MACRO_ARG_UNUSED
+readonly CHECKPATCH_IGNORED+=,MACRO_ARG_UNUSED,TRAILING_SEMICOLON
 readonly CHECKPATCH_IGNORED_IN_USER_SPACE=(
 	ARRAY_SIZE AVOID_EXTERNS CONST_STRUCT ENOSYS NAKED_SSCANF PREFER_DEFINED_ATTRIBUTE_MACRO
 	PREFER_FALLTHROUGH SSCANF_TO_KSTRTO STRCPY STRLCPY STRNCPY VOLATILE

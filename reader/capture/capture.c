@@ -23,7 +23,7 @@
 	". To risk a crash and hook it anyway, write 1 to /sys/module/iotrace/parameters/unchecked_hooks"
 #define OTHER_DESCRIPTORS 256
 
-static void allow_a_descriptor_for_each_cpu(void)
+static void allow_descriptors(void)
 {
 	rlim_t needed = host_cpu_limit() + OTHER_DESCRIPTORS;
 	struct rlimit files;
@@ -54,8 +54,7 @@ int capture_open(struct capture *capture, const struct capture_options *options)
 		return error;
 	if (disabled)
 		return fail(EPERM, "no hook would fire: %s", disabled);
-	allow_a_descriptor_for_each_cpu()
-		;
+	allow_descriptors();
 	return prototypes_judge(capture->control);
 }
 

@@ -15,7 +15,7 @@
 
 #define BUFFER_SIZE 32768
 
-_Static_assert(IOTRACE_HOOKS_MAX *(NLA_HDRLEN + sizeof(struct iotrace_hook_state)) <
+_Static_assert((NLA_HDRLEN + sizeof(struct iotrace_hook_state)) * IOTRACE_HOOKS_MAX <
 		       BUFFER_SIZE - 512,
 	       "the reply to a start must fit");
 

@@ -18,8 +18,9 @@
 
 bool warn_unless_whole(const struct model_totals *totals, const struct trace_info *info, bool quiet)
 {
+	static const uint64_t none[IOTRACE_COUNTERS];
 	const uint64_t *lost = totals->lost;
-	bool counted = memcmp(lost, (uint64_t[IOTRACE_COUNTERS]){ 0 }, sizeof(totals->lost));
+	bool counted = memcmp(lost, none, sizeof(none));
 
 	if (totals->gaps && !counted && !quiet)
 		warning("the trace is not whole: it has a gap, and what was lost there is not known");

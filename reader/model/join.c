@@ -98,6 +98,7 @@ void join_on_lost(struct join *join, struct cpu_state *cpu, const struct iotrace
 {
 	struct gap gap = { .cpu = cpu->number,
 			   .first_ns = cpu->gap_start_ns ?: join->info.start_ns };
+	bool counted = false;
 
 	/* With no GAP, a kprobe missed them at some unknown time. */
 	if (cpu->gap_start_ns) {
@@ -112,11 +113,11 @@ void join_on_lost(struct join *join, struct cpu_state *cpu, const struct iotrace
 	for (int counter = 0; counter < IOTRACE_COUNTERS; counter++) {
 		gap.lost[counter] = record->lost.count[counter];
 		join->totals.lost[counter] += gap.lost[counter];
+		counted |= !!gap.lost[counter];
 		if (counter < IOTRACE_COUNT_RESULTS)
 			cpu->tally.lost += gap.lost[counter];
 	}
-	join->uncounted_gaps += !memcmp(gap.lost, (uint64_t[IOTRACE_COUNTERS]){ 0 },
-					sizeof(gap.lost));
+	join->uncounted_gaps += !counted;
 	NOTIFY(join, gap, &gap);
 }
 

@@ -24,7 +24,10 @@ int operation_type_by_name(const char *name, size_t length)
 	}
 
 const struct record_type record_types[UINT8_MAX + 1] = {
-#define RECORD(type, part, handler, ...) [IOTRACE_##type] = { __VA_ARGS__ },
+/* clang-format off */
+#define RECORD(type, part, handler, ...) \
+	[IOTRACE_##type] = { __VA_ARGS__ },
+/* clang-format on */
 #include "trace/records.def"
 };
 

@@ -235,7 +235,9 @@ TEST(bad_rules_are_refused)
 					   "error,latency=1s" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
-		EXPECT_EQ(-EINVAL, option_trigger(&options.rules, bad[i])) TH_LOG("%s", bad[i]);
+		int error = option_trigger(&options.rules, bad[i]);
+
+		EXPECT_EQ(-EINVAL, error) TH_LOG("%s", bad[i]);
 	}
 	ASSERT_EQ(0, option_trigger(&options.rules, "error=eio,op=READ,op=fsync,path=/a,b"));
 	EXPECT_EQ(EIO, options.rules.list[0].error);

@@ -335,7 +335,8 @@ TEST(a_refault_names_the_cgroup_that_is_at_its_limit)
 	script_end();
 	EXPECT_STREQ("refault 2 under 4096 of /shop/db\nrefault 2 under 4096 of /shop\n"
 		     "refault 2 under 4096 of /\nrefault 2 under 4096 of /\n"
-		     "refault 3 under 0 of \n",
+		     "refault 3 under 0 of "
+		     "\n",
 		     stalls);
 }
 

@@ -99,11 +99,11 @@ static int print_reason(FILE *out, const struct slow_reason *reason, uint64_t la
 		if (shown == CULPRITS_SHOWN || by->ns < latency_ns / SHOWN_SHARE) {
 			more++;
 			more_ns += by->ns;
-		} else if (print_culprit(out, by, reason->reason)) {
-			return -ENOMEM;
-		} else {
-			shown++;
+			continue;
 		}
+		if (print_culprit(out, by, reason->reason))
+			return -ENOMEM;
+		shown++;
 	}
 	if (more_ns && more_ns >= latency_ns / SHOWN_SHARE)
 		fprintf(out, TWIG "%15s  %9s %s %zu more\n", "", format_duration(more_ns).text,

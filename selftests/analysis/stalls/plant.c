@@ -30,14 +30,15 @@ struct counters {
 	uint64_t running_ns, ready_ns, io_delay_ns;
 };
 
-static struct shared {
+struct shared {
 	_Atomic unsigned int ready;
 	_Atomic bool victim_is_done;
 	struct counters before, after; /* the victim's */
 	unsigned int time_count;
 	uint64_t times_ns[TIMES_MAX];
-} * shared;
+};
 
+static struct shared *shared;
 char *buffer;
 
 long checked(long result, const char *what)

@@ -20,7 +20,8 @@ struct stall {
 	void (*prepare)(void); /* before the recording, which starts with cold caches */
 	void (*culprit)(void);
 	unsigned int culprits; /* how many, if not one */
-	void (*before)(void), (*after)(void); /* change a setting, and put it back */
+	void (*before)(void); /* changes a setting */
+	void (*after)(void); /* puts it back */
 };
 
 extern const struct stall stalls[];

@@ -48,6 +48,8 @@ watch_percpu()
 		echo global >$PERCPU/trace_clock
 		echo nohash-ptr >$PERCPU/trace_options
 		echo nocontext-info >$PERCPU/trace_options
+		# Otherwise tracefs hooks sched_switch, and keeps a list that our unhooking allocates.
+		echo norecord-cmd >$PERCPU/trace_options
 		echo 'call_site >= 0xffffffffc0000000' >$PERCPU/events/percpu/percpu_alloc_percpu/filter
 		echo 1 | tee $PERCPU/events/percpu/percpu_{alloc,free}_percpu/enable >/dev/null
 	fi

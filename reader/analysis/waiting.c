@@ -218,9 +218,14 @@ int waiting_add_request(struct waiting *waiting, const struct request *request)
 {
 	for (unsigned int i = 0; i < request->all_part_count; i++) {
 		const struct request_part *part = &request->parts[i];
+		const struct task *owner = part->origin;
 		struct program *program = NULL;
 
-		if (part->origin && find_program(waiting, part->origin, &program))
+		/* Pages may have been dirtied before the trace, or outside its filters. */
+		if (!owner && part->class == CLASS_WRITEBACK && part->submitter &&
+		    !part->submitter->kernel_thread)
+			owner = part->submitter;
+		if (owner && find_program(waiting, owner, &program))
 			return -ENOMEM;
 		if (!program)
 			continue;

@@ -20,7 +20,7 @@ record()
 little_is_unnamed()
 {
 	report "$DIR/$1" "${@:2}"
-	holds '.overall.reasons | add > 500e6 and (.other // 0) + (.unknown // 0) < 0.02 * add'
+	holds '.reasons | map_values(.ns) | add > 500e6 and (.other // 0) + (.unknown // 0) < 0.02 * add'
 }
 
 the_backup_comes_first()

@@ -7,6 +7,7 @@
 	 REASON_BIT(REASON_WRITEBACK))
 /* A program that moved less than this for each change loaded the journal, and not the disk. */
 #define BYTES_PER_CHANGE 4096
+#define BULK_FACTOR 4
 #define CPU_STARVED_MIN (250 * NSEC_PER_MSEC)
 #define CPU_STARVED_SHARE 0.6
 #define SERVER_MIN (250 * NSEC_PER_MSEC)
@@ -16,12 +17,22 @@ static bool fills_journal(const struct program *program)
 	return program->disk_bytes < program->changes * BYTES_PER_CHANGE;
 }
 
-/* Two programs that contend both wait. The victim is the one that loses the larger share. */
+/*
+ * Two programs that contend both wait. One that keeps a deep queue loses much time to the other, and
+ * is still the cause. So the victim is the one that moves far less, or else loses the larger share.
+ */
 static bool is_the_loser(const struct program *victim, const struct debt *debt,
 			 unsigned int reasons)
 {
-	return share_of(debt->ns, victim->call_ns) >=
-	       share_of(debt_to(debt->culprit, victim, reasons).ns, debt->culprit->call_ns);
+	const struct program *other = debt->culprit;
+	uint64_t others_ns = debt_to(other, victim, reasons).ns;
+
+	if (other->disk_bytes > BULK_FACTOR * victim->disk_bytes)
+		return true;
+	if (victim->disk_bytes > BULK_FACTOR * other->disk_bytes &&
+	    others_ns * BULK_FACTOR >= debt->ns)
+		return false;
+	return share_of(debt->ns, victim->call_ns) >= share_of(others_ns, other->call_ns);
 }
 
 static struct debt debt_to_neighbour(const struct inquiry *inquiry)

@@ -51,14 +51,14 @@ umount /mnt/slow
 mount /dev/slow /mnt/slow
 record git -- git -C /mnt/slow/checkout status
 
-pgbench=("$bin/pgbench" -n -N -M prepared -c 2 -t 30 -h /tmp -U bench postgres)
+pgbench=("$bin/pgbench" -n -N -M prepared -c 2 -t 150 -h /tmp -U bench postgres)
 (in_cgroup database "${as_user[@]}" "$bin/pg_ctl" -sD /mnt/slow/db -o '-k /tmp' -l /tmp/log start)
 "${pgbench[@]}" -t 2 >/dev/null
 record postgres -a -- "${pgbench[@]}"
 beside postgres_harmless neighbour 'cat /mnt/slow/checkout/1/aa >/dev/null; sleep 0.2' -a
 backup='dd if=/dev/zero of=/mnt/slow/backup bs=1M count=16 conv=fsync,notrunc status=none'
 beside postgres_backup backup "$backup" -a
-beside postgres_backup_filtered backup "$backup" --cgroup /database
+beside postgres_backup_filtered backup "$backup" -a --cgroup /database
 "${as_user[@]}" "$bin/pg_ctl" -sD /mnt/slow/db stop -m immediate
 
 db_bench --version >/dev/null

@@ -174,19 +174,25 @@ void find_write_amplification(const struct inquiry *inquiry)
 	const struct amplification *amplification = &summary->amplification;
 	uint64_t asked = amplification->program_bytes[DIRECTION_WRITE];
 	uint64_t written = amplification->disk_bytes[DIRECTION_WRITE];
+	uint64_t journal = amplification->classes[CLASS_JOURNAL].bytes[DIRECTION_WRITE];
+	uint64_t metadata = amplification->classes[CLASS_METADATA].bytes[DIRECTION_WRITE];
+	bool data_only = bytes_left_out(summary) > written;
 	struct finding *finding;
 
+	if (data_only)
+		written -= MIN(written, journal + metadata);
 	if (!summary_is_joined(summary) || (summary->info.options & IOTRACE_OPTION_NO_RESULTS) ||
-	    !asked || written < AMPLIFIED_BYTES_MIN || written < AMPLIFICATION * asked ||
-	    bytes_left_out(summary) > written)
+	    !asked || written < AMPLIFIED_BYTES_MIN || written < AMPLIFICATION * asked)
 		return;
 	finding = finding_add(inquiry, "The disks wrote %.1f times what programs did",
 			      share_of(written, asked));
-	finding_evidence(
-		finding, "Writes of %s became %s, of which %s was journal and %s metadata.",
-		format_size(asked).text, format_size(written).text,
-		format_size(amplification->classes[CLASS_JOURNAL].bytes[DIRECTION_WRITE]).text,
-		format_size(amplification->classes[CLASS_METADATA].bytes[DIRECTION_WRITE]).text);
+	finding_evidence(finding, "Writes of %s became %s, ", format_size(asked).text,
+			 format_size(written).text);
+	if (data_only)
+		finding_evidence(finding, "besides journal and metadata, which others share.");
+	else
+		finding_evidence(finding, "of which %s was journal and %s metadata.",
+				 format_size(journal).text, format_size(metadata).text);
 	finding_blame(finding, worst(summary, GROUP_PROCESS, excess_written));
 	if (blame_small_files(summary, finding)) {
 		finding->next_step =

@@ -142,6 +142,7 @@ enum iotrace_carried {
 	IOTRACE_CARRIED_FETCHED, /* pages that have not been used */
 	IOTRACE_CARRIED_PIECE, /* bytes of the next CARRY_BIO or claim */
 	IOTRACE_CARRIED_CLAIM, /* bytes of a loop device's image, which hold the pieces before it */
+	IOTRACE_CARRIED_FREEZE, /* no range: the origin was the last to freeze .dev */
 };
 
 /* .flags of a carried piece */

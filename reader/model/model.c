@@ -24,6 +24,7 @@ int model_new(struct model **result, const struct trace_info *info,
 	blocks_init(&model->blocks, &model->calls);
 	waits_init(&model->waits, &model->blocks);
 	model->carry.blocks = &model->blocks;
+	model->carry.waits = &model->waits;
 	*result = model;
 	NOTIFY(&model->join, begin, &model->join.info);
 	return model->join.error;
@@ -93,7 +94,7 @@ void model_free(struct model *model)
 
 int model_carry(struct model *model, uint64_t time, const struct record_sink *sink)
 {
-	return carry_send(&model->blocks, time, sink) ?: model->join.error;
+	return carry_send(&model->carry, time, sink) ?: model->join.error;
 }
 
 int model_visit_running(const struct model *model,

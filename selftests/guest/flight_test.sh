@@ -4,7 +4,7 @@
 # The flight recorder, and SIGUSR1 without it. One recording goes through each trigger in turn.
 . selftests/tap.sh
 
-RUNS=$TMP/small/runs LOG=$TMP/log
+RUNS=$TMP/small/runs LOG=$TMP/log FLUSHER=/proc/sys/vm/dirty_writeback_centisecs
 
 # await PATTERN [COUNT]: until the recorder has printed it that often.
 await()
@@ -50,6 +50,8 @@ nothing_is_written_until_a_signal_which_has_older_origins()
 a_call_that_hangs_is_saved_with_its_reason_while_it_hangs()
 {
 	fsfreeze --freeze /mnt
+	# The run must know who froze it before the window.
+	sleep 4
 	mkdir /mnt/stuck &
 	await '^Saved .*: MKDIR of /mnt/stuck by mkdir .* had not returned after' ||
 		{ fsfreeze --unfreeze /mnt; false; }
@@ -75,7 +77,7 @@ a_full_disk_loses_one_run()
 
 the_end_counts_what_was_lost()
 {
-	assert_equal 3 "$status"
+	assert_equal 3 "$ending"
 	assert_match ' 4 triggers, of which 0 are in no run. Saved 3 runs, and lost 1' "$LOG"
 }
 
@@ -102,6 +104,9 @@ bad_options_are_refused()
 	[ ! -e "$TMP/none" ]
 }
 
+# A flusher that woke could write the pages before the window: a quiet disk has no dirty allowance.
+period=$(cat $FLUSHER)
+echo 0 >$FLUSHER
 insmod "$IOTRACE_KO"
 mkfs.ext4 -qF -E lazy_itable_init=0 /dev/vda 64M
 mount /dev/vda /mnt
@@ -115,9 +120,10 @@ tap_test "a call that hangs is saved, with its reason, while it hangs" \
 	a_call_that_hangs_is_saved_with_its_reason_while_it_hangs
 tap_test "a full disk loses one run, and the next trigger saves another" a_full_disk_loses_one_run
 kill "$recorder"
-wait "$recorder" && status=0 || status=$?
+wait "$recorder" && ending=0 || ending=$?
 tap_test "the end counts triggers and lost runs" the_end_counts_what_was_lost
 tap_test "without --last, SIGUSR1 begins a new run" without_last_the_signal_splits
 tap_test "bad options are refused before anything is made" bad_options_are_refused
 umount /mnt "$TMP/small"
+echo "$period" >$FLUSHER
 tap_done

@@ -12,13 +12,14 @@
 /* What the latest CARRY records said, for those that follow. */
 struct carry {
 	struct blocks *blocks;
+	struct waits *waits;
 	struct known_task *tasks[IOTRACE_CARRY_ROLES];
 	struct known_file *file;
 	struct pieces pieces;
 };
 
 /* Sends the join's state to @sink, dated @time. The sink must have had the names that are in use. */
-int carry_send(struct blocks *blocks, uint64_t time, const struct record_sink *sink);
+int carry_send(const struct carry *carry, uint64_t time, const struct record_sink *sink);
 void carry_free(struct carry *carry);
 
 #endif

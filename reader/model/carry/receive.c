@@ -6,6 +6,7 @@
 #include "model/block/loops.h"
 #include "model/block/uppers.h"
 #include "model/calls/memory.h"
+#include "model/waits/state.h"
 
 void carry_on_task(struct carry *carry, struct cpu_state *cpu, const struct iotrace_record *record)
 {
@@ -86,6 +87,8 @@ void carry_on_range(struct carry *carry, struct cpu_state *cpu, const struct iot
 	pages.end = pages.first + MIN(record->carried.length, page_max - pages.first);
 	if (record->kind == IOTRACE_CARRIED_PIECE)
 		add_piece(carry, record);
+	else if (record->kind == IOTRACE_CARRIED_FREEZE)
+		waits_note_freezer(carry->waits, record->carried.dev, cause.task);
 	else if (inode && record->kind == IOTRACE_CARRIED_CLAIM)
 		add_claim(carry, cpu, &inode->file.key, record);
 	else if (inode && cause.task)

@@ -6,6 +6,7 @@
 #include "model/block/loops.h"
 #include "model/block/uppers.h"
 #include "model/calls/memory.h"
+#include "model/waits/state.h"
 
 struct sender {
 	const struct record_sink *sink;
@@ -213,6 +214,19 @@ static void send_operations(struct sender *sender, const struct calls *calls)
 	}
 }
 
+static void send_freezers(struct sender *sender, const struct waits *waits)
+{
+	const struct freezer *freezer;
+	size_t cursor = 0;
+
+	while ((freezer = map_next(&waits->freezers, &cursor))) {
+		send_task(sender, IOTRACE_CARRY_ORIGIN, freezer->task);
+		send(sender, (struct iotrace_record){ .type = IOTRACE_CARRY_RANGE,
+						      .kind = IOTRACE_CARRIED_FREEZE,
+						      .carried.dev = freezer->dev });
+	}
+}
+
 /* These come last, since they belong to the next record of their CPU. */
 static void send_what_was_sent_ahead(struct sender *sender, const struct cpu_state *cpu)
 {
@@ -228,8 +242,9 @@ static void send_what_was_sent_ahead(struct sender *sender, const struct cpu_sta
 						      .bios = { bios[i] } });
 }
 
-int carry_send(struct blocks *blocks, uint64_t time, const struct record_sink *sink)
+int carry_send(const struct carry *carry, uint64_t time, const struct record_sink *sink)
 {
+	struct blocks *blocks = carry->blocks;
 	struct sender sender = { .sink = sink, .time = time };
 	const struct join *join = blocks->join;
 
@@ -249,6 +264,7 @@ int carry_send(struct blocks *blocks, uint64_t time, const struct record_sink *s
 		send_bio(&sender, container_of(node, struct bio, by_age));
 	claims_visit(blocks, send_claim, &sender);
 	flushes_visit(blocks, send_flush_waiters, &sender);
+	send_freezers(&sender, carry->waits);
 	for (size_t cpu = 0; cpu < join->cpu_capacity; cpu++)
 		if (join->cpus[cpu])
 			send_what_was_sent_ahead(&sender, join->cpus[cpu]);

@@ -94,6 +94,8 @@ static const struct known_task *holder_of(const struct waits *waits, const struc
 					  const struct charged *charged)
 {
 	const struct inode *data = charged->count ? charged->operations[0]->data : NULL;
+	const struct freezer *freezer = NULL;
+	size_t cursor = 0;
 
 	if (sleep->stack->reason != REASON_FROZEN)
 		return sleep->stack->marks & STACK_HAS_OWNER ?
@@ -101,8 +103,10 @@ static const struct known_task *holder_of(const struct waits *waits, const struc
 			       NULL;
 	/* An open that has yet to find its file has a path, and no device. */
 	if (data && data->file.key.dev)
-		return map_get(&waits->freezers, data->file.key.dev);
-	return waits->freezers.count == 1 ? waits->last_freezer : NULL;
+		freezer = map_get(&waits->freezers, data->file.key.dev);
+	else if (waits->freezers.count == 1)
+		freezer = map_next(&waits->freezers, &cursor);
+	return freezer ? freezer->task : NULL;
 }
 
 static void charge(struct waits *waits, const struct sleep *sleep, const struct charged *charged)

@@ -5,13 +5,18 @@
 
 #include "model/block/state.h"
 
+/* The last task to freeze a file system. */
+struct freezer {
+	uint32_t dev;
+	struct known_task *task;
+};
+
 struct waits {
 	struct join *join;
 	struct calls *calls;
 	struct map stacks; /* struct known_stack, by number */
 	struct map syscalls; /* names, by number */
-	struct map freezers; /* struct known_task, by the device that it froze last */
-	struct known_task *last_freezer;
+	struct map freezers; /* struct freezer, by device */
 	struct served *served; /* a ring: see served.c */
 	uint64_t served_count;
 	struct blame *blame; /* NULL if no observer wants it */
@@ -19,6 +24,7 @@ struct waits {
 };
 
 void waits_init(struct waits *waits, struct blocks *blocks);
+void waits_note_freezer(struct waits *waits, uint32_t dev, struct known_task *task);
 void waits_free(struct waits *waits);
 
 #endif

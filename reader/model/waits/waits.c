@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The names that sleeps refer to, and the other facts that the wait layer records. */
+#include <stdio.h>
 #include <string.h>
 
 #include "model/waits/blame.h"
@@ -35,18 +36,34 @@ void waits_on_syscall(struct waits *waits, struct cpu_state *cpu,
 	      strndup(record->symbol.name, sizeof(record->symbol.name)));
 }
 
+static void free_freezer(void *pointer)
+{
+	struct freezer *freezer = pointer;
+
+	if (freezer)
+		task_put(freezer->task);
+	free(freezer);
+}
+
+void waits_note_freezer(struct waits *waits, uint32_t dev, struct known_task *task)
+{
+	struct freezer *freezer = task ? join_allocate(waits->join, sizeof(*freezer)) : NULL;
+
+	if (!freezer)
+		return;
+	*freezer = (struct freezer){ dev, task_get(task) };
+	free_freezer(map_remove(&waits->freezers, dev));
+	if (!join_put(waits->join, &waits->freezers, dev, freezer))
+		free_freezer(freezer);
+}
+
 void waits_on_freeze(struct waits *waits, struct cpu_state *cpu,
 		     const struct iotrace_record *record)
 {
 	const struct thread *thread = thread_of(waits->calls, record);
 
-	if (!thread)
-		return;
-	task_put(map_remove(&waits->freezers, record->extent.dev));
-	if (join_put(waits->join, &waits->freezers, record->extent.dev, thread->task))
-		task_get(thread->task);
-	task_put(waits->last_freezer);
-	waits->last_freezer = task_get(thread->task);
+	if (thread)
+		waits_note_freezer(waits, record->extent.dev, thread->task);
 }
 
 /* Cuts the last @levels names off a cgroup's @path. */
@@ -75,9 +92,7 @@ void waits_on_refault(struct waits *waits, struct cpu_state *cpu,
 	if (!thread || !in_time_range(waits->join, waits->join->now))
 		return;
 	refault.task = &thread->task->task;
-	cgroup[0] = '\0';
-	if (refault.limit_bytes)
-		strncat(cgroup, refault.task->cgroup, sizeof(cgroup) - 1);
+	snprintf(cgroup, sizeof(cgroup), "%s", refault.limit_bytes ? refault.task->cgroup : "");
 	climb(cgroup, record->refault.levels_up);
 	if (operation)
 		operation->view.refault_pages += refault.pages;
@@ -99,17 +114,11 @@ void waits_init(struct waits *waits, struct blocks *blocks)
 	waits->calls->on_request_end = served_note;
 }
 
-static void release_task(void *task)
-{
-	task_put(task);
-}
-
 void waits_free(struct waits *waits)
 {
 	blame_free(waits);
 	served_free(waits);
 	map_free(&waits->stacks, free);
 	map_free(&waits->syscalls, free);
-	map_free(&waits->freezers, release_task);
-	task_put(waits->last_freezer);
+	map_free(&waits->freezers, free_freezer);
 }

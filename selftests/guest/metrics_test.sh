@@ -18,14 +18,22 @@ disk_bytes()
 	awk '{ printf "%d %d\n", $3 * 512, $7 * 512 }' /sys/block/vda/stat
 }
 
-# The second dd waits until the file shows the first, which takes it into a later run.
+# The second dd waits until the file shows the first, and until a new run has begun. A timed split
+# could fall inside a call, whose request would then have no origin.
 work()
 {
+	local recorder
+
+	read -r _ _ _ recorder _ </proc/$PPID/stat
 	dd if=/dev/zero of=/dev/vda bs=64k count=10 oflag=direct status=none
 	until grep -q 'direction="write"} 655360$' "$METRICS"; do
 		sleep 0.5
 	done
 	cp "$METRICS" "$METRICS.during"
+	kill -USR1 "$recorder"
+	until runs=("${METRICS%/*}"/runs/*) && [ ${#runs[@]} -gt 1 ]; do
+		sleep 0.5
+	done
 	dd if=/dev/vda of=/dev/vda bs=4k count=25 iflag=direct conv=fsync status=none
 }
 
@@ -36,7 +44,7 @@ totals_equal_the_kernels_across_splits()
 	export METRICS
 	export -f work
 	read -r read written < <(disk_bytes)
-	assert_status 0 "$IOTRACE_READER" -a -d /dev/vda --no-logs --split 1 -o "$TMP/runs" \
+	assert_status 0 "$IOTRACE_READER" -a -d /dev/vda --no-logs -o "$TMP/runs" \
 		--metrics "$METRICS" -- timeout 120 bash -c work
 	assert_equal "$(disk_bytes)" "$((read + $(sum 'device="vda",direction="read"'))) $((
 		written + $(sum 'device="vda",direction="write"')))"

@@ -250,7 +250,7 @@ static int prepare(struct recording *recording)
 	options->output.key = options->anonymize ? &recording->key : NULL;
 	if (!error && options->output.command)
 		error = child_fork(&recording->child, options->output.command, options->as_root);
-	if (recording->child.pid && !options->whole_machine) {
+	if (!error && options->output.command && !options->whole_machine) {
 		capture->pids[capture->pid_count++] = recording->child.pid;
 		capture->command = options->output.command[0];
 	}

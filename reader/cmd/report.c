@@ -144,9 +144,7 @@ static int run(const struct settings *settings, struct input *input,
 	analyses->summary = summary_create(&input->selection, settings->grouping);
 	if (!analyses->summary)
 		return STATUS_ERROR;
-	observers[count].context = analyses->summary;
-	input->prepare = fit_summary;
-	input->prepare_context = &observers[count++];
+	observers[count++].context = analyses->summary;
 	if (settings->html) {
 		analyses->timeline = timeline_create(TIMELINE_BY_DIRECTION, CHART_BINS);
 		analyses->slowest = slowest_create(&query);
@@ -156,7 +154,10 @@ static int run(const struct settings *settings, struct input *input,
 		observers[count++] = heat_observer(&analyses->heat);
 		observers[count++] = slowest_observer(analyses->slowest);
 	}
+	input->prepare = fit_summary;
+	input->prepare_context = &observers[0];
 	status = input_replay(input, line->operands, line->operand_count, observers, count);
+	input->prepare_context = NULL;
 	if (!is_done(status))
 		return status;
 	if (settings->failing_severities)

@@ -14,7 +14,7 @@ void filters_add(struct trace_info *info, enum filter_stage stage, enum filter_k
 	size_t length = strlen(text), room = FILTER_TEXT_SIZE - length;
 
 	if (snprintf(text + length, room, "%s%s", length ? "," : "", value) >= room)
-		strcpy(text + FILTER_TEXT_SIZE - sizeof("..."), "...");
+		memcpy(text + FILTER_TEXT_SIZE - sizeof("..."), "...", sizeof("..."));
 }
 
 void filters_add_words(struct trace_info *info, enum filter_stage stage, enum filter_kind kind,
@@ -86,7 +86,9 @@ struct filters_text filters_describe(const struct trace_info *info)
 		end += sprintf(end, "%s%s%s", filter.kind, filter.value ? " " : "",
 			       filter.value ?: "");
 	}
-	strcpy(end, stage ? "." : "");
+	if (stage)
+		*end++ = '.';
+	*end = '\0';
 	return out;
 }
 

@@ -112,13 +112,12 @@ enum whose {
 	OWN, /* and those of nobody */
 };
 
-static void release_all(struct blocks *blocks, struct image *image, bool writing, struct span bytes,
-			enum whose whose, const struct claim *own)
+/* The caller must keep the image alive, as its claims may all go. */
+static void release_held(struct blocks *blocks, struct range_set *set, struct span bytes,
+			 enum whose whose, const struct claim *own)
 {
-	struct range_set *set = &image->claimed[writing];
 	const struct range *range;
 
-	image->claim_count++;
 	while ((range = ranges_find(set, bytes))) {
 		struct span common = span_common(range->span, bytes);
 		struct claim *claim = claim_of(range);
@@ -127,6 +126,13 @@ static void release_all(struct blocks *blocks, struct image *image, bool writing
 		if (!claim || whose == ANYONES || (whose == OWN ? claim == own : !claim->in_flight))
 			release(blocks, set, claim, common);
 	}
+}
+
+static void release_all(struct blocks *blocks, struct image *image, bool writing, struct span bytes,
+			enum whose whose, const struct claim *own)
+{
+	image->claim_count++;
+	release_held(blocks, &image->claimed[writing], bytes, whose, own);
 	image_put(blocks, image);
 }
 
@@ -179,7 +185,7 @@ static void drop_oldest(struct blocks *blocks)
 	struct claim *claim = container_of(blocks->claims_cached.next, struct claim, by_age);
 
 	claim->in_flight = true;
-	release_all(blocks, claim->image, true, claim->bytes, OWN, claim);
+	release_held(blocks, &claim->image->claimed[true], claim->bytes, OWN, claim);
 	free_claim(blocks, claim);
 }
 

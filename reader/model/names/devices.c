@@ -72,7 +72,7 @@ static void name_device(struct known_device *known, const struct iotrace_record 
 		snprintf(device->name, sizeof(device->name), "%s#%u", known->kernel_name,
 			 device->predecessors + 1);
 	else
-		strcpy(device->name, known->kernel_name);
+		snprintf(device->name, sizeof(device->name), "%s", known->kernel_name);
 }
 
 void devices_on_device(struct names *names, struct cpu_state *cpu,

@@ -368,7 +368,7 @@ static int draw_filters(const struct plot *plot)
 		if (!*filters.text)
 			continue;
 		if (strlen(filters.text) > NOTE_BYTES_MAX)
-			strcpy(filters.text + NOTE_BYTES_MAX, "...");
+			memcpy(filters.text + NOTE_BYTES_MAX, "...", sizeof("..."));
 		if (settings->trace_count > 1) {
 			shorten(text, settings->labels[trace]);
 			stpcpy(strchr(text, '\0'), ": ");

@@ -195,9 +195,11 @@ btt_on_our_export_agrees()
 	assert_no_match . complaints
 	report own
 	agrees_with_btt export.dump
-	jq '[.devices[] | del(.name, .load)]' "$TMP/stdout" >own.json
+	jq '[.devices[] | del(.name, .load, .origins)]' "$TMP/stdout" >own.json
 	report export
-	jq '[.devices[] | del(.name, .load)]' "$TMP/stdout" | diff own.json -
+	# blktrace's format has no room for origins.
+	holds 'all(.devices[]; .origins.unknown_bytes == null)'
+	jq '[.devices[] | del(.name, .load, .origins)]' "$TMP/stdout" | diff own.json -
 }
 
 # Times aside, blkparse must print the same lines of our export as of blktrace's own capture.

@@ -24,7 +24,7 @@ work()
 {
 	local recorder
 
-	read -r _ _ _ recorder _ </proc/$PPID/stat
+	read -r _ _ _ recorder _ <"/proc/$PPID/stat"
 	dd if=/dev/zero of=/dev/vda bs=64k count=10 oflag=direct status=none
 	until grep -q 'direction="write"} 655360$' "$METRICS"; do
 		sleep 0.5

@@ -173,7 +173,7 @@ static void lay_claim(struct blocks *blocks, struct claim *claim)
 		return;
 	}
 	/* A discard drops the pages that earlier writes left in the cache. */
-	release_all(blocks, claim->image, true, bytes, ANYONES, NULL);
+	release_held(blocks, &claim->image->claimed[true], bytes, ANYONES, NULL);
 	forget_pages(blocks->calls, inode, &inode->dirty,
 		     pages_of(blocks->join, bytes.first, bytes.end - bytes.first));
 	if (claim->op == IOTRACE_OP_WRITE)
@@ -231,7 +231,7 @@ bool claim_passes_down(const struct claim *claim)
 void claim_end(struct blocks *blocks, struct claim *claim)
 {
 	if (claim->image && claim->op == IOTRACE_OP_READ)
-		release_all(blocks, claim->image, false, claim->bytes, OWN, claim);
+		release_held(blocks, &claim->image->claimed[false], claim->bytes, OWN, claim);
 	claim->in_flight = false;
 	list_remove(&claim->by_age);
 	list_append(&blocks->claims_cached, &claim->by_age);

@@ -106,7 +106,7 @@ bad_options_are_refused()
 
 # A flusher that woke could write the pages before the window: a quiet disk has no dirty allowance.
 period=$(cat $FLUSHER)
-echo 0 >$FLUSHER
+echo 60000 >$FLUSHER
 insmod "$IOTRACE_KO"
 mkfs.ext4 -qF -E lazy_itable_init=0 /dev/vda 64M
 mount /dev/vda /mnt

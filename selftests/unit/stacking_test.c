@@ -141,6 +141,17 @@ TEST(a_worker_is_no_origin)
 		     script_parts());
 }
 
+TEST(nor_is_one_that_was_named_before_it_began)
+{
+	begin();
+	script_task(WORKER, 2, "kworker/u8:4", IOTRACE_TASK_KTHREAD);
+	script_extent(WORKER, IOTRACE_DIRTY, A, 0, PAGE);
+	extent(0, A, 0, PAGE);
+	script_transfer(WORKER, WRITE, 0, 0, PAGE);
+	script_end();
+	EXPECT_STREQ("1 sda writeback 0+4096 /a@0 - op 0\n", script_parts());
+}
+
 TEST(raid_5_has_parts_of_pages_and_parity)
 {
 	begin();

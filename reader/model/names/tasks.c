@@ -147,7 +147,10 @@ struct known_task *task_new(struct names *names, const struct iotrace_record *re
 	known->references = 1;
 	known->flags = record->flags;
 	known->selected = is_selected(names, task, record->flags, second_text(second_text(texts)));
-	known->worker = record->flags & IOTRACE_TASK_WORKER;
+	/* A new worker has its name, and sleeps once, before it sets its flag. */
+	known->worker = (record->flags & IOTRACE_TASK_WORKER) ||
+			((record->flags & IOTRACE_TASK_KTHREAD) && !names->join->info.imported &&
+			 !strncmp(task->comm, "kworker/", strlen("kworker/")));
 	known->recorder = record->flags & IOTRACE_TASK_RECORDER;
 	known->journal = (task->kernel_thread || names->join->info.imported) &&
 			 !strncmp(task->comm, "jbd2/", strlen("jbd2/"));

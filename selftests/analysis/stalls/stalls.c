@@ -415,7 +415,8 @@ static void cached_reads(void)
 
 	stay_on_first_cpu();
 	start_counting();
-	for (int i = 0; i < 100; i++)
+	/* The counters may include a turn of 12 ms at each end, outside any of these calls. */
+	for (int i = 0; i < 400; i++)
 		timed(pread(fd, buffer, BUFFER_SIZE, 0));
 }
 

@@ -110,13 +110,16 @@ top_intervals_add_up_to_what_fio_counted()
 
 top_on_a_terminal_keeps_names_as_text()
 {
+	# A row's main wait follows its name, and on a busy host even these calls have one.
+	local ending='( \([a-z_]+\))?$'
+
 	trap terminal_stop EXIT
 	terminal_start 100 20 "$IOTRACE_READER" top "$RUNS/names"
 	terminal_await 'trace ended'
-	terminal_await '=1\+1,<b>\\x22&$'
+	terminal_await '=1\+1,<b>\\x22&'"$ending"
 	terminal send-keys f
-	terminal_await '/\\xff\\x1b\[2J$'
-	terminal_await '/привет$'
+	terminal_await '/\\xff\\x1b\[2J'"$ending"
+	terminal_await '/привет'"$ending"
 	terminal resize-window -x 66 -y 6
 	terminal_await '<.{9}$'
 	terminal resize-window -x 5 -y 2

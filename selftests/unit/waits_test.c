@@ -360,6 +360,10 @@ TEST(the_most_specific_function_names_a_stack)
 		{ "rwsem_down_read_slowpath\nlock_mm_and_find_vma\n", REASON_OTHER,
 		  "lock_mm_and_find_vma" },
 		{ "percpu_rwsem_wait\ncgroup_can_fork\n", REASON_OTHER, "cgroup_can_fork" },
+		{ "wait_for_completion\n__flush_work\ndestroy_inode\ndo_unlinkat\n", REASON_WRITEBACK,
+		  "destroy_inode" },
+		{ "wait_for_completion\n__flush_work\n__lru_add_drain_all\nevict\n", REASON_OTHER,
+		  "__lru_add_drain_all" },
 		{ "msleep\nacme_poll [acme]\n", REASON_OTHER, "acme_poll" },
 	};
 

@@ -88,6 +88,10 @@ static const struct rule {
 	       "*_reserve_*bytes handle_reserve_ticket",
 	       ANYWHERE),
 	SLEEPS(WRITEBACK, OWNED_LOCKS, "sync_inodes_sb wait_sb_inodes"),
+	/* XFS leaves deleted inodes to a worker, and waits for it when they pile up. */
+	SLEEPS(WRITEBACK, "*flush_work *flush_workqueue",
+	       "*destroy_inode evict xfs_inode_mark_reclaimable xfs_inodegc_* xfs_blockgc_* "
+	       "xfs_flush_inodes"),
 	SLEEPS(LOCK,
 	       OWNED_LOCKS " percpu_down_write *_lock_inode_wait fcntl_setlk do_lock_file_wait "
 			   "*sys_flock __break_lease d_alloc_parallel __wait_on_freeing_inode "

@@ -29,7 +29,6 @@ struct metrics {
 	uint64_t lost;
 };
 
-/* It may observe one trace after another, as the pieces of a split recording. */
 struct observer metrics_observer(struct metrics *metrics);
 void metrics_free(struct metrics *metrics);
 

@@ -26,6 +26,12 @@ static int note_own_file(void *context, int fd)
 				&recorder->own_files[recorder->own_file_count++ % OWN_FILES_MAX]);
 }
 
+static int add_to_whole(struct recorder *recorder, unsigned int cpu,
+			const struct iotrace_record *record)
+{
+	return unlikely(recorder->whole) ? model_record(recorder->whole, cpu, record) : 0;
+}
+
 static int send_own_files(struct recorder *recorder)
 {
 	size_t count = recorder->own_file_count;
@@ -35,7 +41,7 @@ static int send_own_files(struct recorder *recorder)
 		struct iotrace_record record = recorder->own_files[i % OWN_FILES_MAX];
 
 		record.time = recorder->run.time;
-		error = run_add(&recorder->run, 0, &record);
+		error = add_to_whole(recorder, 0, &record) ?: run_add(&recorder->run, 0, &record);
 	}
 	return error;
 }
@@ -127,8 +133,10 @@ int recorder_init(struct recorder *recorder, struct capture *capture,
 
 int recorder_start(struct recorder *recorder)
 {
-	recorder->setup.observer = recorder->options->observer;
-	return disk_snapshot_take(&recorder->before) ?: open_run(recorder);
+	const struct observer *observer = recorder->options->observer;
+	int error = observer ? model_new(&recorder->whole, &recorder->info, NULL, observer, 1) : 0;
+
+	return error ?: disk_snapshot_take(&recorder->before) ?: open_run(recorder);
 }
 
 static int add_totals(struct recorder *recorder)
@@ -300,6 +308,7 @@ static int on_record(void *context, unsigned int cpu, const struct iotrace_recor
 			error = split(recorder, recorder->split_ns);
 		error = error ?: glossary_note(&recorder->glossary, cpu, record);
 	}
+	error = error ?: add_to_whole(recorder, cpu, record);
 	return error ?: run_add(&recorder->run, cpu, record);
 }
 
@@ -367,6 +376,8 @@ int recorder_finish(struct recorder *recorder, int error, const char *stop_reaso
 	/* Records were turned away before the counters were read. */
 	if (recorder->full)
 		recorder->after.count = 0;
+	if (!error && recorder->whole)
+		error = model_finish(recorder->whole);
 	if (!error)
 		error = close_run(recorder, recorder->full ? 0 : recorder->capture->reached,
 				  recorder->full ? "max_size" : stop_reason);
@@ -391,6 +402,7 @@ uint64_t recorder_events(const struct recorder *recorder)
 void recorder_free(struct recorder *recorder)
 {
 	run_close(&recorder->run);
+	model_free(recorder->whole);
 	glossary_free(&recorder->glossary);
 	free(recorder->before.disks);
 	free(recorder->after.disks);

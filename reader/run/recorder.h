@@ -23,6 +23,8 @@ struct recorder {
 	struct trace_info info;
 	char boot_id[BOOT_ID_SIZE], previous_run_id[sizeof(((struct trace_info *)0)->run_id)];
 	struct run run;
+	/* For the options' observer. A run's own join ends at each split, and forgets its origins. */
+	struct model *whole;
 	struct disk_snapshot before, after; /* the ends of this run; empty where not read */
 	struct disk_snapshot at_stop;
 	uint64_t own_calls_before;

@@ -134,8 +134,6 @@ int run_open(struct run *run, const struct run_setup *setup, const struct trace_
 		return error;
 	if (run->logs)
 		run->observers[observer_count++] = logs_observer(run->logs);
-	if (setup->observer)
-		run->observers[observer_count++] = *setup->observer;
 	error = model_new(&run->model, &run->info, NULL, run->observers, observer_count);
 	run->manifest.model = run->model;
 	return error || !run->archive ? error : update_manifest(run, false);

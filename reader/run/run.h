@@ -20,7 +20,6 @@ struct run_setup {
 	const struct pseudonym_key *key;
 	/* With a key: once this holds another run's manifest, it takes the place of the run's own. */
 	const struct buffer *original_manifest;
-	const struct observer *observer; /* is shown the run too, unless it is NULL */
 };
 
 struct run {
@@ -33,7 +32,7 @@ struct run {
 	struct archive_writer *archive;
 	struct logs *logs;
 	struct model *model;
-	struct observer observers[3];
+	struct observer observers[2];
 	struct gap *gaps;
 	size_t gap_capacity;
 	uint64_t time; /* of the last record */

@@ -18,8 +18,8 @@ disk_bytes()
 	awk '{ printf "%d %d\n", $3 * 512, $7 * 512 }' /sys/block/vda/stat
 }
 
-# The second dd waits until the file shows the first, and until a new run has begun. A timed split
-# could fall inside a call, whose request would then have no origin.
+# The second dd waits until the file shows the first. Its pages are written back in the next run, by
+# the third one's fsync.
 work()
 {
 	local recorder
@@ -30,6 +30,9 @@ work()
 		sleep 0.5
 	done
 	cp "$METRICS" "$METRICS.during"
+	# The last close of a device would write its pages back.
+	exec 3</dev/vda
+	dd if=/dev/zero of=/dev/vda bs=4k count=5 seek=1000 status=none
 	kill -USR1 "$recorder"
 	until runs=("${METRICS%/*}"/runs/*) && [ ${#runs[@]} -gt 1 ]; do
 		sleep 0.5
@@ -48,7 +51,7 @@ totals_equal_the_kernels_across_splits()
 		--metrics "$METRICS" -- timeout 120 bash -c work
 	assert_equal "$(disk_bytes)" "$((read + $(sum 'device="vda",direction="read"'))) $((
 		written + $(sum 'device="vda",direction="write"')))"
-	assert_match '^iotrace_disk_bytes_total\{comm="dd",cgroup="/",.*"write"\} 757760$' "$METRICS"
+	assert_match '^iotrace_disk_bytes_total\{comm="dd",cgroup="/",.*"write"\} 778240$' "$METRICS"
 	assert_match '^iotrace_fsyncs_total\{comm="dd",cgroup="/"\} 1$' "$METRICS"
 	assert_match '^iotrace_wait_seconds_total\{comm="dd",.*reason="cpu"\}' "$METRICS"
 	assert_match '^iotrace_recording 1$' "$METRICS.during"

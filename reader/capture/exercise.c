@@ -22,7 +22,8 @@
 #define SCRATCH_BYTES (1 << 20)
 #define STEP_BYTES (64 << 10)
 
-static char buffer[STEP_BYTES] __attribute__((aligned(STEP_BYTES)));
+/* Enough for direct I/O. With more, valgrind cannot find the symbols of the program. */
+static char buffer[STEP_BYTES] __attribute__((aligned(4096)));
 
 static int open_loop(struct scratch *scratch)
 {

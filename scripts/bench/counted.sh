@@ -196,12 +196,14 @@ row_idle()
 	result iotrace "$cost - $bare"
 }
 
-# Sets idle_ns: what the reader spends on starting and stopping.
+# Sets idle_ns: what the reader spends on starting and stopping, once its program is cached.
 measure_idle_reader()
 {
-	start "$@"
-	pause
-	stop
+	for _ in 1 2; do
+		start "$@"
+		pause
+		stop
+	done
 	idle_ns=$reader_ns idle_seen=$seen
 }
 
@@ -225,6 +227,82 @@ row_reader()
 	work "Reader, for each VFS line, --probes classic -l vfs" instructions 1000
 	reader_cost "iotrace, log and archive" iotrace "${CLASSIC_VFS[@]}"
 	! with_peers || reader_cost "libbpf and fprintf, log alone" libbpf fentry
+}
+
+# measure_whole CALLS WORKLOAD TARGET TRACER [ARGUMENTS...]: sets whole and halves.
+measure_whole()
+{
+	local line kernel reader
+
+	measure_idle_reader "${@:4}"
+	start "${@:4}"
+	pause
+	line=$("$BENCH/workload" "$2" "$3" "$1")
+	stop
+	expect_whole "$1"
+	kernel=$(calculate "${line#* } - $bare") reader=$(((reader_ns - idle_ns) / $1))
+	whole="$kernel + $reader" halves="kernel ${kernel%.*}, reader $reader"
+}
+
+# whole_request TITLE SHARE TRACER [ARGUMENTS...]: beside what row_whole found for blktrace.
+whole_request()
+{
+	work "Direct 4 KiB read on null_blk, kernel and reader, $1" instructions "$2*blktrace"
+	measure_whole $((CALLS * 2)) direct /dev/nullb0 "${@:3}"
+	result iotrace "$whole" "$halves"
+	! with_peers || result blktrace "$peer_whole" "$peer_halves"
+}
+
+# whole_read LABEL TRACER [ARGUMENTS...]
+whole_read()
+{
+	measure_whole $((CALLS * 8)) cached "$CACHED_FILE" "${@:2}"
+	result "$1" "$whole" "$halves"
+}
+
+row_whole()
+{
+	local peer_whole peer_halves
+
+	modprobe null_blk
+	baseline direct_reads
+	if with_peers; then
+		measure_whole $((CALLS * 2)) direct /dev/nullb0 blktrace /dev/nullb0
+		peer_whole=$whole peer_halves=$halves
+	fi
+	whole_request "-l block --no-logs" 0.7 iotrace -l block --no-logs
+	whole_request --no-logs 1 iotrace --no-logs
+	whole_request defaults 1.5 iotrace
+	whole_request "--last and a trigger" 0.9 flight_recorder
+	rmmod null_blk
+
+	work "Cached 4 KiB read, kernel and reader, defaults" instructions 1200
+	baseline cached_reads
+	whole_read iotrace iotrace
+	whole_read "iotrace --no-logs" iotrace --no-logs
+	with_peers || return 0
+	whole_read "libbpf, fentry and ring buffer" libbpf fentry
+}
+
+# Sets cost. The guest's clock leaps while it idles, so this takes no time.
+idle_second()
+{
+	local begin
+
+	sleep 2
+	begin=$(busy_ns)
+	sleep 30
+	cost=$((($(busy_ns) - begin) / 30))
+}
+
+row_quiet()
+{
+	work "A second of an idle machine, defaults" "instructions added" 500000
+	baseline idle_second
+	start iotrace
+	idle_second
+	stop
+	result iotrace "$cost - $bare"
 }
 
 # The input of host.sh's row of this name. Each I/O is seven events.

@@ -73,3 +73,29 @@ row_scale()
 	scale_command report
 	scale_command export --format csv -o out
 }
+
+# pipeline_rate CPUS: of the fastest of three runs of the recorder that has stored channels.
+pipeline_rate()
+{
+	local repeats=20 requests
+
+	for _ in 1 2 3; do
+		rm -rf "$SCRATCH"
+		BENCH_ARCHIVE=$BENCH/pipeline.tar.gz BENCH_REPEATS=$repeats taskset -c "$1" \
+			"$BENCH/recorder" -o "$SCRATCH" --no-logs -b 1G -w 0.001 2>"$BENCH/stderr" ||
+			die "the recorder failed: $(cat "$BENCH/stderr")"
+	done | sort -n >"$BENCH/times"
+	requests=$(jq '[.audit.devices[].traced.requests] | add' "$SCRATCH"/IO_*/manifest.json)
+	rm -r "$SCRATCH"
+	echo "$requests / $(head -n 1 "$BENCH/times")"
+}
+
+row_pipeline()
+{
+	local one two
+
+	one=$(pipeline_rate 0) two=$(pipeline_rate 0,1)
+	work "The recorder on this host, from stored channels, --no-logs" "requests a second"
+	result "one core" "$one"
+	result "two cores" "$two"
+}

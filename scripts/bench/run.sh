@@ -11,10 +11,10 @@ readonly BENCH=$BUILD/bench
 . "$ROOT/scripts/bench/result.sh"
 . "$ROOT/scripts/bench/host.sh"
 
-readonly COUNTED_ROWS="classic full block filtered stat syscall switch sleep idle reader real report"
-readonly TIMED_ROWS="archive latency cpus rate fio scale"
-readonly HOST_ROWS="report scale"
-readonly DEFAULT_ROWS="classic full block filtered stat syscall switch sleep idle reader archive report latency"
+readonly COUNTED_ROWS="classic full block filtered stat syscall switch sleep idle reader whole quiet real report"
+readonly TIMED_ROWS="archive latency cpus rate fio scale pipeline"
+readonly HOST_ROWS="report scale pipeline"
+readonly DEFAULT_ROWS="classic full block filtered stat syscall switch sleep idle reader whole quiet archive report latency"
 
 choose_rows()
 {

@@ -160,3 +160,19 @@ row_scale()
 		result "${events[i]}" "${peaks[i]}"
 	done
 }
+
+# The input of host.sh's row of this name. Its times must be real, since even ones compress better.
+row_pipeline()
+{
+	modprobe null_blk
+	chcpu --disable 2,3 >/dev/null
+	start iotrace --no-logs
+	taskset -c 0 "$BENCH/workload" direct /dev/nullb0 25000 >/dev/null &
+	taskset -c 1 "$BENCH/workload" direct /dev/nullb0 25000 >/dev/null
+	wait $!
+	stop
+	expect_whole 50000
+	chcpu --enable 2,3 >/dev/null
+	rmmod null_blk
+	cp "$OUTPUT"/IO_*/*.tar.gz "$BENCH/pipeline.tar.gz"
+}

@@ -25,7 +25,7 @@ launch()
 {
 	local priority=-20
 
-	[ "$tracer" != iotrace ] || priority=0
+	[ "$1" != "$READER" ] || priority=0
 	nice -n $priority env --default-signal=INT "$@" >"$OUTPUT/stdout" 2>"$OUTPUT/stderr" &
 	reader_pid=$!
 }
@@ -49,6 +49,17 @@ start_iotrace()
 count_iotrace()
 {
 	read -r seen lost < <(jq -r '"\(.events.total) \(.lost.total)"' "$OUTPUT"/IO_*/manifest.json)
+}
+
+start_flight_recorder()
+{
+	start_iotrace --last 10s --trigger latency=1s
+}
+
+count_flight_recorder()
+{
+	seen=$(sed -n 's/.*Saw \([0-9,]*\) events.*/\1/p' "$OUTPUT/stderr" | tr -d ,)
+	lost=$(grep -c 'not whole' "$OUTPUT/stderr" || :)
 }
 
 start_libbpf()

@@ -6,11 +6,17 @@ ROWS ?= default
 PEERS ?= yes
 BENCH_OUT := $(BUILD)/bench
 BENCH_CFLAGS := -std=gnu11 -O2 -g -D_GNU_SOURCE $(WARNINGS)
-BENCH_PROGRAMS := $(BENCH_OUT)/workload \
+BENCH_PROGRAMS := $(BENCH_OUT)/workload $(BENCH_OUT)/recorder \
 	$(if $(filter no,$(PEERS)),,$(BENCH_OUT)/peer $(BENCH_OUT)/peer.bpf.o)
 
 $(BENCH_OUT)/workload: scripts/bench/workload.c
 	$(call step,CC,$<)$(CC) $(BENCH_CFLAGS) -o $@ $<
+
+$(BENCH_OUT)/recorder: $(BUILD)/obj/scripts/bench/stored_control.o \
+		$(filter-out %/capture/control.o,$(READER_OBJECTS))
+	$(call step,LD,$@)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
+
+-include $(BUILD)/obj/scripts/bench/stored_control.d
 
 $(BENCH_OUT)/peer: scripts/bench/peer.c scripts/bench/peer.h
 	$(call step,CC,$<)$(CC) $(BENCH_CFLAGS) -o $@ $< -lbpf

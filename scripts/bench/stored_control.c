@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Takes the place of reader/capture/control.c, so that the whole recorder runs on the host with no
+ * module. Its channels hold the records of the archive $BENCH_ARCHIVE, $BENCH_REPEATS times over.
+ * It prints the seconds from the start of the recording until the session is closed.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "capture/control.h"
+#include "capture/host.h"
+#include "trace/archive/archive.h"
+#include "util/files.h"
+
+struct control {
+	FILE *channels[TRACE_CPUS_MAX];
+	unsigned int channel_count;
+	uint64_t start_ns, shift_ns, end_ns; /* on the records' clock */
+	uint64_t began_ns;
+};
+
+static int begin_repeat(void *context, const struct trace_info *info)
+{
+	struct control *control = context;
+
+	control->start_ns = info->start_ns;
+	control->shift_ns = control->end_ns ? control->end_ns - info->start_ns : 0;
+	return 0;
+}
+
+static int store(void *context, unsigned int cpu, const struct iotrace_record *record)
+{
+	struct iotrace_record shifted = *record;
+	struct control *control = context;
+
+	/* A device that is announced again would be taken for a new one. */
+	if (record->type == IOTRACE_END || (record->type == IOTRACE_DEVICE && control->shift_ns))
+		return 0;
+	if (!control->channels[cpu] && cpu >= host_cpu_limit())
+		errx(1, "the archive has more CPUs than this machine");
+	if (!control->channels[cpu]) {
+		control->channels[cpu] = fdopen(memfd_create("channel", 0), "w");
+		control->channel_count++;
+	}
+	shifted.time += control->shift_ns;
+	control->end_ns = shifted.time;
+	if (!control->channels[cpu] || !fwrite(&shifted, sizeof(shifted), 1, control->channels[cpu]))
+		err(1, "cannot fill a channel");
+	return 0;
+}
+
+int control_open(struct control **result)
+{
+	static struct control control;
+	const struct record_sink sink = { &control, begin_repeat, store };
+	struct archive_file file = { .path = getenv("BENCH_ARCHIVE") ?: "" };
+
+	for (long n = strtol(getenv("BENCH_REPEATS") ?: "1", NULL, 10); n > 0; n--) {
+		file.fd = open(file.path, O_RDONLY);
+		if (file.fd < 0 || archive_replay(&file, &(struct source_options){ true }, &sink))
+			errx(1, "cannot read the archive '%s'", file.path);
+		close(file.fd);
+	}
+	*result = &control;
+	return fflush(NULL) ? -errno : 0;
+}
+
+int control_start(struct control *control, const struct capture_options *options,
+		  const struct device_filter *devices, struct hook_states *hooks, uint64_t *time)
+{
+	hooks->hooks[hooks->count++] = (struct iotrace_hook_state){ "stored", options->layers };
+	*time = control->start_ns;
+	control->began_ns = monotonic_ns();
+	return 0;
+}
+
+void control_close(struct control *control)
+{
+	if (control)
+		printf("%.6f\n", (double)(monotonic_ns() - control->began_ns) / NSEC_PER_SEC);
+}
+
+int control_open_channel(struct control *control, unsigned int cpu)
+{
+	if (!control->channels[cpu])
+		return -ENOENT;
+	rewind(control->channels[cpu]);
+	return dup(fileno(control->channels[cpu]));
+}
+
+/* The watermark waits for the stop, since the drain takes one ring's worth to be all there is. */
+int control_sync(struct control *control, struct progress *progress)
+{
+	progress->channels = control->channel_count;
+	return 0;
+}
+
+int control_stop(struct control *control, struct progress *progress)
+{
+	progress->time = control->end_ns;
+	return control_sync(control, progress);
+}
+
+int control_identify(struct control *control, int fd, struct iotrace_record *record)
+{
+	*record = (struct iotrace_record){ .type = IOTRACE_OWN_FILE, .extent.ino = fd };
+	return 0;
+}
+
+/* The channels hold the stacks' names already, ahead of the sleeps that use them. */
+int control_stack(struct control *control, uint32_t number, char text[IOTRACE_TEXT_MAX])
+{
+	*text = '\0';
+	return 0;
+}
+
+int control_prototype(struct control *control, uint32_t index, struct iotrace_prototype *prototype)
+{
+	*prototype->name = '\0';
+	return 0;
+}
+
+int control_give_verdict(struct control *control, uint32_t index, uint32_t verdict)
+{
+	return 0;
+}
+
+int control_witness(struct control *control, uint32_t watch, uint8_t entered[IOTRACE_HOOKS_MAX])
+{
+	*entered = 1;
+	return 0;
+}
+
+int control_report_sleepers(struct control *control)
+{
+	return 0;
+}

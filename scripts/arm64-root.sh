@@ -10,7 +10,7 @@ set -euo pipefail
 
 readonly BASE=(
 	base-files base-passwd bash coreutils dash diffutils findutils grep gzip hostname libc-bin
-	libc6-dev mawk mount sed tar xz-utils libmnl-dev zlib1g-dev libjson-c-dev libsmartcols-dev
+	libc6-dev mawk mount sed tar xz-utils libmnl-dev zlib1g-dev libdeflate-dev libjson-c-dev libsmartcols-dev
 	libncurses-dev libsodium-dev libbpf-dev libzstd-dev perl-base
 )
 

@@ -29,7 +29,7 @@ package_flags = $(if $(FOUND_PACKAGES),$(shell $(PKG_CONFIG) $1 $(FOUND_PACKAGES
 READER_CFLAGS := -std=gnu11 -Ireader -Imodule/uapi -D_GNU_SOURCE -pthread $(WARNINGS) \
 	-DIOTRACE_VERSION='"$(IOTRACE_VERSION)"' $(FOUND:%=-DHAVE_%) \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(call package_flags,--cflags)))
-READER_LIBS := -lmnl -lz -ljson-c $(call package_flags,--libs) -lm -pthread
+READER_LIBS := -lmnl -lz -ldeflate -ljson-c $(call package_flags,--libs) -lm -pthread
 
 # A fragment may add sources to READER_OMIT, words for the user to LEFT_OUT,
 # flags to READER_CFLAGS, and files that compiling needs to READER_GENERATED.
@@ -64,9 +64,11 @@ $(READER): $(READER_OBJECTS) $(BUILD)/obj/sources
 
 .PHONY: reader-libraries
 reader-libraries:
-	@test "$(foreach h,libmnl/libmnl.h zlib.h json-c/json.h,$(call has_header,$h))" = 'y y y' || { \
-		echo "iotrace-reader needs a C compiler, libmnl, zlib and json-c: install gcc," \
-			"libmnl-dev, zlib1g-dev and libjson-c-dev, or run 'scripts/deps.sh build'." >&2; \
+	@test "$(foreach h,libmnl/libmnl.h zlib.h libdeflate.h json-c/json.h,$(call has_header,$h))" = \
+			'y y y y' || { \
+		echo "iotrace-reader needs a C compiler, libmnl, zlib, libdeflate and json-c: install gcc," \
+			"libmnl-dev, zlib1g-dev, libdeflate-dev and libjson-c-dev," \
+			"or run 'scripts/deps.sh build'." >&2; \
 		exit 1; }
 
 -include $(READER_OBJECTS:.o=.d)

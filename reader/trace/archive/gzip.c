@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,7 +11,8 @@
 
 /* zlib's way to ask for a gzip header and trailer. */
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
-#define MEMORY_LEVEL 8
+#define LEVEL_FASTEST 1
+#define LEVEL_USUAL 6
 
 struct gzip_reader {
 	z_stream stream;
@@ -21,27 +23,24 @@ struct gzip_reader {
 	unsigned char input[1 << 16];
 };
 
+/* libdeflate compresses records in a third of zlib's instructions, but cannot read a stream. */
 int gzip_member(struct buffer *out, const struct iovec *pieces, unsigned int count, bool text)
 {
-	z_stream stream = { 0 };
-	int status = Z_MEM_ERROR;
-	size_t length = 0;
+	struct libdeflate_compressor *compressor =
+		libdeflate_alloc_compressor(text ? LEVEL_USUAL : LEVEL_FASTEST);
+	struct buffer whole = { 0 };
+	size_t room, length = 0;
 
-	if (deflateInit2(&stream, text ? Z_DEFAULT_COMPRESSION : Z_BEST_SPEED, Z_DEFLATED,
-			 GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-		return -ENOMEM;
 	for (unsigned int i = 0; i < count; i++)
-		length += pieces[i].iov_len;
-	stream.avail_out = deflateBound(&stream, length);
-	stream.next_out = (Bytef *)buffer_room(out, stream.avail_out);
-	for (unsigned int i = 0; stream.next_out && i < count; i++) {
-		stream.next_in = pieces[i].iov_base;
-		stream.avail_in = pieces[i].iov_len;
-		status = deflate(&stream, i + 1 < count ? Z_NO_FLUSH : Z_FINISH);
-	}
-	out->length += stream.total_out;
-	deflateEnd(&stream);
-	return status == Z_STREAM_END ? 0 : -ENOMEM;
+		buffer_add(&whole, pieces[i].iov_base, pieces[i].iov_len);
+	room = libdeflate_gzip_compress_bound(NULL, whole.length);
+	if (compressor && !whole.failed && buffer_room(out, room))
+		length = libdeflate_gzip_compress(compressor, whole.data, whole.length,
+						  out->data + out->length, room);
+	out->length += length;
+	libdeflate_free_compressor(compressor);
+	buffer_free(&whole);
+	return length ? 0 : -ENOMEM;
 }
 
 static ssize_t read_stream(void *file, char *data, size_t size)

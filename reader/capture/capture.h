@@ -32,7 +32,7 @@ struct capture {
 int capture_open(struct capture *capture, const struct capture_options *options);
 /* Attaches the hooks, and names any that failed. Events flow from here on. */
 int capture_start(struct capture *capture);
-/* Gives @sink what is ready, waiting a few milliseconds for some. It does not call .begin. */
+/* Gives @sink what is ready, waiting a moment for some. It does not call .begin. */
 int capture_pump(struct capture *capture, const struct record_sink *sink);
 /* Pump on until .finished. Then .progress.time is when it stopped. */
 int capture_stop(struct capture *capture);

@@ -8,11 +8,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "util/files.h"
 #include "util/message.h"
 
 /* The module never wakes us, which would cost its hooks: we look more often as the buffers fill. */
 #define PAUSE_MIN_NS (NSEC_PER_MSEC / 4)
-#define PAUSE_MAX_NS (20 * NSEC_PER_MSEC)
+#define PAUSE_BUSY_NS (20 * NSEC_PER_MSEC)
 /* A burst from idle at this many records a second on one CPU should fit between two looks. */
 #define BURST_RATE 2000000
 #define DRAIN_NICE (-20)
@@ -24,6 +25,7 @@ struct drain {
 	pthread_t thread;
 
 	pthread_mutex_t lock; /* also keeps a sync from following the stop */
+	pthread_cond_t ending; /* cuts a pause short */
 	struct progress progress;
 	bool stopped, abandoned;
 	int error;
@@ -102,14 +104,24 @@ static int drain_round(struct drain *drain, size_t *fullest)
 	return stopped && !behind;
 }
 
+static void rest(struct drain *drain, uint64_t ns)
+{
+	uint64_t deadline = monotonic_ns() + ns;
+	const struct timespec until = { deadline / NSEC_PER_SEC, deadline % NSEC_PER_SEC };
+
+	pthread_mutex_lock(&drain->lock);
+	pthread_cond_clockwait(&drain->ending, &drain->lock, CLOCK_MONOTONIC, &until);
+	pthread_mutex_unlock(&drain->lock);
+}
+
 static void *drain_thread(void *context)
 {
 	struct drain *drain = context;
-	uint64_t longest = drain->ring_records * (NSEC_PER_SEC / BURST_RATE), pause;
+	uint64_t burst = MAX(drain->ring_records * (NSEC_PER_SEC / BURST_RATE), NSEC_PER_MSEC);
+	uint64_t busy = MIN(burst, PAUSE_BUSY_NS), idle = MAX(busy, MIN(burst / 2, DRAIN_IDLE_NS));
+	uint64_t pause = busy;
 	int status = 0;
 
-	longest = MAX(MIN(longest, PAUSE_MAX_NS), NSEC_PER_MSEC);
-	pause = longest;
 	/* Without CAP_SYS_NICE it just runs as it is. */
 	setpriority(PRIO_PROCESS, gettid(), DRAIN_NICE);
 	while (!status) {
@@ -119,9 +131,10 @@ static void *drain_thread(void *context)
 		if (fullest > drain->ring_records / 8)
 			pause = MAX(pause / 4, PAUSE_MIN_NS);
 		else if (fullest < drain->ring_records / 32)
-			pause = MIN(pause * 2, longest);
+			pause *= 2;
+		pause = MIN(pause, fullest ? busy : idle);
 		if (!status && fullest < drain->ring_records / 2)
-			nanosleep(&(struct timespec){ .tv_nsec = pause }, NULL);
+			rest(drain, pause);
 	}
 	pthread_mutex_lock(&drain->lock);
 	drain->error = MIN(status, 0);
@@ -145,6 +158,7 @@ int drain_start(struct drain **result, struct control *control, struct merge *me
 	for (unsigned int cpu = 0; cpu < cpu_limit; cpu++)
 		drain->channels[cpu] = -ENOENT;
 	pthread_mutex_init(&drain->lock, NULL);
+	pthread_cond_init(&drain->ending, NULL);
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -166,6 +180,7 @@ int drain_stop(struct drain *drain)
 	if (!drain->stopped)
 		error = control_stop(drain->control, &drain->progress);
 	drain->stopped = true;
+	pthread_cond_signal(&drain->ending);
 	pthread_mutex_unlock(&drain->lock);
 	return error;
 }
@@ -187,6 +202,7 @@ void drain_free(struct drain *drain)
 		return;
 	pthread_mutex_lock(&drain->lock);
 	drain->abandoned = true;
+	pthread_cond_signal(&drain->ending);
 	pthread_mutex_unlock(&drain->lock);
 	pthread_join(drain->thread, NULL);
 	for (unsigned int cpu = 0; cpu < drain->cpu_limit; cpu++)

@@ -8,6 +8,8 @@
 
 /* The last watermark: nothing more will come. */
 #define DRAIN_FINISHED UINT64_MAX
+/* The longest pause between two rounds, when the channels are empty. */
+#define DRAIN_IDLE_NS (100 * NSEC_PER_MSEC)
 
 struct drain;
 

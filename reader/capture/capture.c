@@ -16,7 +16,8 @@
 
 /* What may wait between the kernel's buffers and the sink, while the output is slow. */
 #define BACKLOG_BYTES (256U << 20)
-#define PUMP_WAIT_NS (20 * NSEC_PER_MSEC)
+/* Each round of the drain ends the wait, so this is only for when that has failed. */
+#define PUMP_WAIT_NS (2 * DRAIN_IDLE_NS)
 #define PUMP_RECORDS 32768
 #define RECORDER_NICE (-15)
 #define UNCHECKED_REMEDY \
@@ -178,19 +179,21 @@ static int describe_at_start(uint32_t dev, void *context)
 	return describe_device(capture, dev, 0, capture->info.start_ns);
 }
 
-static int pass_record(void *context, unsigned int cpu, const struct iotrace_record *record)
+static uint64_t devices_of(const struct iotrace_record *step)
 {
-	struct capture *capture = context;
+	return (uint64_t)step->block.disk << 32 | step->block.dev;
+}
+
+/* Passes on a record that may refer to something which the sink has yet to be told of. */
+static noinline int describe_and_pass(struct capture *capture, unsigned int cpu,
+				      const struct iotrace_record *record)
+{
 	int error = 0;
 
 	if (record_is_step(record)) {
-		uint64_t devices = (uint64_t)record->block.disk << 32 | record->block.dev;
-
-		if (unlikely(devices != capture->last_devices))
-			error = describe_device(capture, record->block.disk, cpu, record->time) ?:
-					describe_device(capture, record->block.dev, cpu,
-							record->time);
-		capture->last_devices = devices;
+		error = describe_device(capture, record->block.disk, cpu, record->time) ?:
+				describe_device(capture, record->block.dev, cpu, record->time);
+		capture->last_devices = devices_of(record);
 	} else if (record->type == IOTRACE_SLEEP) {
 		error = symbols_describe(&capture->symbols, capture->control, cpu, record,
 					 capture->sink);
@@ -200,6 +203,18 @@ static int pass_record(void *context, unsigned int cpu, const struct iotrace_rec
 		return pass_new_device(capture, cpu, record);
 	}
 	return error ?: mounts_pass(capture->mounts, cpu, record, capture->sink);
+}
+
+static int pass_record(void *context, unsigned int cpu, const struct iotrace_record *record)
+{
+	struct capture *capture = context;
+	bool is_plain = record_is_step(record) ? devices_of(record) == capture->last_devices :
+						 type_of(record)->class == RECORD_CALL ||
+							 record->type == IOTRACE_RESULT;
+
+	if (likely(is_plain))
+		return mounts_pass(capture->mounts, cpu, record, capture->sink);
+	return describe_and_pass(capture, cpu, record);
 }
 
 /* ftrace keeps its promise to our own callbacks, but kprobes can be switched off under us. */

@@ -29,6 +29,7 @@ struct known_mount {
 
 struct pending_name {
 	struct buffer path, in_file_system;
+	bool begun;
 };
 
 struct mounts {
@@ -37,6 +38,7 @@ struct mounts {
 	struct map by_id, by_device, by_place;
 	struct pending_name *names; /* for each CPU */
 	size_t name_capacity;
+	unsigned int pending_count; /* of those that have begun */
 };
 
 static uint64_t place_key(uint64_t parent_id, const char *path, size_t length)
@@ -167,8 +169,8 @@ static int send_other_path(struct mounts *mounts, unsigned int cpu,
 	return sink_text(sink, cpu, file->time, text, 1 + strlen(text + 1));
 }
 
-int mounts_pass(struct mounts *mounts, unsigned int cpu, const struct iotrace_record *record,
-		const struct record_sink *sink)
+static noinline int follow_names(struct mounts *mounts, unsigned int cpu,
+				 const struct iotrace_record *record, const struct record_sink *sink)
 {
 	int error = ARRAY_RESERVE(mounts->names, mounts->name_capacity, cpu + 1);
 	struct pending_name *name;
@@ -176,7 +178,10 @@ int mounts_pass(struct mounts *mounts, unsigned int cpu, const struct iotrace_re
 	if (error)
 		return error;
 	name = &mounts->names[cpu];
-	if (record->type == IOTRACE_TEXT) {
+	mounts->pending_count -= name->begun;
+	name->begun = record->type == IOTRACE_TEXT;
+	mounts->pending_count += name->begun;
+	if (name->begun) {
 		bool inner = record->flags & IOTRACE_TEXT_IN_FILE_SYSTEM;
 		struct buffer *text = inner ? &name->in_file_system : &name->path;
 
@@ -192,6 +197,14 @@ int mounts_pass(struct mounts *mounts, unsigned int cpu, const struct iotrace_re
 		name->in_file_system.length = 0;
 	}
 	return error ?: sink->record(sink->context, cpu, record);
+}
+
+int mounts_pass(struct mounts *mounts, unsigned int cpu, const struct iotrace_record *record,
+		const struct record_sink *sink)
+{
+	if (unlikely(mounts->pending_count || record->type == IOTRACE_TEXT))
+		return follow_names(mounts, cpu, record, sink);
+	return sink->record(sink->context, cpu, record);
 }
 
 struct mounts *mounts_new(void)

@@ -67,7 +67,7 @@ void join_finish(struct join *join);
 void join_free(struct join *join);
 
 /* These set the join's error if they fail. Memory comes zeroed. */
-struct cpu_state *join_add_cpu(struct join *join, unsigned int number);
+noinline struct cpu_state *join_add_cpu(struct join *join, unsigned int number);
 void *join_allocate(struct join *join, size_t size);
 void *join_take(struct join *join, struct pool *pool);
 bool join_put(struct join *join, struct map *map, uint64_t key, void *value);
@@ -111,7 +111,7 @@ struct calls;
 struct blocks;
 struct carry;
 struct waits;
-#define RECORD(type, part, handler, ...) HANDLER(part, handler);
+#define RECORD(type, part, handler, ...) noinline HANDLER(part, handler);
 #include "trace/records.def"
 #undef RECORD
 

@@ -28,6 +28,7 @@ struct task {
 	char process_comm[IOTRACE_COMM_SIZE + 1]; /* its leader's name if known, else its own */
 	const char *cgroup; /* "" if unknown */
 	struct field pid_and_comm; /* "412 sqlite3" */
+	struct field ids_and_comm, parent; /* "412 413 sqlite3" and "ppid:1(init)" */
 };
 
 /* The data that a file holds. A block device's own is inode 0 of that device. */

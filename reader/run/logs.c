@@ -19,6 +19,7 @@
 /* No call moves more than 2 GiB, and each page takes a line. */
 #define RUN_PAGES_MAX (1U << 20)
 #define DIGITS_MAX 20
+#define FIELD_OF(literal) { literal, sizeof(literal) - 1 }
 
 struct log {
 	int fd;
@@ -61,7 +62,7 @@ void log_path(char path[LOG_PATH_SIZE], unsigned int layer, const struct trace_i
 		 info->options & IOTRACE_OPTION_CLASSIC ? ".classic" : "");
 }
 
-static int flush_log(struct logs *logs, struct log *log)
+static noinline int flush_log(struct logs *logs, struct log *log)
 {
 	size_t length = log->end - log->text;
 	int error = logs->error ? 0 : write_all(log->fd, log->text, length);
@@ -150,7 +151,7 @@ static __always_inline char *begin_line(struct logs *logs, char *out, unsigned i
 	return put_pair(put_pair(out, rest / 100 % 100), rest % 100);
 }
 
-static void format_tail(struct logs *logs, const struct operation *operation)
+static noinline void format_tail(struct logs *logs, const struct operation *operation)
 {
 	char *end = put_spaced_number(logs->tail, operation->size);
 
@@ -212,7 +213,8 @@ static int on_cache(void *context, const struct cache_run *run)
 
 static const struct task *task_to_name(const struct logs *logs, const struct request *request)
 {
-	static const struct task nobody = { 0 };
+	static const struct task nobody = { .ids_and_comm = FIELD_OF("0 0 [unnamed]"),
+					    .parent = FIELD_OF("ppid:0([unnamed])") };
 
 	for (unsigned int i = 0; !logs->classic && i < request->part_count; i++)
 		if (request->parts[i].origin)
@@ -230,19 +232,13 @@ static int on_issue(void *context, const struct request *request)
 	const struct task *task = task_to_name(logs, request);
 	char *out = begin_line(logs, log->end, IOTRACE_COUNT_BLOCK, request->issued_ns);
 
-	out = put_spaced_number(put_spaced_number(out, task->pid), task->tid);
-	*out++ = ' ';
-	out += escape_name(out, task->comm);
+	out = put_field(out, &task->ids_and_comm);
 	out = put_spaced_number(put_spaced_number(out, request->sector),
 				request->bytes / SECTOR_SIZE);
 	*out++ = ' ';
 	out = stpcpy(out, block_op_name(request->op));
 	out = put_number(stpcpy(out, " cpu:"), request->cpu);
-	out = put_number(stpcpy(out, " ppid:"), task->ppid);
-	*out++ = '(';
-	out += escape_name(out, task->parent_comm);
-	*out++ = ')';
-	out = put_spaced_number(out, request->bytes);
+	out = put_spaced_number(put_field(out, &task->parent), request->bytes);
 	*out++ = '\n';
 	return end_line(logs, log, out);
 }

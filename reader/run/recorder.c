@@ -29,7 +29,7 @@ static int note_own_file(void *context, int fd)
 static int add_to_whole(struct recorder *recorder, unsigned int cpu,
 			const struct iotrace_record *record)
 {
-	return unlikely(recorder->whole) ? model_record(recorder->whole, cpu, record) : 0;
+	return recorder->whole ? model_record(recorder->whole, cpu, record) : 0;
 }
 
 static int send_own_files(struct recorder *recorder)
@@ -294,22 +294,32 @@ static int check_size(struct recorder *recorder, uint64_t time)
 	return status > 0 && !recorder->full ? split(recorder, time) : MIN(status, 0);
 }
 
-static int on_record(void *context, unsigned int cpu, const struct iotrace_record *record)
+static noinline int check_and_add(struct recorder *recorder, unsigned int cpu,
+				  const struct iotrace_record *record)
 {
-	struct recorder *recorder = context;
 	int error = 0;
 
-	if (unlikely(!--recorder->until_size_check) && !recorder->full)
+	if (!recorder->until_size_check && !recorder->full)
 		error = check_size(recorder, record->time);
-	if (unlikely(error || recorder->full))
+	if (error || recorder->full)
 		return error;
-	if (unlikely(recorder->splits)) {
+	if (recorder->splits) {
 		if (record->time >= recorder->split_ns)
 			error = split(recorder, recorder->split_ns);
 		error = error ?: glossary_note(&recorder->glossary, cpu, record);
 	}
 	error = error ?: add_to_whole(recorder, cpu, record);
 	return error ?: run_add(&recorder->run, cpu, record);
+}
+
+static int on_record(void *context, unsigned int cpu, const struct iotrace_record *record)
+{
+	struct recorder *recorder = context;
+
+	if (unlikely(!--recorder->until_size_check || recorder->full || recorder->whole ||
+		     record->time >= recorder->split_ns || glossary_concerns(record)))
+		return check_and_add(recorder, cpu, record);
+	return run_add(&recorder->run, cpu, record);
 }
 
 struct record_sink recorder_sink(struct recorder *recorder)

@@ -38,13 +38,11 @@ static int store(struct glossary *glossary, struct map *map, uint64_t key, unsig
 	return -ENOMEM;
 }
 
-int glossary_note(struct glossary *glossary, unsigned int cpu, const struct iotrace_record *record)
+int glossary_update(struct glossary *glossary, unsigned int cpu, const struct iotrace_record *record)
 {
 	const struct record_type *type = type_of(record);
 	struct map *names = &glossary->names;
 
-	if (likely(type->class != RECORD_NAME && type->class != RECORD_STATUS && !type->text))
-		return 0;
 	if (type->key.size)
 		return store(glossary, names,
 			     key_of(record->type, type->key_per_cpu ? cpu : 0,

@@ -4,6 +4,7 @@
 #define TRACE_GLOSSARY_H
 
 #include "trace/record.h"
+#include "util/macros.h"
 #include "util/map.h"
 
 /* Starts zeroed. */
@@ -12,7 +13,22 @@ struct glossary {
 	struct map texts; /* by CPU: the TEXT records of the name on its way */
 };
 
-int glossary_note(struct glossary *glossary, unsigned int cpu, const struct iotrace_record *record);
+static inline bool glossary_concerns(const struct iotrace_record *record)
+{
+	const struct record_type *type = type_of(record);
+
+	return type->class == RECORD_NAME || type->class == RECORD_STATUS || type->text;
+}
+
+int glossary_update(struct glossary *glossary, unsigned int cpu,
+		    const struct iotrace_record *record);
+
+static inline int glossary_note(struct glossary *glossary, unsigned int cpu,
+				const struct iotrace_record *record)
+{
+	return unlikely(glossary_concerns(record)) ? glossary_update(glossary, cpu, record) : 0;
+}
+
 /* Sends them all again, dated @time. */
 int glossary_replay(const struct glossary *glossary, uint64_t time, const struct record_sink *sink);
 void glossary_free(struct glossary *glossary);

@@ -9,6 +9,8 @@
 
 #include <iotrace.h>
 
+#include "util/macros.h"
+
 enum operation_type {
 #define OPERATION(name, ...) OP_##name,
 #include "trace/operations.def"
@@ -110,6 +112,6 @@ static inline uint32_t record_number(const struct iotrace_record *record, struct
 }
 
 /* Reports that @record's type has no row, and returns a negative errno. */
-int refuse_record(const struct iotrace_record *record);
+noinline int refuse_record(const struct iotrace_record *record);
 
 #endif

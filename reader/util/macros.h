@@ -13,6 +13,8 @@
 #define __printf(string, first) __attribute__((__format__(__printf__, string, first)))
 /* For what runs on every event, where the calls would cost as much as the work. */
 #define __flatten __attribute__((__flatten__))
+/* For the rare branch of such code, which would otherwise make every event save its registers. */
+#define noinline __attribute__((__noinline__))
 
 #define NSEC_PER_USEC 1000ULL
 #define NSEC_PER_MSEC 1000000ULL

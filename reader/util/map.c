@@ -22,7 +22,7 @@ static struct map_entry *probe(const struct map *map, uint64_t key)
 	return &map->entries[i];
 }
 
-static int grow(struct map *map)
+static noinline int grow(struct map *map)
 {
 	struct map larger = { .capacity = MAX(map->capacity * 2, 16), .count = map->count };
 

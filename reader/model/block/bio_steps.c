@@ -72,7 +72,7 @@ static void add_slice_of(struct blocks *blocks, struct pieces *pieces, struct bi
 }
 
 /* Makes @record's bio out of @source's data from byte @start. @source may have the same id. */
-static struct bio *derive(struct blocks *blocks, struct bio *source, uint64_t start,
+static noinline struct bio *derive(struct blocks *blocks, struct bio *source, uint64_t start,
 			  const struct iotrace_record *record)
 {
 	uint64_t lineage = source->lineage;
@@ -86,7 +86,7 @@ static struct bio *derive(struct blocks *blocks, struct bio *source, uint64_t st
 	return bio;
 }
 
-static struct bio *pass_down(struct blocks *blocks, struct bio *upper, uint64_t start,
+static noinline struct bio *pass_down(struct blocks *blocks, struct bio *upper, uint64_t start,
 			     const struct iotrace_record *record)
 {
 	upper->disk->flags |= IOTRACE_DEVICE_STACKED;
@@ -144,7 +144,7 @@ static struct bio *follow_remap(struct blocks *blocks, const struct iotrace_reco
 	return bio_new(blocks, remap->block.id, remap);
 }
 
-static struct bio *on_remap(struct blocks *blocks, const struct iotrace_record *record)
+static noinline struct bio *on_remap(struct blocks *blocks, const struct iotrace_record *record)
 {
 	struct known_device *above = device_of(blocks->names, record->block.from_dev);
 	struct bio *bio = bio_find(blocks, record->block.id);
@@ -185,7 +185,7 @@ static struct bio *inherit_flush(struct blocks *blocks, const struct thread *thr
  * btrfs submits a direct bio as clones of its parts, and perhaps at last the rest of the bio itself.
  * Only then is it known which device they are for.
  */
-static struct bio *take_prepared(struct blocks *blocks, struct bio *prepared, uint64_t start,
+static noinline struct bio *take_prepared(struct blocks *blocks, struct bio *prepared, uint64_t start,
 				 const struct iotrace_record *record)
 {
 	const struct piece here = unattributed_piece(blocks, record, 0);
@@ -306,7 +306,7 @@ static void on_queue(struct blocks *blocks, struct bio *bio, struct cpu_state *c
 	audit->sectors += bio->bytes / SECTOR_SIZE;
 }
 
-static struct bio *on_split(struct blocks *blocks, const struct iotrace_record *record)
+static noinline struct bio *on_split(struct blocks *blocks, const struct iotrace_record *record)
 {
 	struct bio *rest = bio_find(blocks, record->block.link ?: record->block.id), *front;
 	uint32_t bytes = record->block.bytes;
@@ -378,7 +378,7 @@ static bool is_unfollowed(const struct blocks *blocks, const struct bio *bio)
 	       pieces_audience(blocks, &bio->pieces) == SHOWN_SELECTED;
 }
 
-void follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotrace_record *record,
+__flatten void follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotrace_record *record,
 		struct followed *found)
 {
 	bool ended = false;

@@ -3,12 +3,24 @@
 
 #include "util/message.h"
 
+/* Most lists never have a second piece, so their first comes from a pool. */
+static bool make_room(struct blocks *blocks, struct pieces *pieces)
+{
+	if (likely(!pieces->capacity)) {
+		pieces->items = join_take(blocks->join, &blocks->piece_pool);
+		pieces->capacity = !!pieces->items;
+		return pieces->items;
+	}
+	if (!ARRAY_RESERVE(pieces->items, pieces->capacity, pieces->count + 1))
+		return true;
+	blocks->join->error = -ENOMEM;
+	return false;
+}
+
 void pieces_add(struct blocks *blocks, struct pieces *pieces, const struct piece *piece)
 {
-	if (ARRAY_RESERVE(pieces->items, pieces->capacity, pieces->count + 1)) {
-		blocks->join->error = -ENOMEM;
+	if (!make_room(blocks, pieces))
 		return;
-	}
 	pieces->items[pieces->count] = *piece;
 	pieces->items[pieces->count].end =
 		piece->bytes + (pieces->count ? pieces->items[pieces->count - 1].end : 0);
@@ -79,7 +91,9 @@ void pieces_free(struct blocks *blocks, struct pieces *pieces)
 {
 	pieces_for_each(piece, pieces)
 		put_references(blocks, piece);
-	if (pieces->items)
+	if (likely(pieces->capacity == 1))
+		pool_give(&blocks->piece_pool, pieces->items - pieces->dropped);
+	else if (pieces->items)
 		free(pieces->items - pieces->dropped);
 	*pieces = (struct pieces){ 0 };
 }

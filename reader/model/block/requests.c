@@ -54,7 +54,7 @@ static struct piece orphan_piece(struct blocks *blocks, const struct iotrace_rec
 	return piece;
 }
 
-static enum audience orphan_audience(struct blocks *blocks, const struct iotrace_record *record)
+static noinline enum audience orphan_audience(struct blocks *blocks, const struct iotrace_record *record)
 {
 	const struct known_device *disk = device_of(blocks->names, record->block.disk);
 	struct piece piece = orphan_piece(blocks, record, record->block.bytes);
@@ -69,7 +69,8 @@ static enum audience orphan_audience(struct blocks *blocks, const struct iotrace
 enum audience step_audience(struct blocks *blocks, const struct iotrace_record *record,
 			    const struct pieces *pieces)
 {
-	if (!blocks->finds_causes)
+	/* Only an observer of steps has a use for the answer. */
+	if (!blocks->finds_causes || !blocks->shows_steps)
 		return SHOWN_SELECTED;
 	return pieces && pieces->count ? pieces_audience(blocks, pieces) :
 					 orphan_audience(blocks, record);
@@ -103,7 +104,7 @@ static void add_parts(struct blocks *blocks, struct open_request *request, bool 
 }
 
 /* Fills in the view's parts. Returns false if no observer is to be shown it. */
-static bool prepare_view(struct blocks *blocks, struct open_request *request)
+static noinline bool prepare_view(struct blocks *blocks, struct open_request *request)
 {
 	struct request *view = &request->view;
 
@@ -131,14 +132,15 @@ static void notify_end(struct blocks *blocks, struct open_request *request)
 
 	if (calls->on_request_end && request->view.completed_ns)
 		calls->on_request_end(calls->waits, blocks->cpu, &request->view, &request->pieces);
-	if (request->end_notified || request->passed_down || !prepare_view(blocks, request))
+	if (!blocks->shows_ends || request->end_notified || request->passed_down ||
+	    !prepare_view(blocks, request))
 		return;
 	request->end_notified = true;
 	waiters_notify(blocks, &request->view, &request->pieces);
 	NOTIFY_IF(blocks->join, request->view.part_count, request_end, &request->view);
 }
 
-static void notify_no_completion(struct blocks *blocks, const struct open_request *request)
+static noinline void notify_no_completion(struct blocks *blocks, const struct open_request *request)
 {
 	enum audience audience = request->pieces.count ? pieces_audience(blocks, &request->pieces) :
 							 SHOWN_SELECTED;
@@ -149,7 +151,7 @@ static void notify_no_completion(struct blocks *blocks, const struct open_reques
 			  MIN(blocks->join->now, blocks->join->to_ns) - request->view.issued_ns);
 }
 
-static void end_request(struct blocks *blocks, struct open_request *request)
+static noinline __flatten void end_request(struct blocks *blocks, struct open_request *request)
 {
 	if (!request)
 		return;
@@ -181,7 +183,7 @@ static void end_oldest(struct blocks *blocks)
 		    container_of(blocks->requests_by_age.next, struct open_request, by_age));
 }
 
-static void add_orphan(struct blocks *blocks, struct open_request *request,
+static noinline void add_orphan(struct blocks *blocks, struct open_request *request,
 		       const struct iotrace_record *record, uint64_t sector, uint32_t bytes)
 {
 	struct piece piece = orphan_piece(blocks, record, bytes);
@@ -234,7 +236,7 @@ static void take_bios(struct blocks *blocks, struct open_request *request,
 }
 
 /* With classic probes the extents come with the issue, and serve only to spot our own data. */
-static void take_extents(struct blocks *blocks, const struct cpu_state *cpu,
+static noinline void take_extents(struct blocks *blocks, const struct cpu_state *cpu,
 			 struct open_request *request, const struct iotrace_record *record)
 {
 	const struct iotrace_record *extent = (const void *)cpu->extents.data;
@@ -256,7 +258,7 @@ static void take_extents(struct blocks *blocks, const struct cpu_state *cpu,
 		request->pieces.items[0].inode = inode_get(own);
 }
 
-static void take_flush_waiters(struct blocks *blocks, struct open_request *request,
+static noinline void take_flush_waiters(struct blocks *blocks, struct open_request *request,
 			       const struct iotrace_record *record)
 {
 	unsigned int passes = unattributed_piece(blocks, record, 0).passes;
@@ -270,7 +272,7 @@ static void take_flush_waiters(struct blocks *blocks, struct open_request *reque
 		add_orphan(blocks, request, record, 0, 0);
 }
 
-static struct open_request *new_request(struct blocks *blocks, const struct cpu_state *cpu,
+static noinline __flatten struct open_request *new_request(struct blocks *blocks, const struct cpu_state *cpu,
 					const struct iotrace_record *record)
 {
 	const struct known_device *device = device_of(blocks->names,
@@ -375,7 +377,8 @@ static struct open_request *on_issue(struct blocks *blocks, struct cpu_state *cp
 		request->passed_down = claim_passes_down(request->claim);
 		request->disk->device.has_image |= request->passed_down;
 	}
-	if (!claim_passes_down(request->claim) && prepare_view(blocks, request))
+	if (blocks->shows_issues && !claim_passes_down(request->claim) &&
+	    prepare_view(blocks, request))
 		NOTIFY_IF(blocks->join, request->view.part_count, request_issue, &request->view);
 	/* It stays until its id comes round again, in case of a requeue. */
 	if (!sees_bios(blocks))
@@ -383,7 +386,7 @@ static struct open_request *on_issue(struct blocks *blocks, struct cpu_state *cp
 	return request;
 }
 
-static void on_requeue(struct blocks *blocks, struct open_request *request,
+static noinline void on_requeue(struct blocks *blocks, struct open_request *request,
 		       const struct iotrace_record *record)
 {
 	struct known_device *disk = device_of(blocks->names, record->block.disk);
@@ -404,7 +407,7 @@ static void on_requeue(struct blocks *blocks, struct open_request *request,
 }
 
 /* Request-based dm issues a clone at once, whose bios were never queued. */
-static void on_remap(struct blocks *blocks, const struct cpu_state *cpu,
+static noinline void on_remap(struct blocks *blocks, const struct cpu_state *cpu,
 		     const struct iotrace_record *record)
 {
 	struct open_request *upper = map_get(&blocks->requests, cpu->last_issued);
@@ -469,7 +472,7 @@ static void on_complete(struct blocks *blocks, const struct cpu_state *cpu,
 	end_request(blocks, request);
 }
 
-void follow_request(struct blocks *blocks, struct cpu_state *cpu,
+__flatten void follow_request(struct blocks *blocks, struct cpu_state *cpu,
 		    const struct iotrace_record *record, struct followed *found)
 {
 	struct open_request *request = NULL;

@@ -12,13 +12,14 @@ struct blocks {
 	struct cpu_state *cpu; /* of the step that is being followed */
 	bool finds_causes; /* If no observer needs them, bios and requests have no pieces. */
 	bool shows_steps, shows_all; /* Some observer has .step, or .sees_all. */
+	bool shows_issues, shows_ends; /* Some has .request_issue, or is told of requests that end. */
 	uint64_t last_request_id;
 	struct map bios, requests;
 	struct list bios_by_age, requests_by_age;
 	struct bio_view *ended; /* The current step ends these. */
 	struct request_part *parts; /* of the request that observers are being shown */
 	size_t part_capacity;
-	struct pool bio_pool, request_pool;
+	struct pool bio_pool, request_pool, piece_pool;
 
 	/* For uppers.c. */
 	struct map buckets;

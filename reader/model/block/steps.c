@@ -16,13 +16,18 @@ void blocks_init(struct blocks *blocks, struct calls *calls)
 	/* blktrace data is often wanted only for its steps, and finding causes is most of the work. */
 	blocks->finds_causes = !join->info.imported || selection_names_anything(join->selection) ||
 			       join->info.process_filter || join->info.device_filter;
+	/* A filter keeps a metadata call that waited for a request which it keeps. */
+	blocks->shows_ends = selection_names_anything(join->selection);
 	for (const struct observer *each = join->observers; each != join->observers_end; each++) {
 		blocks->finds_causes |= each->request_issue || each->request_end;
 		blocks->shows_steps |= !!each->step;
+		blocks->shows_issues |= !!each->request_issue;
+		blocks->shows_ends |= each->request_end || each->wait || each->operation_end;
 		blocks->shows_all |= each->sees_all;
 	}
 	blocks->bio_pool.size = sizeof(struct bio);
 	blocks->request_pool.size = open_request_size;
+	blocks->piece_pool.size = sizeof(struct piece);
 	list_init(&blocks->bios_by_age);
 	list_init(&blocks->requests_by_age);
 	uppers_init(blocks);
@@ -42,7 +47,7 @@ void blocks_on_bios(struct blocks *blocks, struct cpu_state *cpu,
 		  MIN(record->kind, IOTRACE_BIOS_PER_RECORD) * sizeof(record->bios[0]));
 }
 
-static void show_step(struct blocks *blocks, struct cpu_state *cpu,
+static noinline void show_step(struct blocks *blocks, struct cpu_state *cpu,
 		      const struct iotrace_record *record, const struct followed *found)
 {
 	const struct known_device *disk = device_of(blocks->names, record->block.disk);
@@ -105,4 +110,5 @@ void blocks_free(struct blocks *blocks)
 	free(blocks->parts);
 	pool_free(&blocks->bio_pool);
 	pool_free(&blocks->request_pool);
+	pool_free(&blocks->piece_pool);
 }

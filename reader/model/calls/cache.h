@@ -26,6 +26,6 @@ void cache_on_cached_read(struct calls *calls, struct cpu_state *cpu,
 void cache_end_operation(struct calls *calls, struct open_operation *operation);
 void cache_resolve_thread(struct calls *calls, struct thread *thread);
 /* Those of @pages that were waiting to be used never will be. The caller holds @inode. */
-void cache_discard(struct calls *calls, struct inode *inode, struct span pages);
+noinline void cache_discard(struct calls *calls, struct inode *inode, struct span pages);
 
 #endif

@@ -26,7 +26,7 @@ static void end_with_result(struct calls *calls, struct cpu_state *cpu,
 }
 
 /* Lists it where other tasks' requests and writes can find it. */
-static void list_for_others(struct calls *calls, struct open_operation *operation)
+static noinline void list_for_others(struct calls *calls, struct open_operation *operation)
 {
 	const struct operation *view = &operation->view;
 	bool syncs = operation_traits[view->type].syncs ||
@@ -60,7 +60,7 @@ static bool is_retry(const struct calls *calls, const struct open_operation *ear
 }
 
 /* Returns true if the record only continues a call that is known. */
-static bool resume_async(struct calls *calls, struct thread *thread, const struct known_file *file,
+static noinline bool resume_async(struct calls *calls, struct thread *thread, const struct known_file *file,
 			 const struct iotrace_record *record, enum operation_type type)
 {
 	struct open_operation *earlier = map_get(&calls->operations_by_token, record->call.token);
@@ -83,7 +83,7 @@ static bool resume_async(struct calls *calls, struct thread *thread, const struc
 }
 
 /* Completions can go unseen, so tokens cannot be left to pile up. */
-static void add_token(struct calls *calls, struct open_operation *operation, uint64_t token)
+static noinline void add_token(struct calls *calls, struct open_operation *operation, uint64_t token)
 {
 	if (calls->operations_by_token.count >= calls->join->limit / 4) {
 		list_for_each(node, &calls->operations) {
@@ -101,7 +101,7 @@ static void add_token(struct calls *calls, struct open_operation *operation, uin
 		operation->token = token;
 }
 
-static void on_inner_call(struct calls *calls, struct thread *thread, struct known_file *file,
+static noinline void on_inner_call(struct calls *calls, struct thread *thread, struct known_file *file,
 			  enum operation_type type)
 {
 	struct open_operation *outer = thread_call(thread, true);
@@ -123,7 +123,7 @@ static void keep_open(struct calls *calls, struct thread *thread, struct open_op
 	list_append(&calls->operations, &operation->by_age);
 }
 
-void calls_on_call(struct calls *calls, struct cpu_state *cpu, const struct iotrace_record *record)
+__flatten void calls_on_call(struct calls *calls, struct cpu_state *cpu, const struct iotrace_record *record)
 {
 	struct known_file *file = file_in_slot(cpu, record->call.file);
 	struct thread *thread = thread_of(calls, record);

@@ -9,8 +9,8 @@
 
 #include "model/calls/state.h"
 
-void dirty_begin_write(struct calls *calls, struct open_operation *write);
-void dirty_end_write(struct calls *calls, struct open_operation *write);
+noinline void dirty_begin_write(struct calls *calls, struct open_operation *write);
+noinline void dirty_end_write(struct calls *calls, struct open_operation *write);
 /* Drops all that is known of @inode's pages. */
 void dirty_forget(struct calls *calls, struct inode *inode);
 

@@ -13,6 +13,6 @@ void remember_pages(struct calls *calls, struct inode *inode, struct range_set *
 void forget_pages(struct calls *calls, struct inode *inode, struct range_set *set,
 		  struct span pages);
 /* Between records: drops the oldest inodes' ranges if there are too many. */
-void memory_enforce_limit(struct calls *calls);
+noinline void memory_enforce_limit(struct calls *calls);
 
 #endif

@@ -11,7 +11,7 @@ void meta_end(struct calls *calls, struct thread *thread, const struct iotrace_r
  * Makes the thread's lookup into the open of @file that @record tells of, and returns it. If there
  * is no such lookup, ends any metadata call whose result has been lost, and returns NULL.
  */
-struct open_operation *meta_continue(struct calls *calls, struct thread *thread,
+noinline struct open_operation *meta_continue(struct calls *calls, struct thread *thread,
 				     struct known_file *file, const struct iotrace_record *record);
 
 #endif

@@ -62,7 +62,7 @@ void operation_detach(struct open_operation *operation)
 	operation->thread = NULL;
 }
 
-static void end_one(struct calls *calls, struct open_operation *operation)
+static noinline __flatten void end_one(struct calls *calls, struct open_operation *operation)
 {
 	struct operation *view = &operation->view;
 
@@ -109,11 +109,11 @@ void operation_end(struct calls *calls, struct open_operation *operation)
 {
 	struct open_operation *pair = operation->pair;
 
-	if (unlikely(pair))
+	if (unlikely(pair)) {
 		share_outcome(&pair->view, &operation->view);
-	end_one(calls, operation);
-	if (unlikely(pair))
-		end_one(calls, pair);
+		end_one(calls, operation);
+	}
+	end_one(calls, pair ?: operation);
 }
 
 void operation_end_unanswered(struct calls *calls, struct open_operation *operation)

@@ -25,11 +25,11 @@ struct open_operation *operation_begin(struct calls *calls, struct thread *threa
 /* Its result and latency must have been set. The second half of a copy ends with the first. */
 void operation_end(struct calls *calls, struct open_operation *operation);
 /* For a call whose thread, or whose token, has gone on to something else. */
-void operation_end_unanswered(struct calls *calls, struct open_operation *operation);
+noinline void operation_end_unanswered(struct calls *calls, struct open_operation *operation);
 /* Its thread has left it, and it goes on running. */
 void operation_detach(struct open_operation *operation);
 /* The thread has moved on from whatever it was doing. */
-void operations_leave(struct calls *calls, struct thread *thread);
+noinline void operations_leave(struct calls *calls, struct thread *thread);
 void operations_finish(struct calls *calls);
 
 #endif

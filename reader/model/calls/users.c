@@ -33,7 +33,7 @@ static struct open_operation *next_in_ring(const struct open_operation *operatio
 }
 
 /* Those under one key form a ring with no head. */
-static void add_to_index(struct calls *calls, struct open_operation *operation)
+static noinline void add_to_index(struct calls *calls, struct open_operation *operation)
 {
 	struct open_operation *first = map_get(&calls->users, key_for(operation));
 
@@ -44,7 +44,7 @@ static void add_to_index(struct calls *calls, struct open_operation *operation)
 		list_init(&operation->same_key);
 }
 
-static void remove_from_index(struct calls *calls, struct open_operation *operation)
+static noinline void remove_from_index(struct calls *calls, struct open_operation *operation)
 {
 	struct open_operation *next = next_in_ring(operation);
 

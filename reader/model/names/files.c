@@ -92,15 +92,11 @@ struct inode *inode_find_or_add(struct names *names, const struct file_key *reco
 	return NULL;
 }
 
-void inode_put(struct names *names, struct inode *inode)
+static noinline void inode_free(struct names *names, struct inode *inode)
 {
-	struct inode *first, **link = &first;
-	uint64_t hash;
+	uint64_t hash = hash_of(&inode->file.key);
+	struct inode *first = map_remove(&names->inodes, hash), **link = &first;
 
-	if (!inode || --inode->references)
-		return;
-	hash = hash_of(&inode->file.key);
-	first = map_remove(&names->inodes, hash);
 	while (*link != inode)
 		link = &(*link)->same_hash;
 	*link = inode->same_hash;
@@ -110,9 +106,15 @@ void inode_put(struct names *names, struct inode *inode)
 	free(inode);
 }
 
+void inode_put(struct names *names, struct inode *inode)
+{
+	if (inode && unlikely(!--inode->references))
+		inode_free(names, inode);
+}
+
 void file_put(struct names *names, struct known_file *file)
 {
-	if (!file || --file->references)
+	if (!file || likely(--file->references))
 		return;
 	inode_put(names, file->inode);
 	free(file);

@@ -131,7 +131,7 @@ struct inode *inode_find_or_add(struct names *names, const struct file_key *key)
 void files_rename(struct known_file *file, struct known_file *name, bool moved);
 struct file_key extent_key(const struct iotrace_record *record);
 
-struct known_device *device_find_or_add(struct names *names, uint32_t dev);
+noinline struct known_device *device_find_or_add(struct names *names, uint32_t dev);
 
 /* Never NULL, unless memory ran out. */
 static inline struct known_device *device_of(struct names *names, uint32_t dev)

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tasks, and whether the filters select them. */
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "model/names/names.h"
 #include "util/escape.h"
+
+#define FIELD_SIZE (sizeof("4294967295 4294967295 ") + ESCAPED_SIZE(IOTRACE_COMM_SIZE))
 
 struct process_name {
 	char comm[IOTRACE_COMM_SIZE + 1];
@@ -114,14 +117,37 @@ static const char *guess_process_name(struct names *names, const struct task *ta
 	return task->comm;
 }
 
+/* Writes a field at *@text, and moves that past it. */
+static __printf(2, 3) struct field add_field(char **text, const char *format, ...)
+{
+	struct field field = { *text };
+	va_list arguments;
+
+	va_start(arguments, format);
+	field.length = vsnprintf(*text, FIELD_SIZE, format, arguments);
+	va_end(arguments);
+	*text += field.length;
+	return field;
+}
+
+static void add_fields(struct task *task, char *text)
+{
+	char comm[ESCAPED_SIZE(IOTRACE_COMM_SIZE)], parent[sizeof(comm)];
+
+	escape_name(comm, task->comm);
+	escape_name(parent, task->parent_comm);
+	task->pid_and_comm = add_field(&text, "%" PRIu32 " %s", task->pid, comm);
+	task->ids_and_comm = add_field(&text, "%" PRIu32 " %" PRIu32 " %s", task->pid, task->tid, comm);
+	task->parent = add_field(&text, "ppid:%" PRIu32 "(%s)", task->ppid, parent);
+}
+
 struct known_task *task_new(struct names *names, const struct iotrace_record *record,
 			    const char *texts)
 {
 	const char *cgroup = texts, *leader = second_text(texts);
-	size_t strings = strlen(cgroup) + 1 + NUMBER_SIZE + ESCAPED_SIZE(IOTRACE_COMM_SIZE);
+	size_t strings = strlen(cgroup) + 1 + 3 * FIELD_SIZE;
 	struct known_task *known = join_allocate(names->join, sizeof(*known) + strings);
 	struct task *task;
-	char *field, *end;
 
 	if (!known)
 		return NULL;
@@ -139,10 +165,7 @@ struct known_task *task_new(struct names *names, const struct iotrace_record *re
 		leader = guess_process_name(names, task, record->flags & IOTRACE_TASK_NEW);
 	memccpy(task->process_comm, *leader ? leader : task->comm, '\0', IOTRACE_COMM_SIZE);
 	task->cgroup = known->strings;
-	field = stpcpy(known->strings, cgroup) + 1;
-	end = field + snprintf(field, NUMBER_SIZE, "%" PRIu32 " ", task->pid);
-	end += escape_name(end, task->comm);
-	task->pid_and_comm = (struct field){ field, end - field };
+	add_fields(task, stpcpy(known->strings, cgroup) + 1);
 
 	known->references = 1;
 	known->flags = record->flags;

@@ -95,7 +95,7 @@ static int wait_for_thread(struct archive_writer *writer)
 	return writer->error;
 }
 
-int archive_flush(struct archive_writer *writer, bool wait)
+noinline int archive_flush(struct archive_writer *writer, bool wait)
 {
 	if (wait_for_thread(writer) || !writer->filling->length)
 		return writer->error;

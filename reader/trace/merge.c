@@ -226,6 +226,16 @@ static uint64_t take_published(struct merge *merge, uint64_t wait_ns)
 	return watermark;
 }
 
+bool merge_is_filling(struct merge *merge)
+{
+	bool filling;
+
+	pthread_mutex_lock(&merge->lock);
+	filling = merge->chunk_count > merge->cpu_count + merge->chunk_limit / 4;
+	pthread_mutex_unlock(&merge->lock);
+	return filling;
+}
+
 void merge_skip_to(struct merge *merge, uint64_t time)
 {
 	merge->time = time;

@@ -21,6 +21,8 @@ void merge_behind(struct merge *merge, unsigned int cpu);
 /* Hands over what was filled. No record older than @watermark is still to come. */
 void merge_publish(struct merge *merge, uint64_t watermark);
 
+/* Whether a quarter of its memory is in use, so that the consumer should not pause. */
+bool merge_is_filling(struct merge *merge);
 /* For the consumer: the stream begins at @time, and any older record is dated just after it. */
 void merge_skip_to(struct merge *merge, uint64_t time);
 /*

@@ -4,7 +4,7 @@ obj-m := iotrace.o
 
 iotrace-y := $(addprefix module/, main.o netlink.o session.o hook.o channel.o clock.o filter.o \
 	tasks.o names.o paths.o meta.o syscalls.o call.o classic.o vfs.o fsync.o async.o pagecache.o block.o \
-	extent.o devices.o waits.o stacks.o reclaim.o)
+	extent.o devices.o waits.o stacks.o reclaim.o snapshots.o)
 
 ccflags-y := -I$(obj) -DIOTRACE_VERSION='"$(or $(IOTRACE_VERSION),unknown)"'
 # PUBLIC_HOOK() relies on these to refuse a function whose parameters have changed.

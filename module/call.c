@@ -5,6 +5,7 @@
 
 #include "hook.h"
 #include "meta.h"
+#include "snapshots.h"
 
 bool iotrace_record_rare_call(struct iotrace_cpu *cpu, struct iotrace_task *task,
 			      const struct iotrace_call *call)
@@ -49,10 +50,11 @@ static noinline void record_return(struct iotrace_cpu *cpu, struct iotrace_task 
 /*
  * Puts the result in the call's own record, if that is still held. A thread that was never switched
  * out has waited for nothing, so no other CPU's record belongs between the two; except for an
- * append, whose offset is in doubt if another overlaps it.
+ * append, whose offset is in doubt if another overlaps it. @now is NULL unless the caller has read
+ * the clock.
  */
 static __always_inline bool fold_return(struct iotrace_cpu *cpu, struct iotrace_task *task,
-					long result)
+					long result, const u64 *now)
 {
 	struct iotrace_record *record = iotrace_held(cpu);
 
@@ -63,7 +65,8 @@ static __always_inline bool fold_return(struct iotrace_cpu *cpu, struct iotrace_
 		return false;
 	record->flags |= IOTRACE_CALL_ENDED | task->result_flags;
 	record->call.result = result;
-	record->call.latency = max_t(s64, iotrace_clock_now(&cpu->clock) - record->time, 0);
+	record->call.latency =
+		max_t(s64, (now ? *now : iotrace_clock_now(&cpu->clock)) - record->time, 0);
 	iotrace_publish(cpu, record + 1);
 	return true;
 }
@@ -74,37 +77,71 @@ static __always_inline bool needs_result(struct iotrace_cpu *cpu, struct iotrace
 	return likely(task->calling != CALLING_META) || iotrace_meta_will_return(cpu, task, result);
 }
 
-static noinline void end_call(long result)
+static __always_inline void end_call(long result, bool with_stacks)
 {
+	struct iotrace_pending_snapshot *snapshot = NULL;
 	unsigned long interrupts;
 	struct iotrace_cpu *cpu = iotrace_enter(&interrupts);
 	struct iotrace_task *task = iotrace_task_slot(cpu);
 
 	if (likely(task && task->calling)) {
-		if (likely(needs_result(cpu, task, result)) &&
-		    unlikely(!fold_return(cpu, task, result)))
-			record_return(cpu, task, result);
+		if (likely(needs_result(cpu, task, result))) {
+			u64 now = with_stacks ? iotrace_clock_now(&cpu->clock) : 0;
+
+			if (with_stacks && iotrace_wants_stack(cpu, task, now))
+				snapshot = iotrace_snapshot_reserve(cpu, task, now);
+			if (unlikely(!fold_return(cpu, task, result, with_stacks ? &now : NULL)))
+				record_return(cpu, task, result);
+		}
 		task->calling = CALLING_NONE;
 		task->file = NULL;
 	}
 	if (unlikely(task && task->in_other))
 		iotrace_record_return(cpu, task, result);
 	iotrace_leave(interrupts);
+	/* The copy comes after the result, so that it is no part of the call's latency. */
+	if (unlikely(snapshot))
+		iotrace_snapshot_fill(snapshot);
+}
+
+/* There are two of each, so that a run without user stacks pays nothing for them. */
+static noinline void end_plain_call(long result)
+{
+	end_call(result, false);
+}
+
+static noinline void end_call_with_stacks(long result)
+{
+	end_call(result, true);
 }
 
 /* Every system call on the machine pays for this. */
-static void on_syscall_exit(void *unused, struct pt_regs *regs, long result)
+static __always_inline bool may_be_in_call(void)
 {
 	const struct iotrace_task *task = this_cpu_read(iotrace_cpus.task);
 
-	if (READ_ONCE(task->owner) == current ? task->calling || task->in_other :
-						!iotrace_is_current_stranger(task))
-		end_call(result);
+	return READ_ONCE(task->owner) == current ? task->calling || task->in_other :
+						   !iotrace_is_current_stranger(task);
 }
 
+static void on_syscall_exit(void *unused, struct pt_regs *regs, long result)
+{
+	if (may_be_in_call())
+		end_plain_call(result);
+}
+
+static void on_syscall_exit_with_stacks(void *unused, struct pt_regs *regs, long result)
+{
+	if (may_be_in_call())
+		end_call_with_stacks(result);
+}
+
+#define CALL_LAYERS (IOTRACE_LAYER_WAIT | IOTRACE_LAYER_VFS | IOTRACE_LAYER_META)
+#define ENDS_CALLS (HOOK_FULL | HOOK_FOR_RESULTS | HOOK_BOOKS)
+
 const struct iotrace_hook iotrace_call_hooks[] = {
-	TRACEPOINT_HOOK(sys_exit, on_syscall_exit,
-			IOTRACE_LAYER_WAIT | IOTRACE_LAYER_VFS | IOTRACE_LAYER_META,
-			HOOK_FULL | HOOK_FOR_RESULTS | HOOK_BOOKS),
+	TRACEPOINT_HOOK(sys_exit, on_syscall_exit, CALL_LAYERS, ENDS_CALLS | HOOK_WITHOUT_STACKS),
+	TRACEPOINT_HOOK(sys_exit, on_syscall_exit_with_stacks, CALL_LAYERS,
+			ENDS_CALLS | HOOK_WITH_STACKS),
 	{}
 };

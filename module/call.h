@@ -36,12 +36,14 @@ static __always_inline bool iotrace_record_call(struct iotrace_cpu *cpu, struct 
 									  IOTRACE_COUNT_VFS;
 	int slot = iotrace_file_slot(cpu, call->file, call->path, call->inode, counter);
 	struct iotrace_record *record;
+	u64 start;
 
 	if (unlikely(slot < 0))
 		return false;
 	record = iotrace_reserve_for(cpu, task, counter, call->type, call->via, call->flags);
 	if (unlikely(!record))
 		return false;
+	start = record->time;
 	record->call.offset = call->offset;
 	record->call.size = call->size;
 	record->call.file = slot;
@@ -52,6 +54,8 @@ static __always_inline bool iotrace_record_call(struct iotrace_cpu *cpu, struct 
 		if (iotrace_filter.results && task->has_syscalls)
 			task->calling = CALLING_ASYNC;
 	} else if (call->flags & IOTRACE_CALL_AWAITS) {
+		if (!(call->flags & (IOTRACE_CALL_LOOKED_UP | IOTRACE_CALL_PAIRED)))
+			task->call_start = start;
 		task->calling = CALLING_SYNC;
 		task->result_flags = 0;
 		/* A copy comes to the page cache in pieces, and may take less than it asked for. */

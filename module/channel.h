@@ -38,6 +38,7 @@ struct iotrace_cpu {
 	u64 own_calls;
 	const void *completed_aio;
 	u64 named_cgroup; /* the id of that in this CPU's slot for cgroups */
+	u64 calls_until_sample; /* of a user stack */
 };
 
 DECLARE_PER_CPU_ALIGNED(struct iotrace_cpu, iotrace_cpus);

@@ -177,6 +177,32 @@ struct mount_link {
 #define CLONE_FLAGS_TYPE unsigned long
 #endif
 
+#ifdef HAVE_INODE_GET_MTIME
+#define inode_modified(inode) inode_get_mtime(inode)
+#else
+#define inode_modified(inode) ((inode)->i_mtime)
+#endif
+
+/* In the order of their DWARF numbers. On arm64, the top bits of a return address may sign it. */
+#ifdef CONFIG_X86_64
+#define USER_ADDRESS_MASK (~0UL)
+static inline void save_user_registers(u64 *saved, const struct pt_regs *regs)
+{
+	const u64 values[] = { regs->ax,  regs->dx,  regs->cx,	regs->bx,  regs->si,  regs->di,
+			       regs->bp,  regs->sp,  regs->r8,	regs->r9,  regs->r10, regs->r11,
+			       regs->r12, regs->r13, regs->r14, regs->r15, regs->ip };
+
+	memcpy(saved, values, sizeof(values));
+}
+#else
+#define USER_ADDRESS_MASK (TASK_SIZE_64 - 1)
+static inline void save_user_registers(u64 *saved, const struct pt_regs *regs)
+{
+	memcpy(saved, regs->regs, sizeof(regs->regs));
+	saved[ARRAY_SIZE(regs->regs)] = regs->sp;
+}
+#endif
+
 /* Records carry the generic values, and arm64 has its own for three open flags. */
 static __always_inline u32 generic_open_flags(u32 flags)
 {

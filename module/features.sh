@@ -27,6 +27,7 @@ while read -r feature header statement; do
 done <<'EOF'
 FTRACE_ARGUMENTS linux/ftrace.h (void)ftrace_regs_get_argument((struct ftrace_regs *)8, 0)
 FILE_USER_PATH linux/fs.h (void)file_user_path
+INODE_GET_MTIME linux/fs.h (void)inode_get_mtime
 FILEMAP_SPLICE_READ linux/fs.h (void)filemap_splice_read
 SET_PTE_RANGE linux/mm.h (void)set_pte_range
 RMAP_PMD linux/rmap.h (void)folio_add_file_rmap_pmd

@@ -17,8 +17,11 @@ struct iotrace_set {
 struct iotrace_filter {
 	u32 layers, options;
 	pid_t recorder;
+	pid_t unwinding_thread; /* The recorder's that reads snapshots. It is set as that does so. */
 	bool results;
 	bool by_device;
+	u32 stack_every; /* 0 for no samples */
+	s64 stack_ns; /* S64_MAX if no call is slow enough */
 	struct iotrace_set disks, file_devices, pids;
 	unsigned int comm_count, cgroup_count;
 	char comms[IOTRACE_FILTER_MAX][IOTRACE_COMM_SIZE];
@@ -38,6 +41,11 @@ static inline bool iotrace_set_has(const struct iotrace_set *set, u32 value)
 static inline bool iotrace_is_classic(void)
 {
 	return iotrace_filter.options & IOTRACE_OPTION_CLASSIC;
+}
+
+static inline bool iotrace_takes_stacks(void)
+{
+	return iotrace_filter.stack_every || iotrace_filter.stack_ns != S64_MAX;
 }
 
 static inline bool iotrace_filters_processes(void)

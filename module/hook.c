@@ -257,6 +257,8 @@ static bool is_needed(const struct iotrace_hook *hook)
 		modes = HOOK_CLASSIC | (iotrace_filters_processes() ? HOOK_CLASSIC_BY_PROCESS : 0);
 	if ((hook->flags & HOOK_FOR_RESULTS) && !iotrace_filter.results)
 		return false;
+	if (hook->flags & (iotrace_takes_stacks() ? HOOK_WITHOUT_STACKS : HOOK_WITH_STACKS))
+		return false;
 	return (hook->flags & modes) && (hook->layers & iotrace_filter.layers);
 }
 

@@ -23,6 +23,8 @@ struct hooked_call {
 #define HOOK_FULL BIT(1)
 #define HOOK_CLASSIC_BY_PROCESS BIT(2) /* a process filter needs to know who caused a request */
 #define HOOK_FOR_RESULTS BIT(3) /* and only if results are wanted */
+#define HOOK_WITH_STACKS BIT(8) /* and only if user stacks are wanted */
+#define HOOK_WITHOUT_STACKS BIT(9) /* and only if they are not */
 /* What it is. */
 #define HOOK_CLASSIC_BOOKS BIT(5) /* gives no event in a classic run */
 #define HOOK_BOOKS BIT(6) /* gives none in any */

@@ -316,6 +316,7 @@ static void begin_call(struct iotrace_cpu *cpu, struct iotrace_task *task,
 					     IOTRACE_CALL_NO_FILE);
 	if (unlikely(!record))
 		return;
+	task->call_start = record->time;
 	if (syscall->finder == BY_OPEN || syscall->size || syscall->removal_flags)
 		add_arguments(record, syscall);
 	iotrace_hold(cpu, record);

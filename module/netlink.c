@@ -11,6 +11,7 @@
 #include "hook.h"
 #include "names.h"
 #include "session.h"
+#include "snapshots.h"
 #include "stacks.h"
 #include "waits.h"
 
@@ -32,6 +33,8 @@ static const struct nla_policy policy[IOTRACE_A_COUNT] = {
 	[IOTRACE_A_INDEX] = { .type = NLA_U32 },
 	[IOTRACE_A_VERDICT] = NLA_POLICY_MAX(NLA_U32, IOTRACE_VERDICTS - 1),
 	[IOTRACE_A_WATCH] = { .type = NLA_U32 },
+	[IOTRACE_A_STACK_NS] = { .type = NLA_U64 },
+	[IOTRACE_A_STACK_EVERY] = { .type = NLA_U32 },
 };
 
 static struct genl_family family;
@@ -112,6 +115,18 @@ static u32 optional_u32(struct genl_info *info, int type)
 	return info->attrs[type] ? nla_get_u32(info->attrs[type]) : 0;
 }
 
+static int read_stack_options(struct genl_info *info, struct iotrace_filter *filter)
+{
+	const struct nlattr *threshold = info->attrs[IOTRACE_A_STACK_NS];
+
+	filter->stack_ns = (threshold ? nla_get_u64(threshold) : 0) ?: S64_MAX;
+	filter->stack_every = optional_u32(info, IOTRACE_A_STACK_EVERY);
+	if (filter->stack_ns > 0 && filter->stack_every <= IOTRACE_STACK_EVERY_MAX)
+		return 0;
+	GENL_SET_ERR_MSG(info, "the time or the interval for user stacks is too large");
+	return -EINVAL;
+}
+
 static int read_filter(struct genl_info *info, struct iotrace_filter *filter)
 {
 	memset(filter, 0, sizeof(*filter));
@@ -127,7 +142,7 @@ static int read_filter(struct genl_info *info, struct iotrace_filter *filter)
 	    read_array(info, IOTRACE_A_CGROUPS, filter->cgroups, sizeof(filter->cgroups[0]),
 		       &filter->cgroup_count))
 		return -EINVAL;
-	return translate_pids(&filter->pids);
+	return read_stack_options(info, filter) ?: translate_pids(&filter->pids);
 }
 
 static int start(struct genl_info *info, struct sk_buff *reply)
@@ -213,10 +228,32 @@ static int witness(struct genl_info *info, struct sk_buff *reply)
 	return nla_put(reply, IOTRACE_A_WITNESSED, sizeof(entered), entered);
 }
 
-static int describe_stack(struct genl_info *info, struct sk_buff *reply)
+static int require_started(struct genl_info *info)
 {
 	bool stopped = iotrace_session_state() == SESSION_STOPPED;
-	int error = require_state(info, stopped ? SESSION_STOPPED : SESSION_RUNNING);
+
+	return require_state(info, stopped ? SESSION_STOPPED : SESSION_RUNNING);
+}
+
+static int open_mapped_file(struct genl_info *info, struct sk_buff *reply)
+{
+	int fd = require_started(info) ?: get_unused_fd_flags(O_CLOEXEC);
+	struct file *file = ERR_PTR(-EMSGSIZE);
+
+	if (fd < 0)
+		return fd;
+	if (!nla_put_u32(reply, IOTRACE_A_FD, fd))
+		file = iotrace_snapshot_open(optional_u32(info, IOTRACE_A_INDEX));
+	if (IS_ERR(file))
+		put_unused_fd(fd);
+	else
+		fd_install(fd, file);
+	return PTR_ERR_OR_ZERO(file);
+}
+
+static int describe_stack(struct genl_info *info, struct sk_buff *reply)
+{
+	int error = require_started(info);
 	char *text;
 
 	if (error)
@@ -258,6 +295,8 @@ static int run_command(struct genl_info *info, struct sk_buff *reply)
 		return report_sleepers(info);
 	case IOTRACE_CMD_WITNESS:
 		return witness(info, reply);
+	case IOTRACE_CMD_MAPPED_FILE:
+		return open_mapped_file(info, reply);
 	default:
 		return status(info, reply);
 	}
@@ -307,6 +346,7 @@ static const struct genl_small_ops operations[] = {
 	{ .cmd = IOTRACE_CMD_PROTOTYPE, .doit = on_request },
 	{ .cmd = IOTRACE_CMD_WITNESS, .doit = on_request },
 	{ .cmd = IOTRACE_CMD_SLEEPERS, .doit = on_request },
+	{ .cmd = IOTRACE_CMD_MAPPED_FILE, .doit = on_request },
 };
 
 static struct genl_family family __ro_after_init = {

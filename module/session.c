@@ -11,6 +11,7 @@
 #include "id.h"
 #include "meta.h"
 #include "names.h"
+#include "snapshots.h"
 #include "tasks.h"
 
 u64 iotrace_id_keys[3] __read_mostly;
@@ -97,6 +98,7 @@ static void tear_down(void)
 	iotrace_channel_destroy();
 	iotrace_tasks_destroy();
 	iotrace_waits_destroy();
+	iotrace_snapshots_destroy();
 }
 
 int iotrace_session_start(u32 buffer_size, enum iotrace_attach how, u64 *time,
@@ -120,7 +122,9 @@ int iotrace_session_start(u32 buffer_size, enum iotrace_attach how, u64 *time,
 	if (error)
 		NL_SET_ERR_MSG(extack, "no memory for the threads: lower the module's task_slots");
 	else
-		error = iotrace_waits_create() ?: attach_hooks(how, extack);
+		error = iotrace_waits_create()		   ?:
+				iotrace_snapshots_create() ?:
+							     attach_hooks(how, extack);
 	if (error) {
 		tear_down();
 		return error;
@@ -163,6 +167,18 @@ static int session_open(struct inode *inode, struct file *file)
 	return error;
 }
 
+/* A session that has started keeps its snapshots until this file is released. */
+static ssize_t session_read(struct file *file, char __user *buffer, size_t size, loff_t *position)
+{
+	bool started;
+
+	if (mutex_lock_interruptible(&session_lock))
+		return -ERESTARTSYS;
+	started = state == SESSION_RUNNING || state == SESSION_STOPPED;
+	mutex_unlock(&session_lock);
+	return started ? iotrace_snapshot_read(buffer, size) : -EINVAL;
+}
+
 static int session_release(struct inode *inode, struct file *file)
 {
 	struct iotrace_progress progress = {};
@@ -183,6 +199,7 @@ static int session_release(struct inode *inode, struct file *file)
 static const struct file_operations session_operations = {
 	.owner = THIS_MODULE,
 	.open = session_open,
+	.read = session_read,
 	.release = session_release,
 };
 

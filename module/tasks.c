@@ -90,13 +90,22 @@ static void read_comm(char comm[IOTRACE_COMM_SIZE], const struct task_struct *th
 	memcpy(comm, thread->comm, strnlen(thread->comm, IOTRACE_COMM_SIZE - 1));
 }
 
+/* The helper that unwinds stacks is a child of one of the recorder's threads. */
+static bool current_is_recorders(void)
+{
+	pid_t unwinding_thread = READ_ONCE(iotrace_filter.unwinding_thread);
+
+	return current->tgid == iotrace_filter.recorder ||
+	       (unwinding_thread && iotrace_parent()->pid == unwinding_thread);
+}
+
 /* For a thread with no slot. Those that the pid filter follows are given theirs at birth. */
 static bool filters_reject_current(void)
 {
 	char comm[IOTRACE_COMM_SIZE];
 	bool wanted;
 
-	if (!iotrace_filters_processes() || current->tgid == iotrace_filter.recorder)
+	if (!iotrace_filters_processes() || current_is_recorders())
 		return false;
 	if (iotrace_filter.pids.count)
 		return true;
@@ -153,7 +162,7 @@ void iotrace_task_refresh(struct iotrace_task *task)
 
 	read_comm(comm, current);
 	rcu_read_lock();
-	if (current->tgid == iotrace_filter.recorder)
+	if (current_is_recorders())
 		task->role |= IOTRACE_TASK_RECORDER;
 	else if ((task->followed || !iotrace_filter.pids.count) && iotrace_wants_current(comm))
 		task->role |= IOTRACE_TASK_SELECTED;

@@ -52,14 +52,16 @@ struct iotrace_task {
 	bool followed; /* named by the pid filter, or descended from such */
 	bool has_syscalls; /* unlike kernel threads and io_uring's */
 
+	/* One load tests these three, and one store sets .calling and .result_flags. */
+	bool in_fault __aligned(4); /* a recorded one, unless the count of faults has moved on */
+	bool in_other; /* its system call is no recorded call, but has slept */
 	/* The recorded call that the system call's return will end. */
-	u8 calling;
-	bool in_other; /* it is no recorded call, but has slept */
-	bool in_fault; /* a recorded one, unless the count of faults has moved on */
+	u16 calling;
 	u16 result_flags;
 	const struct file *file; /* if its result will say which pages it read */
 	loff_t offset;
 	unsigned long switches;
+	u64 call_start;
 
 	struct iotrace_meta meta;
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "capture/unwind/unwinder.h"
 #include "cmd/command.h"
 #include "util/outfile.h"
 
@@ -17,6 +18,7 @@
 #pragma weak cmd_export
 #pragma weak cmd_top
 #pragma weak cmd_anonymize
+#pragma weak unwind_helper_main
 
 static const struct command {
 	const char *name;
@@ -30,7 +32,7 @@ static const struct command {
 	{ "top", cmd_top, "Watch processes, files or devices live" },
 	{ "plot", cmd_plot, "Draw a trace as PNG or SVG" },
 	{ "export", cmd_export,
-	  "Convert a trace for SQL, blktrace tools, fio, Perfetto or libCacheSim" },
+	  "Convert a trace for SQL, blktrace tools, fio, Perfetto, libCacheSim or flame graphs" },
 	{ "logs", cmd_logs, "Make a trace's three text logs again" },
 	{ "anonymize", cmd_anonymize, "Copy a trace with every name replaced by a keyed hash" },
 	{ "check", cmd_check, "Test whether this machine can record" },
@@ -59,6 +61,8 @@ static int dispatch(int argc, char **argv)
 		puts("iotrace-reader " IOTRACE_VERSION);
 		return STATUS_OK;
 	}
+	if (!strcmp(word, UNWIND_HELPER) && unwind_helper_main)
+		return unwind_helper_main() ? STATUS_ERROR : STATUS_OK;
 	if (word[0] == '-') {
 		argv[0] = "record";
 		return cmd_record(argc, argv);

@@ -11,7 +11,7 @@ set -euo pipefail
 readonly BASE=(
 	base-files base-passwd bash coreutils dash diffutils findutils grep gzip hostname libc-bin
 	libc6-dev mawk mount sed tar xz-utils libmnl-dev zlib1g-dev libdeflate-dev libjson-c-dev libsmartcols-dev
-	libncurses-dev libsodium-dev libbpf-dev libzstd-dev perl-base
+	libncurses-dev libsodium-dev libbpf-dev libdw-dev libzstd-dev perl-base
 )
 
 # A link such as libz.so -> /lib/.../libz.so.1 would lead the linker to the host's root.

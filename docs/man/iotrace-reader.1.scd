@@ -73,6 +73,11 @@ A line that starts with "Tracing" on standard error says that events flow.
 *--all-files*
 	Include pipes, sockets, terminals and pseudo file systems.
 
+*--stacks* _DURATION_, *--stack-every* _N_
+	Take the user stack of calls that last this long; of one call in _N_. It
+	needs no frame pointers. At most 1000 a second are taken, and the rest are
+	counted. *slow*, *report* and *export* show them.
+
 *-b*, *--buffer* _SIZE_
 	The buffer of each CPU, from 4K to 1G. Raise it if events are lost.
 
@@ -187,8 +192,8 @@ out.
 
 ## slow _TRACE_
 
-The slowest operations, unfinished ones too, each with its cache misses and
-requests, and its time queued, on the device and unexplained.
+The slowest operations, unfinished ones too, each with its user stack, cache
+misses and requests, and its time queued, on the device and unexplained.
 
 *-n*, *--count* _N_
 	Show this many. The default is 10.
@@ -250,7 +255,7 @@ one time axis. Several traces are overlaid.
 *-f*, *--format* _FORMAT_
 	*csv* (tables for SQL), *parquet* (the same, typed),
 	*blktrace*, *fio* (a log to replay),
-	*perfetto* or *libcachesim*.
+	*perfetto*, *libcachesim*, or *folded* for a flame graph of user stacks.
 
 *-o*, *--output* _PATH_
 	A directory for *csv* and *parquet*, otherwise a file.

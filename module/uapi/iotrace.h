@@ -12,6 +12,10 @@
  *     older than the reply's watermark is now in hand, and can be merged. Repeat.
  *  4. Send IOTRACE_CMD_STOP and read the channels once more.
  *
+ * If the run takes user stacks, one thread keeps reading iotrace/session. Each read lets the last
+ * struct iotrace_snapshot go and gives the next, or 0 bytes after 100 ms with none. The processes
+ * that this thread starts count as the recorder's.
+ *
  * Archives store these records, so no number in this file may change its meaning.
  */
 #ifndef _UAPI_IOTRACE_H
@@ -110,6 +114,14 @@ enum iotrace_type {
 	/* The reader adds these two. */
 	IOTRACE_STACK = 52, /* .symbol; its text is the functions, innermost first, one to a line */
 	IOTRACE_SYSCALL = 53, /* .symbol: the name of a system call's number */
+
+	/*
+	 * The task's call is about to end, and its user stack is wanted. .kind is an enum
+	 * iotrace_stack_outcome. .symbol.number is a snapshot's, which the reader replaces with that
+	 * of a USER_STACK.
+	 */
+	IOTRACE_CALL_STACK = 54,
+	IOTRACE_USER_STACK = 55, /* .symbol; the reader adds it, and its text is the frames */
 
 	/* .device: the module sends one for each that appears, and the reader adds the rest */
 	IOTRACE_DEVICE = 56,
@@ -217,6 +229,18 @@ enum iotrace_sleep {
 #define IOTRACE_SLEEP_UNFINISHED 0x08 /* the recording stopped first */
 #define IOTRACE_SLEEP_STILL_ASLEEP 0x10 /* and nothing had woken the task */
 #define IOTRACE_SLEEP_INTERRUPTIBLE 0x20 /* given only without IN_CALL */
+
+enum iotrace_stack_outcome {
+	IOTRACE_STACK_TAKEN,
+	IOTRACE_STACK_OVER_RATE,
+	IOTRACE_STACK_BEHIND, /* The recorder had not kept up with the earlier ones. */
+	IOTRACE_STACK_MAPPINGS_BUSY, /* Another thread was changing them. */
+	IOTRACE_STACK_FOREIGN, /* It was a 32-bit program's call. */
+	IOTRACE_STACK_OUTCOMES
+};
+
+/* .flags of USER_STACK */
+#define IOTRACE_USER_STACK_CUT 0x01 /* Its outermost frames are missing. */
 
 /* In place of a system call's number. */
 #define IOTRACE_NO_SYSCALL (-1) /* a fault, or a thread that makes none */
@@ -394,6 +418,34 @@ struct iotrace_record {
 	};
 };
 
+/* At most this many snapshots a second, after a burst of this many. */
+#define IOTRACE_SNAPSHOT_RATE 1000
+#define IOTRACE_SNAPSHOT_BURST 256
+#define IOTRACE_SNAPSHOT_BYTES (32 << 10)
+#define IOTRACE_SNAPSHOT_MAPPINGS 64
+#define IOTRACE_SNAPSHOT_REGISTERS 32
+#define IOTRACE_STACK_EVERY_MAX 1000000000
+
+/* An executable one. All but its addresses are 0 if it is of no regular file. */
+struct iotrace_mapping {
+	__u64 start, end, offset;
+	__u64 ino, size, modified;
+	__u32 dev, generation;
+};
+
+/* A thread as its system call ended. It is no record, and must never be stored. */
+struct iotrace_snapshot {
+	__u32 number;
+	__u32 outcome; /* enum iotrace_stack_outcome */
+	__u32 mapping_count;
+	__u32 stack_size; /* in bytes; a read ends there */
+	__u64 address_mask; /* leaves out the bits that sign a return address */
+	__u64 ip;
+	__u64 registers[IOTRACE_SNAPSHOT_REGISTERS]; /* by their DWARF numbers */
+	struct iotrace_mapping mappings[IOTRACE_SNAPSHOT_MAPPINGS];
+	__u64 stack[IOTRACE_SNAPSHOT_BYTES / 8]; /* from the stack pointer up */
+};
+
 #define IOTRACE_LAYER_VFS 0x01
 #define IOTRACE_LAYER_BLOCK 0x02
 #define IOTRACE_LAYER_CACHE 0x04
@@ -429,6 +481,7 @@ enum iotrace_command {
 	IOTRACE_CMD_PROTOTYPE, /* INDEX, perhaps VERDICT -> PROTOTYPE, unless INDEX is past the last */
 	IOTRACE_CMD_WITNESS, /* WATCH -> WITNESSED */
 	IOTRACE_CMD_SLEEPERS, /* records the sleeps, so far, of the calls that are off the CPU */
+	IOTRACE_CMD_MAPPED_FILE, /* INDEX of a mapping in the snapshot last read -> FD, with O_PATH */
 };
 
 enum iotrace_attribute {
@@ -462,6 +515,8 @@ enum iotrace_attribute {
 	IOTRACE_A_LOSS_CAUSES, /* u32: IOTRACE_LOST_* so far */
 	IOTRACE_A_STACK_NUMBER, /* u32 */
 	IOTRACE_A_STACK, /* string: a line for each function, with " [MODULE]" if it is in one */
+	IOTRACE_A_STACK_NS, /* u64: take the user stack of calls that last this long; 0 for none */
+	IOTRACE_A_STACK_EVERY, /* u32: and of one call in this many; 0 for none */
 	IOTRACE_A_COUNT
 };
 

@@ -15,6 +15,7 @@ struct candidate {
 	size_t request_capacity;
 	struct coverage on_device, in_block_layer;
 	struct slow_miss latest_miss;
+	struct user_stack *stack; /* the reference to that of .operation.call */
 };
 
 struct collector {
@@ -35,6 +36,7 @@ static void candidate_free(void *pointer)
 		free(candidate->operation.requests[i].path);
 	free(candidate->operation.requests);
 	free(candidate->operation.path);
+	user_stack_put(candidate->stack);
 	slow_reasons_free(&candidate->operation.reasons);
 	coverage_free(&candidate->on_device);
 	coverage_free(&candidate->in_block_layer);
@@ -218,6 +220,7 @@ static int conclude(struct candidate *candidate, const struct operation *call)
 	operation->call = *call;
 	operation->call.task = NULL;
 	operation->call.file = NULL;
+	candidate->stack = user_stack_get(call->stack);
 	operation->pid = call->task->pid;
 	operation->tid = call->task->tid;
 	memcpy(operation->comm, call->task->comm, sizeof(operation->comm));

@@ -32,7 +32,7 @@ struct slow_request {
 };
 
 struct slow_operation {
-	struct operation call; /* its task and file are NULL: see below */
+	struct operation call; /* It holds its stack. Its task and file are NULL: see below. */
 	uint32_t pid, tid;
 	char comm[IOTRACE_COMM_SIZE + 1];
 	char *path; /* NULL if unknown */

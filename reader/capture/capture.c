@@ -11,6 +11,7 @@
 #include "capture/prototypes.h"
 #include "capture/rehearsal.h"
 #include "capture/sysfs.h"
+#include "capture/user_stacks.h"
 #include "util/files.h"
 #include "util/message.h"
 
@@ -23,6 +24,13 @@
 #define UNCHECKED_REMEDY \
 	". To risk a crash and hook it anyway, write 1 to /sys/module/iotrace/parameters/unchecked_hooks"
 #define OTHER_DESCRIPTORS 256
+
+/* A build without libdw leaves these out, and refuses the options that need them. */
+#ifndef HAVE_LIBDW
+#pragma weak user_stacks_start
+#pragma weak user_stacks_pass
+#pragma weak user_stacks_stop
+#endif
 
 static void allow_descriptors(void)
 {
@@ -121,6 +129,8 @@ int capture_start(struct capture *capture)
 	setpriority(PRIO_PROCESS, 0, RECORDER_NICE);
 	error = drain_start(&capture->drain, capture->control, capture->merge, cpu_limit,
 			    options->buffer_size);
+	if (!error && takes_stacks(options))
+		error = user_stacks_start(&capture->user_stacks, capture->control);
 	host_describe(info);
 	host_date_run(info, start);
 	info->layers = options->layers;
@@ -217,6 +227,44 @@ static int pass_record(void *context, unsigned int cpu, const struct iotrace_rec
 	return describe_and_pass(capture, cpu, record);
 }
 
+static int pass_awaiting(struct capture *capture)
+{
+	int status = user_stacks_pass(capture->user_stacks, capture->awaiting_cpu,
+				      &capture->awaiting, merge_is_filling(capture->merge),
+				      capture->sink);
+
+	if (status != USER_STACKS_NOT_READY)
+		capture->awaiting.type = 0;
+	return status;
+}
+
+static int pass_record_with_stacks(void *context, unsigned int cpu,
+				   const struct iotrace_record *record)
+{
+	struct capture *capture = context;
+
+	if (likely(record->type != IOTRACE_CALL_STACK))
+		return pass_record(capture, cpu, record);
+	capture->awaiting = *record;
+	capture->awaiting_cpu = cpu;
+	return pass_awaiting(capture);
+}
+
+/* A stack that is not ready pauses the stream. The caller's other work goes on, and the draining. */
+static int consume(struct capture *capture, uint64_t *reached)
+{
+	const struct record_sink passing = {
+		.context = capture,
+		.record = capture->user_stacks ? pass_record_with_stacks : pass_record,
+	};
+	int status = capture->awaiting.type ? pass_awaiting(capture) : 0;
+
+	status = status ?:
+			  merge_consume(capture->merge, &passing, PUMP_WAIT_NS, PUMP_RECORDS,
+					reached);
+	return status == USER_STACKS_NOT_READY ? 0 : status;
+}
+
 /* ftrace keeps its promise to our own callbacks, but kprobes can be switched off under us. */
 static int check_kprobes(struct capture *capture)
 {
@@ -234,9 +282,8 @@ static int check_kprobes(struct capture *capture)
 
 int capture_pump(struct capture *capture, const struct record_sink *sink)
 {
-	const struct record_sink passing = { .context = capture, .record = pass_record };
+	uint64_t reached = capture->reached;
 	bool first = !capture->sink;
-	uint64_t reached;
 	int error;
 
 	capture->sink = sink;
@@ -246,8 +293,7 @@ int capture_pump(struct capture *capture, const struct record_sink *sink)
 		if (error)
 			return error;
 	}
-	error = merge_consume(capture->merge, &passing, PUMP_WAIT_NS, PUMP_RECORDS, &reached) ?:
-			drain_progress(capture->drain, &capture->progress);
+	error = consume(capture, &reached) ?: drain_progress(capture->drain, &capture->progress);
 	capture->finished = reached == DRAIN_FINISHED;
 	capture->reached = MAX(capture->reached,
 			       capture->finished ? capture->progress.time : reached);
@@ -264,7 +310,8 @@ void capture_close(struct capture *capture)
 	drain_free(capture->drain);
 	merge_free(capture->merge);
 	mounts_free(capture->mounts);
-	control_close(capture->control);
+	if (!capture->user_stacks || user_stacks_stop(capture->user_stacks))
+		control_close(capture->control);
 	map_free(&capture->described_devices, NULL);
 	map_free(&capture->new_devices, free);
 	symbols_free(&capture->symbols);
@@ -272,4 +319,5 @@ void capture_close(struct capture *capture)
 	capture->merge = NULL;
 	capture->mounts = NULL;
 	capture->control = NULL;
+	capture->user_stacks = NULL;
 }

@@ -24,6 +24,9 @@ struct capture {
 	struct map described_devices;
 	struct map new_devices; /* the module's DEVICE records, until each device is first used */
 	struct symbols symbols;
+	struct user_stacks *user_stacks; /* NULL unless they are wanted */
+	struct iotrace_record awaiting; /* a CALL_STACK whose frames are not ready; or zeroed */
+	unsigned int awaiting_cpu;
 	uint64_t last_devices; /* the disk and partition of the last block record */
 	uint64_t next_hook_check;
 };

@@ -20,7 +20,7 @@ struct control {
 
 /* Everything that any reply can hold. */
 struct reply {
-	uint32_t protocol, owner_pid;
+	uint32_t protocol, owner_pid, fd;
 	char version[32], owner_comm[IOTRACE_COMM_SIZE + 1];
 	struct progress progress;
 	struct iotrace_record record;
@@ -47,6 +47,7 @@ static void receive(void *context, const struct netlink_attribute *attribute)
 		[IOTRACE_A_LOSS_CAUSES] = { &reply->progress.loss_causes, sizeof(uint32_t) },
 		[IOTRACE_A_LOST] = { &reply->progress.lost, sizeof(uint64_t) },
 		[IOTRACE_A_OWN_CALLS] = { &reply->progress.own_calls, sizeof(uint64_t) },
+		[IOTRACE_A_FD] = { &reply->fd, sizeof(uint32_t) },
 		[IOTRACE_A_RECORD] = { &reply->record, sizeof(reply->record) },
 		[IOTRACE_A_STACK] = { reply->stack, IOTRACE_TEXT_MAX - 1 },
 		[IOTRACE_A_PROTOTYPE] = { &reply->prototype, sizeof(reply->prototype) },
@@ -213,7 +214,7 @@ int control_start(struct control *control, const struct capture_options *options
 		  const struct device_filter *devices, struct hook_states *hooks, uint64_t *time)
 {
 	const uint32_t protocol = IOTRACE_PROTOCOL, attach = options->attach;
-	const uint32_t buffer_size = options->buffer_size;
+	const uint32_t buffer_size = options->buffer_size, stack_every = options->stack_every;
 	char comms[IOTRACE_FILTER_MAX][IOTRACE_COMM_SIZE] = { 0 };
 	uint64_t cgroups[IOTRACE_FILTER_MAX];
 	const struct netlink_attribute attributes[] = {
@@ -222,6 +223,8 @@ int control_start(struct control *control, const struct capture_options *options
 		{ IOTRACE_A_OPTIONS, &options->options, sizeof(options->options) },
 		{ IOTRACE_A_ATTACH, &attach, sizeof(attach) },
 		{ IOTRACE_A_BUFFER_SIZE, &buffer_size, sizeof(buffer_size) },
+		{ IOTRACE_A_STACK_NS, &options->stack_ns, sizeof(options->stack_ns) },
+		{ IOTRACE_A_STACK_EVERY, &stack_every, sizeof(stack_every) },
 		{ IOTRACE_A_PIDS, options->pids, options->pid_count * sizeof(uint32_t) },
 		{ IOTRACE_A_COMMS, comms, options->comms.count * sizeof(comms[0]) },
 		{ IOTRACE_A_CGROUPS, cgroups, options->cgroups.count * sizeof(cgroups[0]) },
@@ -280,6 +283,24 @@ int control_identify(struct control *control, int fd, struct iotrace_record *rec
 
 	*record = reply.record;
 	return error;
+}
+
+int control_snapshot(struct control *control, struct iotrace_snapshot *snapshot)
+{
+	ssize_t length = read(control->session, snapshot, sizeof(*snapshot));
+
+	if (length < 0 && errno != EINTR)
+		return fail(errno, "cannot read user stacks from the module: %m; see dmesg");
+	return length > 0;
+}
+
+int control_mapped_file(struct control *control, uint32_t mapping)
+{
+	const struct netlink_attribute attribute = { IOTRACE_A_INDEX, &mapping, sizeof(mapping) };
+	struct reply reply = { 0 };
+	struct netlink_call call = { IOTRACE_CMD_MAPPED_FILE, &attribute, 1, receive, &reply };
+
+	return netlink_call(control->netlink, &call) ?: (int)reply.fd;
 }
 
 int control_prototype(struct control *control, uint32_t index, struct iotrace_prototype *prototype)

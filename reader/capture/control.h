@@ -28,6 +28,10 @@ int control_report_sleepers(struct control *control);
 int control_identify(struct control *control, int fd, struct iotrace_record *record);
 /* The functions of the stack with this number, as IOTRACE_A_STACK has them. */
 int control_stack(struct control *control, uint32_t number, char text[IOTRACE_TEXT_MAX]);
+/* Lets the last one go, and waits a little for the next. Returns 1 if there is one, or else 0. */
+int control_snapshot(struct control *control, struct iotrace_snapshot *snapshot);
+/* An O_PATH descriptor for a file of that snapshot; or a negative errno, not reported. */
+int control_mapped_file(struct control *control, uint32_t mapping);
 /* Before the start. Past the last one, the name is empty. */
 int control_prototype(struct control *control, uint32_t index, struct iotrace_prototype *prototype);
 int control_give_verdict(struct control *control, uint32_t index, uint32_t verdict);

@@ -50,6 +50,11 @@ bool warn_unless_whole(const struct model_totals *totals, const struct trace_inf
 	if (totals->unfollowed && !quiet)
 		warning("%s bios could not be followed down to a disk, so the process filter may have left out their requests; to see those, use no -p or --comm, and -a with a command",
 			format_count(totals->unfollowed).text);
+	for (int outcome = IOTRACE_STACK_TAKEN + 1; outcome < IOTRACE_STACK_OUTCOMES; outcome++)
+		if (totals->stacks[outcome] && !quiet)
+			warning("the user stacks of %s calls were skipped, because %s",
+				format_count(totals->stacks[outcome]).text,
+				stack_outcome_meaning(outcome));
 	return !totals->gaps && !info->failed_hooks;
 }
 

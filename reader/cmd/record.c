@@ -227,6 +227,10 @@ static void print_summary(const struct recording *recording)
 	if (recorder->totals.meta_calls)
 		notice("Metadata calls, besides those events: %s",
 		       format_count(recorder->totals.meta_calls).text);
+	if (takes_stacks(&recording->capture.options))
+		notice("User stacks: %s, of which %s are cut short",
+		       format_count(recorder->totals.stacks[IOTRACE_STACK_TAKEN]).text,
+		       format_count(recorder->totals.cut_stacks).text);
 	if (recorder->full)
 		notice("Stopped at the size limit.");
 	if (recording->directory < 0)

@@ -100,6 +100,16 @@ static int set_join_limit(void *target, const char *value)
 	return 0;
 }
 
+static int set_stack_every(void *target, const char *value)
+{
+	uint64_t *every = target;
+
+	if (parse_count(value, every) || !*every || *every > IOTRACE_STACK_EVERY_MAX)
+		return fail(EINVAL, "'%s' is not a number of calls; give --stack-every 1 to %u",
+			    value, IOTRACE_STACK_EVERY_MAX);
+	return 0;
+}
+
 static int add_pid(void *target, const char *value)
 {
 	struct capture_options *capture = target;
@@ -205,6 +215,10 @@ static const struct option_spec specs[] = {
 	  AT(capture.options) },
 	{ 0, "all-files", NULL, "Also pipes, sockets, terminals and pseudo file systems",
 	  set_all_files, AT(capture.options) },
+	{ 0, "stacks", "TIME", "Take the user stack of calls that last this long, such as 10ms",
+	  set_duration, AT(capture.stack_ns) },
+	{ 0, "stack-every", "N", "Take the user stack of one call in N", set_stack_every,
+	  AT(capture.stack_every) },
 	{ 'b', "buffer", "SIZE", "Kernel buffer for each CPU (up to 16M)", set_buffer_size,
 	  AT(capture.buffer_size) },
 	{ 0, "no-logs", NULL, "Write the archive alone", option_flag, AT(output.no_logs) },
@@ -238,15 +252,32 @@ static bool is_replaceable(const char *path)
 	return *path && strcmp(path, "-") && (lstat(path, &status) || S_ISREG(status.st_mode));
 }
 
+static bool times_calls(const struct capture_options *capture)
+{
+	return (capture->layers & (IOTRACE_LAYER_VFS | IOTRACE_LAYER_META)) &&
+	       !(capture->options & (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS));
+}
+
+static int check_stacks(const struct capture_options *capture)
+{
+	if (!takes_stacks(capture))
+		return 0;
+	if (!times_calls(capture))
+		return fail(
+			EINVAL,
+			"--stacks and --stack-every need calls and their results; leave out -l, --no-results and --probes classic");
+#ifdef HAVE_LIBDW
+	return 0;
+#else
+	return fail(ENOTSUP, "this build cannot unwind stacks; install libdw-dev, and build again");
+#endif
+}
+
 static int check_rule(const struct record_options *options, const struct trigger_rule *rule)
 {
 	const struct flight_options *flight = &options->output.flight;
-	const struct capture_options *capture = &options->capture;
-	bool times_calls = (capture->layers & (IOTRACE_LAYER_VFS | IOTRACE_LAYER_META)) &&
-			   !(capture->options &
-			     (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS));
 
-	if (!times_calls)
+	if (!times_calls(&options->capture))
 		return fail(
 			EINVAL,
 			"--trigger %s needs calls and their results; leave out -l, --no-results and --probes classic",
@@ -337,7 +368,8 @@ bool record_options_parse(struct record_options *options, int argc, char **argv,
 		options->capture.layers &= ~IOTRACE_LAYER_META;
 	options->output.command = line.operand_count ? line.operands : NULL;
 	*status = STATUS_USAGE;
-	if (check_together(options, &line) || check_flight(options))
+	if (check_together(options, &line) || check_flight(options) ||
+	    check_stacks(&options->capture))
 		return false;
 	if (options->output.flight.after_ns == NOT_GIVEN)
 		options->output.flight.after_ns = AFTER_NS_DEFAULT;

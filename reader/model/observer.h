@@ -9,7 +9,7 @@
 #ifndef MODEL_OBSERVER_H
 #define MODEL_OBSERVER_H
 
-#include "trace/record.h"
+#include "trace/user_stack.h"
 #include "util/macros.h"
 
 /* Fields of a log line, escaped, and kept ready since line after line repeats them. */
@@ -89,6 +89,8 @@ struct operation {
 	bool incomplete; /* records were lost while it ran */
 	bool stores; /* a fault that writes to the file, though it may have to fetch the page */
 	bool cloned; /* a copy that moved no data here: blocks were shared, or a server made it */
+	uint8_t stack_skipped; /* An enum iotrace_stack_outcome, if its stack was wanted in vain. */
+	const struct user_stack *stack; /* NULL if none was taken */
 	int64_t result;
 	uint64_t latency_ns;
 	uint64_t hit_pages, miss_pages; /* misses include readahead that it was first to use */
@@ -319,6 +321,8 @@ struct model_totals {
 	 */
 	uint64_t unfollowed;
 	struct join_balance balance;
+	/* The calls whose user stack was wanted, by outcome; and the stacks that are not whole. */
+	uint64_t stacks[IOTRACE_STACK_OUTCOMES], cut_stacks;
 	bool stopped_cleanly;
 };
 

@@ -86,6 +86,8 @@ static void put_options(struct json_writer *json, const struct manifest *manifes
 	json_unsigned(json, "max_bytes", output->max_bytes);
 	json_unsigned(json, "sync_ns", output->sync_ns);
 	json_unsigned(json, "join_limit", output->join_limit ?: JOIN_LIMIT_DEFAULT);
+	json_unsigned(json, "stacks_ns", capture->stack_ns);
+	json_unsigned(json, "stack_every", capture->stack_every);
 	json_close(json, '}');
 }
 
@@ -168,6 +170,18 @@ static void put_losses(struct json_writer *json, const struct manifest *manifest
 		json_close(json, '}');
 	}
 	json_close(json, ']');
+}
+
+static void put_stacks(struct json_writer *json, const struct model_totals *totals)
+{
+	json_open(json, "stacks", '{');
+	json_unsigned(json, "taken", totals->stacks[IOTRACE_STACK_TAKEN]);
+	json_unsigned(json, "cut", totals->cut_stacks);
+	json_open(json, "skipped", '{');
+	for (int outcome = IOTRACE_STACK_TAKEN + 1; outcome < IOTRACE_STACK_OUTCOMES; outcome++)
+		json_unsigned(json, stack_outcome_name(outcome), totals->stacks[outcome]);
+	json_close(json, '}');
+	json_close(json, '}');
 }
 
 static void put_join(struct json_writer *json, const struct model *model)
@@ -358,6 +372,7 @@ int manifest_format(const struct manifest *manifest, struct buffer *text)
 	json_close(json, '}');
 	put_counts(json, "events", model_totals(manifest->model)->events);
 	put_losses(json, manifest);
+	put_stacks(json, model_totals(manifest->model));
 	put_cpus(json, manifest->model);
 	put_join(json, manifest->model);
 	put_audit(json, manifest);

@@ -148,6 +148,9 @@ static int add_totals(struct recorder *recorder)
 		recorder->totals.events[counter] += totals->events[counter];
 		recorder->totals.lost[counter] += totals->lost[counter];
 	}
+	for (int outcome = 0; outcome < IOTRACE_STACK_OUTCOMES; outcome++)
+		recorder->totals.stacks[outcome] += totals->stacks[outcome];
+	recorder->totals.cut_stacks += totals->cut_stacks;
 	recorder->totals.meta_calls += totals->meta_calls;
 	recorder->totals.gaps += totals->gaps;
 	recorder->totals.loss_causes |= totals->loss_causes;

@@ -16,6 +16,7 @@ struct capture_options {
 	uint32_t layers, options; /* IOTRACE_LAYER_* and IOTRACE_OPTION_* */
 	enum iotrace_attach attach;
 	uint64_t buffer_size; /* for each CPU; 0 to choose */
+	uint64_t stack_ns, stack_every; /* which calls get their user stack taken; 0 for none */
 	uint32_t pids[IOTRACE_FILTER_MAX];
 	unsigned int pid_count;
 	const char *command; /* if set, the last of the pids runs it */
@@ -25,6 +26,11 @@ struct capture_options {
 static inline bool filters_processes(const struct capture_options *options)
 {
 	return options->pid_count || options->comms.count || options->cgroups.count;
+}
+
+static inline bool takes_stacks(const struct capture_options *options)
+{
+	return options->stack_ns || options->stack_every;
 }
 
 struct hook_states {

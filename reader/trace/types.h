@@ -66,6 +66,7 @@ enum text_use {
 	TEXT_NONE,
 	TEXT_PRIVATE, /* A path, which anonymizing replaces. */
 	TEXT_FUNCTIONS, /* One to a line. Anonymizing replaces those that are not the kernel's own. */
+	TEXT_FRAMES, /* As user_stack.h has them. Anonymizing replaces every name. */
 };
 
 /* A member of struct iotrace_record. Its size is 0 if there is none. */

@@ -13,12 +13,13 @@ has_package = $(shell $(PKG_CONFIG) --exists $1 2>/dev/null && echo y)
 has_header = $(shell $(CC) $(CPPFLAGS) -E -include $1 -x c /dev/null >/dev/null 2>&1 && echo y)
 
 # Each is y or empty. `make HAVE_CAIRO=` does without one that is installed.
-FEATURES := SMARTCOLS NCURSES CAIRO SODIUM LIBBPF DYGRAPHS
+FEATURES := SMARTCOLS NCURSES CAIRO SODIUM LIBBPF LIBDW DYGRAPHS
 PACKAGE_SMARTCOLS := smartcols
 PACKAGE_NCURSES := ncursesw
 PACKAGE_CAIRO := cairo
 PACKAGE_SODIUM := libsodium
 PACKAGE_LIBBPF := libbpf
+PACKAGE_LIBDW := libdw
 $(foreach f,$(FEATURES),$(if $(PACKAGE_$f),$(eval HAVE_$f := $(call has_package,$(PACKAGE_$f)))))
 HAVE_DYGRAPHS := $(if $(wildcard $(DYGRAPHS_DIR)/dygraph*.js),y)
 

@@ -21,6 +21,7 @@ struct calls {
 	size_t range_count;
 	struct list inodes_with_ranges; /* oldest first */
 	struct pool operation_pool;
+	struct user_stack **user_stacks; /* by number; NULL until there is one */
 
 	/* The waits are the last part, and set these if the trace has that layer. */
 	struct waits *waits;
@@ -47,6 +48,7 @@ struct thread {
 	struct demand demand; /* made outside any operation */
 	uint64_t unplugged_ns; /* when it last pulled a plug */
 	uint64_t stacked_flush; /* the id of a bio: see block/bio_steps.c */
+	struct user_stack *stack; /* of its last call that had one */
 
 	/* For waits/. */
 	struct open_operation *other; /* see waits/other.c */

@@ -27,6 +27,7 @@ static void thread_end(struct calls *calls, uint32_t slot)
 	if (thread->meta)
 		operation_end(calls, thread->meta);
 	task_put(thread->task);
+	user_stack_put(thread->stack);
 	free(thread);
 	calls->threads[slot] = NULL;
 }
@@ -82,6 +83,9 @@ void calls_finish(struct calls *calls)
 
 void calls_free(struct calls *calls)
 {
+	for (unsigned int i = 0; calls->user_stacks && i < USER_STACK_SLOTS; i++)
+		user_stack_put(calls->user_stacks[i]);
+	free(calls->user_stacks);
 	free(calls->threads);
 	map_free(&calls->operations_by_token, NULL);
 	map_free(&calls->operations_by_id, NULL);

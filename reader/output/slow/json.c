@@ -85,6 +85,27 @@ static void write_reason(struct json_writer *json, const struct slow_reason *rea
 	json_close(json, '}');
 }
 
+static void write_stack(struct json_writer *json, const struct operation *call)
+{
+	if (call->stack_skipped)
+		json_string(json, "stack_skipped", stack_outcome_name(call->stack_skipped));
+	if (!call->stack)
+		return;
+	json_bool(json, "stack_cut", call->stack->cut);
+	json_open(json, "stack", '[');
+	for (unsigned int i = 0; i < call->stack->depth; i++) {
+		const struct user_frame *frame = &call->stack->frames[i];
+
+		json_open(json, NULL, '{');
+		json_string(json, "function", *frame->function ? frame->function : NULL);
+		json_string(json, "object", *frame->object ? frame->object : NULL);
+		json_unsigned_if(json, "offset", *frame->object, frame->offset);
+		json_string(json, "build_id", *frame->build_id ? frame->build_id : NULL);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
 static void write_operation(struct json_writer *json, const struct slow_operation *operation)
 {
 	const struct operation *call = &operation->call;
@@ -115,6 +136,7 @@ static void write_operation(struct json_writer *json, const struct slow_operatio
 	for (size_t i = 0; i < operation->reasons.count; i++)
 		write_reason(json, &operation->reasons.list[i]);
 	json_close(json, ']');
+	write_stack(json, call);
 	json_close(json, '}');
 }
 

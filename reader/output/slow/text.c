@@ -125,6 +125,49 @@ static int print_reasons(FILE *out, const struct slow_operation *operation)
 	return error;
 }
 
+static bool lacks_function_earlier(const struct user_stack *stack, const struct user_frame *frame)
+{
+	for (const struct user_frame *earlier = stack->frames; earlier < frame; earlier++)
+		if (!*earlier->function && !strcmp(earlier->build_id, frame->build_id))
+			return true;
+	return false;
+}
+
+/* An object's build id is given once, and only where it is needed to find a name. */
+static int print_frame(FILE *out, const struct user_stack *stack, const struct user_frame *frame)
+{
+	struct buffer line = { 0 };
+	int error;
+
+	buffer_printf(&line, "%s%s", frame->function, *frame->function ? "  " : "");
+	user_frame_place(frame, &line);
+	if (!*frame->function && *frame->build_id && !lacks_function_earlier(stack, frame))
+		buffer_printf(&line, "  (%s, build id %s)", frame->object, frame->build_id);
+	fputs(TWIG, out);
+	error = line.failed ? out_of_memory() : print_name(out, line.data);
+	fputc('\n', out);
+	buffer_free(&line);
+	return error;
+}
+
+static int print_stack(FILE *out, const struct operation *call)
+{
+	const struct user_stack *stack = call->stack;
+	int error = 0;
+
+	if (call->stack_skipped)
+		fprintf(out, BRANCH "stack: skipped, because %s\n",
+			stack_outcome_meaning(call->stack_skipped));
+	if (!stack)
+		return 0;
+	fputs(BRANCH "stack:\n", out);
+	for (unsigned int i = 0; !error && i < stack->depth; i++)
+		error = print_frame(out, stack, &stack->frames[i]);
+	if (stack->cut)
+		fputs(TWIG "and callers that could not be found\n", out);
+	return error;
+}
+
 static void print_cache(FILE *out, const struct slow_operation *operation)
 {
 	const struct operation *call = &operation->call;
@@ -271,6 +314,8 @@ static int print_operation(FILE *out, const struct slowest *slowest, size_t rank
 	fputs(")\n", out);
 	print_call(out, call, &slowest->info);
 	if (trace_has_waits(&slowest->info) && print_reasons(out, operation))
+		return -ENOMEM;
+	if (print_stack(out, call))
 		return -ENOMEM;
 	print_cache(out, operation);
 	if (print_requests(out, operation))

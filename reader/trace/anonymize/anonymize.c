@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "trace/user_stack.h"
 #include "util/buffer.h"
 #include "util/message.h"
 
@@ -122,6 +123,42 @@ static size_t replace_functions(const struct anonymizer *anonymizer, const char 
 	return end - out;
 }
 
+/* A build id names a program as surely as its path does. */
+static int send_frames(struct anonymizer *anonymizer, unsigned int cpu,
+		       struct iotrace_record *owner)
+{
+	struct buffer *text = &anonymizer->texts[cpu], out = { 0 };
+	struct user_stack *stack = user_stack_parse(text->length ? text->data : "", false);
+	struct {
+		char function[PSEUDONYM_LENGTH + 1], build_id[PSEUDONYM_LENGTH + 1];
+		char object[TEXTS_MAX + IOTRACE_TEXT_MAX];
+	} *names = stack ? malloc((stack->depth + 1) * sizeof(*names)) : NULL;
+	int error;
+
+	text->length = 0;
+	for (unsigned int i = 0; names && i < stack->depth; i++) {
+		struct user_frame *frame = &stack->frames[i];
+
+		pseudonym(&anonymizer->key, frame->function, strlen(frame->function),
+			  names[i].function);
+		pseudonym(&anonymizer->key, frame->build_id, strlen(frame->build_id),
+			  names[i].build_id);
+		replace_path(anonymizer, frame->object, names[i].object);
+		*frame = (struct user_frame){ names[i].function, names[i].object, names[i].build_id,
+					      frame->offset };
+	}
+	if (names &&
+	    (user_stack_format(stack->frames, stack->depth, &out) < stack->depth || stack->cut))
+		owner->flags |= IOTRACE_USER_STACK_CUT;
+	error = !names || out.failed ?
+			out_of_memory() :
+			sink_text(&anonymizer->next, cpu, owner->time, out.data, out.length);
+	buffer_free(&out);
+	free(names);
+	user_stack_put(stack);
+	return error;
+}
+
 static int send_text(struct anonymizer *anonymizer, unsigned int cpu,
 		     const struct iotrace_record *owner)
 {
@@ -162,7 +199,9 @@ static int on_record(void *context, unsigned int cpu, const struct iotrace_recor
 	if (record->type == IOTRACE_GAP)
 		anonymizer->texts[cpu].length = 0;
 	replace_names(anonymizer, &copy);
-	if (type_of(record)->text)
+	if (type_of(record)->text == TEXT_FRAMES)
+		error = send_frames(anonymizer, cpu, &copy);
+	else if (type_of(record)->text)
 		error = send_text(anonymizer, cpu, record);
 	return error ?: anonymizer->next.record(anonymizer->next.context, cpu, &copy);
 }

@@ -22,9 +22,9 @@ embed = echo 'static const unsigned char asset_$1[] = {'; \
 
 $(REPORT_ASSETS): $(DYGRAPHS_DIR)/dygraph.min.js $(DYGRAPHS_DIR)/dygraph.min.css \
 		reader/output/report/page.js reader/output/report/page.css \
-		reader/output/report/calls.js
+		reader/output/report/calls.js reader/output/report/flames.js
 	$(call step,GEN,$@){ $(call embed,dygraph_js,$(word 1,$^)) \
 		$(call embed,dygraph_css,$(word 2,$^)) $(call embed,report_page_js,$(word 3,$^)) \
 		$(call embed,report_page_css,$(word 4,$^)) \
-		$(call embed,report_calls_js,$(word 5,$^)) } >$@
+		$(call embed,report_calls_js,$(word 5,$^)) $(call embed,report_flames_js,$(word 6,$^)) } >$@
 endif

@@ -15,7 +15,7 @@ _iotrace_reader_offer_value()
 	--probes)	_iotrace_reader_offer -W "full classic" ;;
 	--attach)	_iotrace_reader_offer -W "auto ftrace kprobe" ;;
 	-l | --layers)	_iotrace_reader_offer -W "vfs block cache meta wait vfs,block vfs,cache" ;;
-	-f | --format)	_iotrace_reader_offer -W "csv parquet blktrace fio perfetto libcachesim" ;;
+	-f | --format)	_iotrace_reader_offer -W "csv parquet blktrace fio perfetto libcachesim folded" ;;
 	--by)		_iotrace_reader_offer -W "process thread program cgroup file path directory extension device" ;;
 	--op)		_iotrace_reader_offer -W "read write fsync open close fault stat readdir
 				readlink unlink rename mkdir rmdir link symlink truncate fallocate

@@ -52,7 +52,8 @@ static int on_operation_end(void *context, const struct operation *call)
 	uint64_t bytes = call_bytes(call);
 
 	if (usage_add_call(&summary->usage, call) ||
-	    (summary_has_waits(summary) && waiting_add_call(&summary->waiting, call)))
+	    (summary_has_waits(summary) && waiting_add_call(&summary->waiting, call)) ||
+	    (call->stack && stack_times_add(&summary->stack_times, call)))
 		return -ENOMEM;
 	calls_end(&summary->calls, call);
 	if (call->type == OP_FSYNC && call->has_latency)
@@ -304,6 +305,7 @@ void summary_destroy(struct summary *summary)
 	usage_free(&summary->usage);
 	usage_free(&summary->left_out);
 	waiting_free(&summary->waiting);
+	stack_times_free(&summary->stack_times);
 	miss_curve_free(&summary->miss_curve);
 	disks_free(&summary->disks);
 	free(summary);

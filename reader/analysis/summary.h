@@ -7,6 +7,7 @@
 #include "analysis/block/disks.h"
 #include "analysis/calls.h"
 #include "analysis/miss_curve.h"
+#include "analysis/stack_times.h"
 #include "analysis/waiting.h"
 #include "model/selection.h"
 #include "util/macros.h"
@@ -29,6 +30,7 @@ struct summary {
 	struct usage_set usage; /* by process, file and cgroup, and by .grouping */
 	struct usage_set left_out; /* by the filters: only to name who is behind a finding */
 	struct waiting waiting; /* empty without the wait layer */
+	struct stack_times stack_times;
 	struct amplification amplification;
 	struct miss_curve miss_curve;
 	struct calls calls;

@@ -6,8 +6,8 @@
 #include "output/export/export.h"
 
 static const struct exporter *const exporters[] = {
-	&csv_exporter, &parquet_exporter,  &blktrace_exporter,
-	&fio_exporter, &perfetto_exporter, &libcachesim_exporter,
+	&csv_exporter,	    &parquet_exporter,	   &blktrace_exporter, &fio_exporter,
+	&perfetto_exporter, &libcachesim_exporter, &folded_exporter,
 };
 
 static const char *format_names(void)

@@ -30,7 +30,7 @@ struct exporter {
 
 /* The table in cmd/export.c lists them. */
 extern const struct exporter csv_exporter, parquet_exporter, blktrace_exporter, fio_exporter,
-	perfetto_exporter, libcachesim_exporter;
+	perfetto_exporter, libcachesim_exporter, folded_exporter;
 
 /* Fills in @observer. Returns 0, or -ENOMEM having reported it. */
 int export_start(const struct export_job *job, struct observer *observer);

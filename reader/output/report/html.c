@@ -259,7 +259,21 @@ static void put_calls_section(struct page *page, const struct heat *heat)
 	fputs("</div></section>\n", page->out);
 }
 
-/* With no '<' in it, no name can end the script. */
+/* With no '<' in it, no name can end the script. It frees @json, and gives null for nothing. */
+static void put_constant(struct page *page, const char *name, struct buffer *json)
+{
+	page->failed |= json->failed;
+	fprintf(page->out, "const %s = %s", name, json->length ? "" : "null");
+	for (size_t i = 0; i < json->length; i++) {
+		if (json->data[i] == '<')
+			fputs("\\u003c", page->out);
+		else
+			fputc(json->data[i], page->out);
+	}
+	fputs(";\n", page->out);
+	buffer_free(json);
+}
+
 static void put_calls_data(struct page *page, const struct summary *summary,
 			   const struct heat *heat)
 {
@@ -268,19 +282,19 @@ static void put_calls_data(struct page *page, const struct summary *summary,
 
 	if (heat->count)
 		page->failed |= !!report_put_calls(&json, summary, heat);
-	else
-		buffer_printf(&text, "null");
-	page->failed |= text.failed;
-	fputs("const calls = ", page->out);
-	for (size_t i = 0; i < text.length; i++) {
-		if (text.data[i] == '<')
-			fputs("\\u003c", page->out);
-		else
-			fputc(text.data[i], page->out);
-	}
-	fprintf(page->out, ";\nconst wallStart = %.6f;\n",
+	put_constant(page, "calls", &text);
+	fprintf(page->out, "const wallStart = %.6f;\n",
 		(double)summary->info.wall_start_ns / NSEC_PER_SEC);
-	buffer_free(&text);
+}
+
+static void put_flames_data(struct page *page, const struct stack_times *times)
+{
+	struct buffer text = { 0 };
+	struct json_writer json = { .out = &text, .flat_depth = 1 };
+
+	if (times->rows.count)
+		page->failed |= !!report_put_flames(&json, times);
+	put_constant(page, "flames", &text);
 }
 
 int report_print_html(const struct report *report, const struct timeline *timeline,
@@ -295,13 +309,17 @@ int report_print_html(const struct report *report, const struct timeline *timeli
 	if (timeline->bin_count)
 		fputs("<section id=\"timeline\"><h2>Disks and cache over time</h2><p>Drag to zoom every chart, shift-drag to pan, double-click to reset.</p><div class=\"charts\"></div></section>\n",
 		      out);
+	if (report->summary->stack_times.rows.count)
+		fputs("<section id=\"flames\"><h2>Flame graph</h2><p>The time in calls whose stack was taken: the program, its functions, and last the reason. Click a box to zoom; or use the arrow keys, Enter and Escape.</p><p class=\"choice\" aria-live=\"polite\"></p><div class=\"flames\"></div></section>\n",
+		      out);
 	put_tables(&page, report, report->leading_count, report->table_count);
 	put_slowest(&page, slowest);
 	fprintf(out, "<script>\n%s\n</script>\n<script>\n", asset_dygraph_js);
 	put_bins(&page, timeline);
 	put_curve(&page, report->summary);
 	put_calls_data(&page, report->summary, heat);
-	fprintf(out, "%s%s</script>\n</body></html>\n", asset_report_page_js,
-		asset_report_calls_js);
+	put_flames_data(&page, &report->summary->stack_times);
+	fprintf(out, "%s%s%s</script>\n</body></html>\n", asset_report_page_js,
+		asset_report_calls_js, asset_report_flames_js);
 	return page.failed ? out_of_memory() : 0;
 }

@@ -135,6 +135,7 @@ int report_build(struct report *report)
 	report_add_time_table(report);
 	add_blame(report);
 	report->leading_count = report->table_count;
+	report_add_site_table(report);
 	add_gaps(report);
 	report_add_program_tables(report);
 	if (!report->brief)

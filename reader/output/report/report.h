@@ -37,12 +37,14 @@ int report_print_html(const struct report *report, const struct timeline *timeli
 /* For the page's script. @heat has calls. */
 int report_put_calls(struct json_writer *json, const struct summary *summary,
 		     const struct heat *heat);
+int report_put_flames(struct json_writer *json, const struct stack_times *times);
 
 void report_put_finding(struct json_writer *json, const struct finding *finding);
 
 /* For the files that make the tables. */
 struct table *report_table(struct report *report, const struct table_spec *spec);
 void report_add_time_table(struct report *report);
+void report_add_site_table(struct report *report);
 void report_add_program_tables(struct report *report);
 void report_add_disk_tables(struct report *report);
 /* The average, three percentiles and the greatest: five cells. */

@@ -7,7 +7,8 @@ FUZZERS ?= $(patsubst selftests/fuzz/%_fuzz.c,%,$(wildcard selftests/fuzz/*_fuzz
 FUZZ_CC ?= clang
 FUZZ_OUT := $(BUILD)/fuzz
 FUZZ_CFLAGS := $(TEST_CFLAGS) $(SANITIZE)
-FUZZED_SOURCES := $(filter $(addprefix reader/,trace/% model/% analysis/% util/% run/flight/%),$(READER_SOURCES))
+FUZZED_SOURCES := $(filter $(addprefix reader/,trace/% model/% analysis/% util/% run/flight/% \
+	capture/unwind/object.c capture/unwind/walk.c),$(READER_SOURCES))
 
 fuzzed = $(1:%.c=$(FUZZ_OUT)/obj/%.o)
 

@@ -22,7 +22,7 @@ static int save_error;
 static struct {
 	struct trigger trigger;
 	uint64_t start_ns, end_ns, bytes, reads, longest_ns;
-	bool has_names;
+	bool has_names, has_stack;
 } saves[SAVES_MAX];
 static _Atomic unsigned int save_count;
 
@@ -31,6 +31,7 @@ static int note_call(void *context, const struct operation *call)
 	typeof(*saves) *save = context;
 
 	save->reads++;
+	save->has_stack |= call->stack && !strcmp(call->stack->frames[0].function, "load");
 	save->longest_ns = MAX(save->longest_ns, call->latency_ns);
 	save->has_names = !strcmp(call->task->comm, "db") &&
 			  !strcmp(call->file->path, "/data/x.db");
@@ -153,6 +154,25 @@ TEST(one_slow_call_is_saved_with_the_time_around_it_and_old_names)
 	EXPECT_LE(saves[0].trigger.time_ns - saves[0].start_ns, 5 * SECOND);
 	EXPECT_GE(saves[0].end_ns - saves[0].trigger.time_ns, SECOND);
 	EXPECT_EQ((saves[0].end_ns - saves[0].start_ns) / MS - 299, saves[0].reads);
+}
+
+TEST(a_saved_call_has_a_stack_that_was_named_before_the_window)
+{
+	options = (struct flight_options){ .last_ns = 4 * SECOND, .after_ns = SECOND };
+	begin("latency=200ms");
+	add((struct iotrace_record){ .type = IOTRACE_TEXT,
+				     .kind = 12,
+				     .text = "1\tload\t/db\t\n" });
+	add((struct iotrace_record){ .type = IOTRACE_USER_STACK, .symbol.number = 9 });
+	read_quickly(10000);
+	begin_read();
+	pass(300 * MS);
+	add((struct iotrace_record){ .type = IOTRACE_CALL_STACK, .task = 1, .symbol.number = 9 });
+	add((struct iotrace_record){ .type = IOTRACE_RESULT, .task = 1 });
+	end();
+	ASSERT_EQ(1, save_count);
+	EXPECT_GT(saves[0].start_ns, generated_info.start_ns);
+	EXPECT_TRUE(saves[0].has_stack);
 }
 
 TEST(a_call_that_hangs_fires_once_as_it_passes_the_threshold)

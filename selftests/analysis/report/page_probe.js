@@ -77,6 +77,25 @@ function explore(name) {
 	return { whole, ofProcess, spike, cleared, byKey, wallTicks: timeCharts.map(ticksOf) };
 }
 
+// Walks to the second program by the keyboard, zooms to it and back.
+function exploreFlames() {
+	const key = key => document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+	const width = () => parseFloat(document.activeElement.style.width);
+	const boxes = () => [...document.querySelectorAll(".flames button")];
+	const walk = () => ["ArrowDown", "ArrowRight"].forEach(key);
+
+	document.querySelector(".flames [tabindex='0']").focus();
+	walk();
+	const before = width();
+
+	document.activeElement.click();
+	const zoomed = width();
+
+	key("Escape");
+	walk();
+	return { before, zoomed, restored: width(), names: boxes().map(box => box.textContent) };
+}
+
 const texts = selector => [...document.querySelectorAll(selector)].map(node => node.textContent);
 const seen = {
 	findings: [...document.querySelectorAll("article")].map(node => node.dataset.id),
@@ -86,6 +105,7 @@ const seen = {
 	narrowed: texts(".narrowed td"),
 	ticks: timeCharts.map(ticksOf),
 	slowest: texts("#slowest pre")[0],
+	flame: flames && exploreFlames(),
 	injected: document.querySelectorAll("img, td b, pre b, dd b").length,
 	scripts: document.scripts.length,
 	fetched: performance.getEntriesByType("resource").length,

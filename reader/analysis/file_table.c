@@ -17,13 +17,6 @@ static struct file_entry *probe(const struct map *table, const struct file_key *
 	return entry;
 }
 
-void *file_table_find(const struct map *table, const struct file_key *key)
-{
-	uint64_t hash;
-
-	return probe(table, key, &hash);
-}
-
 void *file_table_get(struct map *table, const struct file_key *key, size_t size, bool *created)
 {
 	uint64_t hash;

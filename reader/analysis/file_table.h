@@ -17,7 +17,5 @@ struct file_entry {
  * *@created says so. NULL means no memory, and is reported. Entries are for free().
  */
 void *file_table_get(struct map *table, const struct file_key *key, size_t size, bool *created);
-/* NULL if it has none. */
-void *file_table_find(const struct map *table, const struct file_key *key);
 
 #endif

@@ -74,20 +74,42 @@ row_scale()
 	scale_command export --format csv -o out
 }
 
-# pipeline_rate CPUS: of the fastest of three runs of the recorder that has stored channels.
+# record_stored CPUS DIRECTORY [OPTIONS...]: two million requests. Prints the seconds that they took.
+record_stored()
+{
+	rm -rf "$2"
+	BENCH_ARCHIVE=$BENCH/pipeline.tar.gz BENCH_REPEATS=40 taskset -c "$1" \
+		"$BENCH/recorder" -o "$2" --no-logs -b 1G -w 0.001 "${@:3}" 2>"$BENCH/stderr" ||
+		die "the recorder failed: $(cat "$BENCH/stderr")"
+}
+
+# pipeline_rate CPUS: of the fastest of three runs.
 pipeline_rate()
 {
-	local repeats=20 requests
+	local requests
 
 	for _ in 1 2 3; do
-		rm -rf "$SCRATCH"
-		BENCH_ARCHIVE=$BENCH/pipeline.tar.gz BENCH_REPEATS=$repeats taskset -c "$1" \
-			"$BENCH/recorder" -o "$SCRATCH" --no-logs -b 1G -w 0.001 2>"$BENCH/stderr" ||
-			die "the recorder failed: $(cat "$BENCH/stderr")"
+		record_stored "$1" "$SCRATCH"
 	done | sort -n >"$BENCH/times"
 	requests=$(jq '[.audit.devices[].traced.requests] | add' "$SCRATCH"/IO_*/manifest.json)
 	rm -r "$SCRATCH"
 	echo "$requests / $(head -n 1 "$BENCH/times")"
+}
+
+# The hundredth in the middle of a recording that is split into about a hundred runs.
+time_window()
+{
+	local runs=$BENCH/split from to count
+
+	record_stored 0,1 "$runs" >/dev/null
+	# Each run also has two manifests.
+	record_stored 0,1 "$runs" --split $(($(cat "$runs"/IO_*/*.tar.gz | wc -c) / 102400 + 11))K >/dev/null
+	read -r from to count < <(jq -rs '((map(.clocks.end_ns) | max) - (map(.clocks.start_ns) | min)) as $ns |
+		[$ns * 0.495e-9, $ns * 0.505e-9, length] | @tsv' "$runs"/IO_*/manifest.json)
+	measure "a 1% window" "$READER" report "$runs" --from "$(calculate "$from")" --to "$(calculate "$to")"
+	measure whole "$READER" report "$runs"
+	publish "report on a recording in $count runs" "0.05*whole"
+	rm -r "$runs"
 }
 
 row_pipeline()
@@ -98,4 +120,5 @@ row_pipeline()
 	work "The recorder on this host, from stored channels, --no-logs" "requests a second"
 	result "one core" "$one"
 	result "two cores" "$two"
+	time_window
 }

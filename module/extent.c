@@ -119,6 +119,32 @@ static void add_piece(struct iotrace_cpu *cpu, struct extent *pending, const str
 	*pending = *piece;
 }
 
+static __always_inline struct folio *folio_at(const struct bio_vec *vector, size_t position,
+					      size_t *offset)
+{
+	struct page *page = pfn_to_page(page_to_pfn(vector->bv_page) + PFN_DOWN(position));
+	struct folio *folio = page_folio(page);
+
+	*offset = folio_page_idx(folio, page) * PAGE_SIZE + offset_in_page(position);
+	return folio;
+}
+
+/*
+ * Whether the @bytes from @first to the end of @vector are one stretch of its file. A file's pages
+ * enter a bio in order, so the last one tells. That keeps the time with interrupts off from growing
+ * with the size of a bio.
+ */
+static bool runs_to_the_end(const struct extent *first, const struct bio_vec *vector, size_t bytes,
+			    bool writing)
+{
+	size_t offset;
+	struct folio *folio = folio_at(vector, vector->bv_offset + vector->bv_len - 1, &offset);
+	struct extent last = describe(folio, offset, 1, writing, is_in_transfer(folio, writing));
+
+	return last.inode == first->inode && last.flags == first->flags &&
+	       last.offset == first->offset + bytes - 1;
+}
+
 /* Returns false on meeting a caller's own memory: the rest will be more of the same. */
 static bool add_vector(struct iotrace_cpu *cpu, struct extent *pending,
 		       const struct bio_vec *vector, bool writing)
@@ -126,17 +152,19 @@ static bool add_vector(struct iotrace_cpu *cpu, struct extent *pending,
 	size_t start = vector->bv_offset, end = start + vector->bv_len;
 
 	while (start < end) {
-		struct page *page = pfn_to_page(page_to_pfn(vector->bv_page) + PFN_DOWN(start));
-		struct folio *folio = page_folio(page);
-		size_t offset = folio_page_idx(folio, page) * PAGE_SIZE + offset_in_page(start);
+		size_t offset;
+		struct folio *folio = folio_at(vector, start, &offset);
 		size_t bytes = min(end - start, folio_size(folio) - offset);
 		struct extent piece = describe(folio, offset, bytes, writing,
 					       is_in_transfer(folio, writing));
 
 		if (piece.flags == IOTRACE_EXTENT_NO_FILE && folio_test_swapbacked(folio))
 			return false;
+		if (end - start > bytes + PAGE_SIZE && piece.inode &&
+		    runs_to_the_end(&piece, vector, end - start, writing))
+			piece.bytes = end - start;
 		add_piece(cpu, pending, &piece);
-		start += bytes;
+		start += piece.bytes;
 	}
 	return true;
 }

@@ -196,6 +196,58 @@ row_idle()
 	result iotrace "$cost - $bare"
 }
 
+deep_opens()
+{
+	local line
+
+	line=$("$BENCH/workload" open "$deep" 50)
+	cost=${line#* }
+}
+
+# An upper bound on the time with interrupts off, for a path of as many names as fit.
+row_path()
+{
+	local deep
+
+	work "The first open of a file 2,040 directories deep, -l vfs" "instructions added"
+	deep=/mnt$(printf '/d%.0s' {1..2040})
+	mkdir -p "$deep"
+	baseline deep_opens 100
+	added iotrace iotrace -l vfs
+}
+
+# Sets cost, for each of the 1,200 requests.
+split_writeback()
+{
+	local begin
+
+	dd if=/dev/zero of=/tmp/real/large bs=1M count=150 conv=notrunc status=none
+	begin=$(busy_ns)
+	sync /tmp/real/large
+	cost=$((($(busy_ns) - begin) / 1200))
+}
+
+# Each split sends the rest of a bio through a cgroup's throttling again.
+row_split()
+{
+	local cgroup=/sys/fs/cgroup/limited
+
+	work "Writeback of 150 MiB in requests of 128 KiB, -l block" "instructions added to each"
+	mount_instant_disk
+	echo 128 >/sys/block/nullb0/queue/max_sectors_kb
+	baseline split_writeback 1200
+	remark="untraced: $bare" added iotrace iotrace -l block
+	echo +io +memory >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir $cgroup
+	echo "$(</sys/block/nullb0/dev) wiops=100000000" >$cgroup/io.max
+	echo $$ >$cgroup/cgroup.procs
+	rm /tmp/real/large
+	baseline split_writeback 1200
+	remark="untraced: $bare" added "iotrace, under io.max" iotrace -l block
+	echo $$ >/sys/fs/cgroup/cgroup.procs
+	remove_instant_disk
+}
+
 # Sets idle_ns: what the reader spends on starting and stopping, once its program is cached.
 measure_idle_reader()
 {
@@ -357,12 +409,22 @@ run_real()
 	cost=$(($(busy_ns) - begin))
 }
 
-prepare_real_work()
+mount_instant_disk()
 {
 	modprobe null_blk memory_backed=1 gb=1
 	mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 /dev/nullb0
-	mkdir /tmp/real
+	mkdir -p /tmp/real
 	mount /dev/nullb0 /tmp/real
+}
+
+remove_instant_disk()
+{
+	cd "$ROOT" && umount /tmp/real && rmmod null_blk
+}
+
+prepare_real_work()
+{
+	mount_instant_disk
 	cd /tmp/real || return
 	mkdir files
 	head -c 32M /dev/zero | split -a 3 -b 16K - files/
@@ -390,5 +452,5 @@ row_real()
 		result "in the kernel" "100 * ($cost - $bare) / $bare" "$seen events"
 		result "with the reader" "100 * ($cost - $bare + $reader_ns - $idle_ns) / $bare"
 	done
-	cd "$ROOT" && umount /tmp/real && rmmod null_blk
+	remove_instant_disk
 }

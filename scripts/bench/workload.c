@@ -84,6 +84,17 @@ static void look_up(int fd, long n)
 		err(1, "cannot look up %s", looked_up);
 }
 
+/* Each name is new, so that no tracer has it cached. */
+static void open_next(int directory, long n)
+{
+	static int opened;
+	char name[16];
+
+	snprintf(name, sizeof(name), "%d", opened++);
+	if (close(openat(directory, name, O_RDONLY | O_CREAT, 0600)))
+		err(1, "cannot open %s", name);
+}
+
 static int compare_times(const void *a, const void *b)
 {
 	const long long *x = a, *y = b;
@@ -127,6 +138,11 @@ static void cached_stats(char **args)
 {
 	looked_up = args[0];
 	time_calls(look_up, -1, number(args[1]));
+}
+
+static void first_opens(char **args)
+{
+	time_calls(open_next, open_or_exit(args[0], O_RDONLY | O_DIRECTORY), number(args[1]));
 }
 
 static void calls_without_io(char **args)
@@ -215,6 +231,7 @@ static const struct mode {
 } modes[] = { { "cached", "FILE READS", 2, cached_reads },
 	      { "direct", "DEVICE READS", 2, direct_reads },
 	      { "stat", "FILE CALLS", 2, cached_stats },
+	      { "open", "DIR FILES", 2, first_opens },
 	      { "no-io", "CALLS", 1, calls_without_io },
 	      { "switch", "SWITCHES", 1, switches },
 	      { "paced", "FILE SECONDS READS_PER_SECOND (0: flat out)", 3, paced_reads },

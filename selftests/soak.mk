@@ -28,5 +28,5 @@ endif
 .PHONY: soak
 soak:
 	@SOAK_SECONDS=$(SOAK_SECONDS) SOAK_CYCLES=$(SOAK_CYCLES) \
-		PROGRAM_TIMEOUT=$$((1800 + $(SOAK_SECONDS) + 60 * $(SOAK_CYCLES))) \
+		PROGRAM_TIMEOUT=$$((1800 + 2 * $(SOAK_SECONDS) + 60 * $(SOAK_CYCLES))) \
 		$(MAKE) test-machine TESTS=soak_test

@@ -8,6 +8,7 @@ SOAK=$PWD/selftests/soak
 . selftests/soak/leaks.sh
 . selftests/soak/readers.sh
 . selftests/soak/stress.sh
+. selftests/soak/flood.sh
 
 # Under slub_debug and emulation, a program from the host's root takes long to start.
 export LANG=C PATH=/run/quick:$PATH
@@ -105,6 +106,7 @@ done
 stop_stresses
 echo $cycle >"$OUT/cycles"
 echo $((SECONDS - began)) >"$OUT/seconds"
+run_floods
 
 exec {witnessed_file}<&- {witnessed_disk}<&-
 verify_data >"$OUT/verify" 2>&1 &

@@ -5,12 +5,14 @@
 
 # What is traced, how the recording ends, and its options. The short soak gets the first few.
 #   machine  everything; witness  the witnesses alone; disk  their disk alone; command  as COMMAND
+#   flight  everything, in the flight recorder
 PLANS=(
 	"machine stop"
 	"witness stall --comm witness -b 4K --attach kprobe"
 	"machine kill --probes classic --all-files"
 	"disk stall -d /dev/vde -b 8K"
-	"machine stop --attach kprobe --all-files -b 64K"
+	"flight stop --last 2M --trigger latency=50ms --trigger error --after 200ms --stacks 1ms"
+	"machine stop --attach kprobe --all-files -b 64K --stack-every 20"
 	"witness stop --cgroup /witnesses --probes classic -b 16K"
 	"machine kill_early"
 	"command wait --no-results"
@@ -20,7 +22,7 @@ PLANS=(
 	"witness stop --comm witness --cgroup /witnesses -l vfs,cache -b 32K"
 	"machine stop --split 1 --no-logs -b 1M"
 	"disk stop -d /dev/vde -l vfs,block"
-	"machine kill_late -b 256K"
+	"machine kill_late -b 256K --stacks 100us"
 	"command wait --probes classic -a"
 )
 WITNESSES=/sys/fs/cgroup/witnesses
@@ -73,6 +75,7 @@ drive()
 	await_tracing "$1" /run/said
 	[ "$3" != stall ] || kill -STOP "$1"
 	call_witnesses "$2"
+	[ "$2" != flight ] || kill -USR1 "$1"
 	case $3 in
 	stop)		kill -TERM "$1" ;;
 	stall)		kill -CONT "$1"; kill -TERM "$1" ;;

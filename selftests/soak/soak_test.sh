@@ -6,7 +6,8 @@
 . selftests/tap.sh
 
 PATH=$PATH:/usr/sbin
-seconds=${SOAK_SECONDS:-0} cycles=${SOAK_CYCLES:-4} kernel=${KERNELS##* }
+seconds=${SOAK_SECONDS:-0} cycles=${SOAK_CYCLES:-5} kernel=${KERNELS##* }
+flood_events=$((seconds ? 20000000 : 300000))
 OUT=$BUILD/selftests/soak/$kernel
 # A direct read is queued, gets a request, is issued and completes. After 6.1, it is also plugged
 # and unplugged.
@@ -33,12 +34,13 @@ soak()
 	mkdir -p "$OUT"
 	make_disks >/dev/null
 	ACCEL=${ACCEL:-mttcg} \
-	scripts/vm.sh --kernel "$kernel" --cpus 4 --memory 1G --timeout $((900 + seconds + cycles * 60)) \
+	scripts/vm.sh --kernel "$kernel" --cpus 4 --memory 1G --timeout $((900 + 2 * seconds + cycles * 60)) \
 		--disk-image "$TMP/ext4" --disk-image "$TMP/xfs" --disk-image "$TMP/swap" \
 		--disk 32M --disk 8M --log "$OUT/dmesg" \
 		--append "slub_debug=FZPU watchdog_thresh=30 rcupdate.rcu_cpu_stall_timeout=60" \
 		--writable "$OUT" --visible "$BUILD" --visible "$(dirname "$IOTRACE_READER")" -- \
-		env FIO_IOPS=$((seconds ? 50 : 10)) OUT="$OUT" IOTRACE_READER="$IOTRACE_READER" LOAD="$BUILD/selftests/soak/load" \
+		env FIO_IOPS=$((seconds ? 50 : 10)) FLOOD_EVENTS=$flood_events OUT="$OUT" \
+		IOTRACE_READER="$IOTRACE_READER" LOAD="$BUILD/selftests/soak/load" \
 		IOTRACE_KO="$BUILD/$kernel/iotrace.ko" CPS_KO="$BUILD/$kernel/cps.ko" \
 		CPS_SAMPLE_KO="$BUILD/$kernel/cps-drivers/sample/cps_sample.ko" \
 		LEAKY_KO="$BUILD/$kernel/leaky/leaky.ko" selftests/soak/guest.sh "$seconds" "$cycles"
@@ -102,7 +104,13 @@ reads_back()
 		"$IOTRACE_READER" logs "$OUT/$number" -o "$TMP/late" || [ $? -eq 3 ]
 		return ;;
 	*)
-		assert_equal $(($(total "$number" .gap_count) ? 3 : 0)) "$status"
+		if [ "$scope" = flight ]; then
+			# Its status tells of losses between the saved runs too.
+			assert_equal $(($(grep -c 'not whole' "$OUT/$number.said") ? 3 : 0)) "$status"
+			assert_match 'Saved [1-9][0-9]* runs, and lost 0' "$OUT/$number.said"
+		else
+			assert_equal $(($(total "$number" .gap_count) ? 3 : 0)) "$status"
+		fi
 		assert_equal 0 "$(total "$number" '(.hooks.failed | length) + (if .complete then 0 else 1 end)')"
 	esac
 	replay
@@ -112,7 +120,7 @@ adds_up()
 {
 	local steps=$STEPS logged lost
 
-	[[ $ending != kill* ]] || return 0
+	[[ $ending != kill* && $scope != flight ]] || return 0
 	[ "$calls" -gt 0 ] || fail "the witnesses made no calls"
 	if [[ $scope = witness || $scope = disk ]]; then
 		assert_equal "$calls" "$(total "$number" '.events.vfs + .lost.vfs')"
@@ -139,6 +147,39 @@ saw_metadata_calls_and_waits()
 	done | jq -se '
 		any(.[].processes[]?; .meta_calls > 0 and .reasons.run_queue > 0) and
 		any(.[].processes[]?; .reasons.device + .reasons.journal + .reasons.lock > 0)'
+}
+
+rules_fired_and_stacks_were_taken()
+{
+	local run
+
+	jq -se 'any(.trigger.op)' "$OUT"/*/*/manifest.json
+	for run in "$OUT"/*/*/manifest.json; do
+		"$IOTRACE_READER" slow --json -n 1000 "${run%/*}" 2>/dev/null || :
+	done | jq -se 'any(.[].operations[]?; .stack | length > 2)'
+}
+
+flood_adds_up()
+{
+	local status calls
+
+	read -r status calls <"$OUT/stored.calls"
+	assert_equal 3 "$status"
+	assert_equal "$calls" "$(total flood/stored '.events.vfs + .lost.vfs')"
+	(($(total flood/stored .lost.vfs) > 0))
+	(($(total flood/stored '.events.total + .lost.total') >= flood_events))
+}
+
+# From the fourth round on, the window is full. The merge keeps up to 16 MiB after a burst.
+flight_recorder_stays_flat()
+{
+	local seen
+
+	seen=$(sed -n 's/.*Saw \([0-9,]*\) events and 0 triggers.*/\1/p' "$OUT/in_memory.said")
+	((${seen//,/} >= flood_events))
+	assert_equal "" "$(ls "$OUT/flood/in_memory")"
+	awk 'NR == 4 { kib = $1; written = $2 } END { exit !(kib && $1 <= kib + 16384 && $2 == written) }' \
+		"$OUT/watched" || fail "KiB and bytes written after each round: $(<"$OUT/watched")"
 }
 
 file_systems_are_sound()
@@ -172,6 +213,8 @@ print_figures()
 	awk '/^pswp/ { swap += $2; next } $1 == "cps" { cps = $2; next } { rounds = rounds ", " $0 }
 		END { print "# " cps " load cycles of cps.ko; " swap " pages swapped; rounds of" \
 			substr(rounds, 2) }' "$OUT/rounds"
+	echo "# flat out: $(total flood/stored .events.total) events, $(total flood/stored .lost.total) lost"
+	echo "# the flight recorder's KiB after each round: $(cut -d ' ' -f 1 "$OUT/watched" | xargs)"
 }
 
 soak
@@ -181,6 +224,9 @@ tap_test "the machine swapped" swapped
 tap_test "every recording reads back" each_run reads_back
 tap_test "recorded plus lost is what the kernel counted" each_run adds_up
 tap_test "the recordings hold metadata calls and waits" saw_metadata_calls_and_waits
+tap_test "rules fired, and stacks were taken" rules_fired_and_stacks_were_taken
+tap_test "flat out, recorded plus lost is what the kernel counted" flood_adds_up
+tap_test "with no trigger, memory is flat and nothing is written" flight_recorder_stays_flat
 tap_test "the modules leave nothing behind" assert_no_match . "$OUT/leaks"
 tap_test "planted leaks are found" finds_planted_leaks
 [ ! -e "$OUT/seconds" ] || print_figures

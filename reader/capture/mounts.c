@@ -170,7 +170,8 @@ static int send_other_path(struct mounts *mounts, unsigned int cpu,
 }
 
 static noinline int follow_names(struct mounts *mounts, unsigned int cpu,
-				 const struct iotrace_record *record, const struct record_sink *sink)
+				 const struct iotrace_record *record,
+				 const struct record_sink *sink)
 {
 	int error = ARRAY_RESERVE(mounts->names, mounts->name_capacity, cpu + 1);
 	struct pending_name *name;

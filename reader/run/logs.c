@@ -19,7 +19,10 @@
 /* No call moves more than 2 GiB, and each page takes a line. */
 #define RUN_PAGES_MAX (1U << 20)
 #define DIGITS_MAX 20
-#define FIELD_OF(literal) { literal, sizeof(literal) - 1 }
+#define FIELD_OF(literal)                    \
+	{                                    \
+		literal, sizeof(literal) - 1 \
+	}
 
 struct log {
 	int fd;

@@ -38,7 +38,8 @@ static int store(struct glossary *glossary, struct map *map, uint64_t key, unsig
 	return -ENOMEM;
 }
 
-int glossary_update(struct glossary *glossary, unsigned int cpu, const struct iotrace_record *record)
+int glossary_update(struct glossary *glossary, unsigned int cpu,
+		    const struct iotrace_record *record)
 {
 	const struct record_type *type = type_of(record);
 	struct map *names = &glossary->names;

@@ -48,7 +48,8 @@ static int store(void *context, unsigned int cpu, const struct iotrace_record *r
 	}
 	shifted.time += control->shift_ns;
 	control->end_ns = shifted.time;
-	if (!control->channels[cpu] || !fwrite(&shifted, sizeof(shifted), 1, control->channels[cpu]))
+	if (!control->channels[cpu] ||
+	    !fwrite(&shifted, sizeof(shifted), 1, control->channels[cpu]))
 		err(1, "cannot fill a channel");
 	return 0;
 }
@@ -116,6 +117,16 @@ int control_stack(struct control *control, uint32_t number, char text[IOTRACE_TE
 {
 	*text = '\0';
 	return 0;
+}
+
+int control_snapshot(struct control *control, struct iotrace_snapshot *snapshot)
+{
+	errx(1, "stored channels have no stacks to unwind");
+}
+
+int control_mapped_file(struct control *control, uint32_t mapping)
+{
+	return -ENOENT;
 }
 
 int control_prototype(struct control *control, uint32_t index, struct iotrace_prototype *prototype)

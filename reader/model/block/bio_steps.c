@@ -73,7 +73,7 @@ static void add_slice_of(struct blocks *blocks, struct pieces *pieces, struct bi
 
 /* Makes @record's bio out of @source's data from byte @start. @source may have the same id. */
 static noinline struct bio *derive(struct blocks *blocks, struct bio *source, uint64_t start,
-			  const struct iotrace_record *record)
+				   const struct iotrace_record *record)
 {
 	uint64_t lineage = source->lineage;
 	struct pieces pieces = { 0 };
@@ -87,7 +87,7 @@ static noinline struct bio *derive(struct blocks *blocks, struct bio *source, ui
 }
 
 static noinline struct bio *pass_down(struct blocks *blocks, struct bio *upper, uint64_t start,
-			     const struct iotrace_record *record)
+				      const struct iotrace_record *record)
 {
 	upper->disk->flags |= IOTRACE_DEVICE_STACKED;
 	upper_note_passed(blocks, upper, record->block.bytes);
@@ -185,8 +185,8 @@ static struct bio *inherit_flush(struct blocks *blocks, const struct thread *thr
  * btrfs submits a direct bio as clones of its parts, and perhaps at last the rest of the bio itself.
  * Only then is it known which device they are for.
  */
-static noinline struct bio *take_prepared(struct blocks *blocks, struct bio *prepared, uint64_t start,
-				 const struct iotrace_record *record)
+static noinline struct bio *take_prepared(struct blocks *blocks, struct bio *prepared,
+					  uint64_t start, const struct iotrace_record *record)
 {
 	const struct piece here = unattributed_piece(blocks, record, 0);
 	bool replaced = prepared->id == record->block.id;
@@ -378,8 +378,8 @@ static bool is_unfollowed(const struct blocks *blocks, const struct bio *bio)
 	       pieces_audience(blocks, &bio->pieces) == SHOWN_SELECTED;
 }
 
-__flatten void follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotrace_record *record,
-		struct followed *found)
+__flatten void follow_bio(struct blocks *blocks, struct cpu_state *cpu,
+			  const struct iotrace_record *record, struct followed *found)
 {
 	bool ended = false;
 	struct bio *bio;

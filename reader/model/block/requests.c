@@ -54,7 +54,8 @@ static struct piece orphan_piece(struct blocks *blocks, const struct iotrace_rec
 	return piece;
 }
 
-static noinline enum audience orphan_audience(struct blocks *blocks, const struct iotrace_record *record)
+static noinline enum audience orphan_audience(struct blocks *blocks,
+					      const struct iotrace_record *record)
 {
 	const struct known_device *disk = device_of(blocks->names, record->block.disk);
 	struct piece piece = orphan_piece(blocks, record, record->block.bytes);
@@ -184,7 +185,8 @@ static void end_oldest(struct blocks *blocks)
 }
 
 static noinline void add_orphan(struct blocks *blocks, struct open_request *request,
-		       const struct iotrace_record *record, uint64_t sector, uint32_t bytes)
+				const struct iotrace_record *record, uint64_t sector,
+				uint32_t bytes)
 {
 	struct piece piece = orphan_piece(blocks, record, bytes);
 
@@ -237,7 +239,7 @@ static void take_bios(struct blocks *blocks, struct open_request *request,
 
 /* With classic probes the extents come with the issue, and serve only to spot our own data. */
 static noinline void take_extents(struct blocks *blocks, const struct cpu_state *cpu,
-			 struct open_request *request, const struct iotrace_record *record)
+				  struct open_request *request, const struct iotrace_record *record)
 {
 	const struct iotrace_record *extent = (const void *)cpu->extents.data;
 	size_t count = cpu->extents.length / sizeof(*extent);
@@ -259,7 +261,7 @@ static noinline void take_extents(struct blocks *blocks, const struct cpu_state 
 }
 
 static noinline void take_flush_waiters(struct blocks *blocks, struct open_request *request,
-			       const struct iotrace_record *record)
+					const struct iotrace_record *record)
 {
 	unsigned int passes = unattributed_piece(blocks, record, 0).passes;
 
@@ -272,8 +274,9 @@ static noinline void take_flush_waiters(struct blocks *blocks, struct open_reque
 		add_orphan(blocks, request, record, 0, 0);
 }
 
-static noinline __flatten struct open_request *new_request(struct blocks *blocks, const struct cpu_state *cpu,
-					const struct iotrace_record *record)
+static noinline __flatten struct open_request *new_request(struct blocks *blocks,
+							   const struct cpu_state *cpu,
+							   const struct iotrace_record *record)
 {
 	const struct known_device *device = device_of(blocks->names,
 						      record->block.dev ?: record->block.disk);
@@ -387,7 +390,7 @@ static struct open_request *on_issue(struct blocks *blocks, struct cpu_state *cp
 }
 
 static noinline void on_requeue(struct blocks *blocks, struct open_request *request,
-		       const struct iotrace_record *record)
+				const struct iotrace_record *record)
 {
 	struct known_device *disk = device_of(blocks->names, record->block.disk);
 
@@ -408,7 +411,7 @@ static noinline void on_requeue(struct blocks *blocks, struct open_request *requ
 
 /* Request-based dm issues a clone at once, whose bios were never queued. */
 static noinline void on_remap(struct blocks *blocks, const struct cpu_state *cpu,
-		     const struct iotrace_record *record)
+			      const struct iotrace_record *record)
 {
 	struct open_request *upper = map_get(&blocks->requests, cpu->last_issued);
 	struct bio *placeholder;
@@ -473,7 +476,7 @@ static void on_complete(struct blocks *blocks, const struct cpu_state *cpu,
 }
 
 __flatten void follow_request(struct blocks *blocks, struct cpu_state *cpu,
-		    const struct iotrace_record *record, struct followed *found)
+			      const struct iotrace_record *record, struct followed *found)
 {
 	struct open_request *request = NULL;
 	struct iotrace_record of_clone;

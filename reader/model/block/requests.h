@@ -10,7 +10,7 @@ extern const size_t open_request_size;
 struct bio;
 
 noinline void follow_request(struct blocks *blocks, struct cpu_state *cpu,
-		    const struct iotrace_record *record, struct followed *found);
+			     const struct iotrace_record *record, struct followed *found);
 /* Shows observers, as a request, a bio that ended without ever being in a request. */
 void requests_end_bio(struct blocks *blocks, struct bio *bio, int error);
 void requests_finish(struct blocks *blocks);

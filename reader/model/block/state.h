@@ -12,7 +12,8 @@ struct blocks {
 	struct cpu_state *cpu; /* of the step that is being followed */
 	bool finds_causes; /* If no observer needs them, bios and requests have no pieces. */
 	bool shows_steps, shows_all; /* Some observer has .step, or .sees_all. */
-	bool shows_issues, shows_ends; /* Some has .request_issue, or is told of requests that end. */
+	bool shows_issues,
+		shows_ends; /* Some has .request_issue, or is told of requests that end. */
 	uint64_t last_request_id;
 	struct map bios, requests;
 	struct list bios_by_age, requests_by_age;

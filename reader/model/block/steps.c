@@ -48,7 +48,7 @@ void blocks_on_bios(struct blocks *blocks, struct cpu_state *cpu,
 }
 
 static noinline void show_step(struct blocks *blocks, struct cpu_state *cpu,
-		      const struct iotrace_record *record, const struct followed *found)
+			       const struct iotrace_record *record, const struct followed *found)
 {
 	const struct known_device *disk = device_of(blocks->names, record->block.disk);
 	struct thread *thread = thread_of(blocks->calls, record);

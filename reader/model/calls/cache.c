@@ -91,7 +91,8 @@ void cache_discard(struct calls *calls, struct inode *inode, struct span pages)
 
 /* Notifies the outcome of the pages before @end, and drops the rest. */
 static noinline void resolve_demand(struct calls *calls, struct demand *demand,
-			   struct open_operation *operation, struct known_task *task, uint64_t end)
+				    struct open_operation *operation, struct known_task *task,
+				    uint64_t end)
 {
 	const struct user user = { operation, task, demand->file, demand->time };
 	struct span pages = { demand->pending.first, MIN(demand->pending.end, end) };

@@ -60,8 +60,9 @@ static bool is_retry(const struct calls *calls, const struct open_operation *ear
 }
 
 /* Returns true if the record only continues a call that is known. */
-static noinline bool resume_async(struct calls *calls, struct thread *thread, const struct known_file *file,
-			 const struct iotrace_record *record, enum operation_type type)
+static noinline bool resume_async(struct calls *calls, struct thread *thread,
+				  const struct known_file *file,
+				  const struct iotrace_record *record, enum operation_type type)
 {
 	struct open_operation *earlier = map_get(&calls->operations_by_token, record->call.token);
 
@@ -83,7 +84,8 @@ static noinline bool resume_async(struct calls *calls, struct thread *thread, co
 }
 
 /* Completions can go unseen, so tokens cannot be left to pile up. */
-static noinline void add_token(struct calls *calls, struct open_operation *operation, uint64_t token)
+static noinline void add_token(struct calls *calls, struct open_operation *operation,
+			       uint64_t token)
 {
 	if (calls->operations_by_token.count >= calls->join->limit / 4) {
 		list_for_each(node, &calls->operations) {
@@ -101,8 +103,8 @@ static noinline void add_token(struct calls *calls, struct open_operation *opera
 		operation->token = token;
 }
 
-static noinline void on_inner_call(struct calls *calls, struct thread *thread, struct known_file *file,
-			  enum operation_type type)
+static noinline void on_inner_call(struct calls *calls, struct thread *thread,
+				   struct known_file *file, enum operation_type type)
 {
 	struct open_operation *outer = thread_call(thread, true);
 
@@ -123,7 +125,8 @@ static void keep_open(struct calls *calls, struct thread *thread, struct open_op
 	list_append(&calls->operations, &operation->by_age);
 }
 
-__flatten void calls_on_call(struct calls *calls, struct cpu_state *cpu, const struct iotrace_record *record)
+__flatten void calls_on_call(struct calls *calls, struct cpu_state *cpu,
+			     const struct iotrace_record *record)
 {
 	struct known_file *file = file_in_slot(cpu, record->call.file);
 	struct thread *thread = thread_of(calls, record);

@@ -12,6 +12,7 @@ void meta_end(struct calls *calls, struct thread *thread, const struct iotrace_r
  * is no such lookup, ends any metadata call whose result has been lost, and returns NULL.
  */
 noinline struct open_operation *meta_continue(struct calls *calls, struct thread *thread,
-				     struct known_file *file, const struct iotrace_record *record);
+					      struct known_file *file,
+					      const struct iotrace_record *record);
 
 #endif

@@ -137,7 +137,8 @@ static void add_fields(struct task *task, char *text)
 	escape_name(comm, task->comm);
 	escape_name(parent, task->parent_comm);
 	task->pid_and_comm = add_field(&text, "%" PRIu32 " %s", task->pid, comm);
-	task->ids_and_comm = add_field(&text, "%" PRIu32 " %" PRIu32 " %s", task->pid, task->tid, comm);
+	task->ids_and_comm = add_field(&text, "%" PRIu32 " %" PRIu32 " %s", task->pid, task->tid,
+				       comm);
 	task->parent = add_field(&text, "ppid:%" PRIu32 "(%s)", task->ppid, parent);
 }
 

@@ -99,6 +99,16 @@ row_full()
 	added "iotrace --no-results" iotrace --no-results
 }
 
+row_stacks()
+{
+	work "Cached 4 KiB read, too fast for its user stack to be taken" \
+		"instructions added to the defaults" 15
+	baseline cached_reads $CALLS
+	added "" iotrace >/dev/null
+	bare=$cost
+	added "iotrace --stacks 10ms" iotrace --stacks 10ms
+}
+
 row_block()
 {
 	work "Direct 4 KiB read on null_blk, -l block" "instructions added" "0.6*blktrace"

@@ -1,16 +1,24 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: user_stacks_guest.sh DIR MODULE READER PROGRAMS SECRET SQL PYTHON
-# Records what user_stacks_test.sh looks at. Only calls on /mnt are traced, so few stacks are wanted.
+# Usage: user_stacks_guest.sh DIR MODULE READER ROOT SECRET SQL PYTHON
+# Records what user_stacks_test.sh looks at. Mostly only /mnt is traced, so few stacks are wanted.
+#
+# This guest's clock leaps while it waits for the host. So the recorder, its helper and the files
+# that they read are all in memory, in a copy of ROOT.
 set -euo pipefail
-out=$1 reader=$3 programs=$4 secret=$5 sql=$6 python=$7
+out=$1 secret=$5 sql=$6 python=$7
+
+inside()
+{
+	chroot /tmp/root "$@"
+}
 
 # start NAME OPTIONS...
 start()
 {
-	log=$out/$1.log
-	"$reader" -o "$out/$1" --no-logs "${@:2}" 2>"$log" &
+	log=out/$1.log
+	chroot /tmp/root /reader -o "/out/$1" --no-logs "${@:2}" 2>"$log" &
 	recorder=$!
 	until grep -qs ^Tracing "$log"; do
 		kill -0 $recorder
@@ -33,72 +41,96 @@ pause()
 }
 
 insmod "$2"
+cp -a "$4" /tmp/root
+cd /tmp/root
+trap 'cp -r /tmp/root/out/. "$out"' EXIT
+mkdir -p dev proc sys mnt out tmp/private tmp/stuck
+for directory in /dev /proc /sys /usr/lib/python3.*; do
+	mkdir -p ".$directory"
+	mount --rbind "$directory" ".$directory"
+done
+modprobe brd rd_nr=2 rd_size=32768
 modprobe dm-delay
 dmsetup create --noudevsync slow <<TABLE
-0 8192 linear /dev/vda 0
-8192 16384 delay /dev/vda 8192 1500
+0 8192 linear /dev/ram0 0
+8192 16384 delay /dev/ram0 8192 1500
 TABLE
-dmsetup create --noudevsync stuck --table '0 32768 linear /dev/vda 32768'
+dmsetup create --noudevsync stuck --table '0 32768 linear /dev/ram0 32768'
 dmsetup mknodes
-mkfs.ext4 -qF /dev/vdb
+mkfs.ext4 -qF /dev/ram1
 mkfs.ext4 -qF /dev/mapper/stuck
-mount /dev/vdb /mnt
-mkdir /mnt/a /tmp/private /tmp/stuck
-mount /dev/mapper/stuck /tmp/stuck
-cp "$programs"/* /tmp
-cp /tmp/subject /tmp/stuck
-sync
+mount /dev/ram1 mnt
+mount /dev/mapper/stuck tmp/stuck
+mkdir mnt/a
+cp tmp/subject tmp/stuck
+sync tmp/stuck/subject
 
-"$reader" -o "$out/flight" --last 4 --trigger latency=1s --after 1 --stacks 100ms -- \
-	sh -c '/tmp/subject rare /dev/mapper/slow; sleep 2' 2>"$out/flight.log"
+inside /reader -o /out/flight --last 4 --trigger latency=1s --stacks 100ms -- \
+	/tmp/subject rare /dev/mapper/slow 2>out/flight.log
 
 start calls -d /mnt --stacks 0.01us
 # Each of these has exited, and its file has changed, before the recorder can look.
 pause
-/tmp/subject every /mnt/every "$secret"
-unshare --mount sh -c 'mount -t tmpfs none /tmp/private && cp /tmp/subject /tmp/private/contained &&
-	/tmp/private/contained once /mnt/contained'
+inside /tmp/subject every /mnt/every "$secret"
+mkdir -p tmp/layers/{lower,upper,work}
+cp tmp/subject tmp/layers/lower/contained
+unshare --mount sh -c 'mount -t overlay none tmp/private \
+	-o lowerdir=tmp/layers/lower,upperdir=tmp/layers/upper,workdir=tmp/layers/work &&
+	chroot . /tmp/private/contained once /mnt/contained'
 for name in replaced truncated; do
-	cp /tmp/subject /tmp/$name
-	/tmp/$name once /mnt/$name
+	cp tmp/subject tmp/$name
+	inside /tmp/$name once /mnt/$name
 done
-rm /tmp/replaced
-mkfifo /tmp/replaced
-truncate -s 5000 /tmp/truncated
+rm tmp/replaced
+mkfifo tmp/replaced
+truncate -s 5000 tmp/truncated
 kill -CONT $recorder
+hostile=$'<img src=x>;\e[31m<!--<script>'
+cp tmp/stripped "tmp/$hostile"
+inside "/tmp/$hostile" once /mnt/hostile
 for name in stripped linked misled bad_frames bad_sections; do
-	/tmp/$name once /mnt/$name
+	inside /tmp/$name once /mnt/$name
 done
-/tmp/compat32
-sqlite3 /mnt/shop.db "$sql"
-/usr/bin/python3 -S -c "$python" /mnt/python
-hostile=$'/tmp/<img src=x>;\e[31m<!--<script>'
-cp /tmp/stripped "$hostile"
-"$hostile" once /mnt/hostile
-/tmp/subject once /mnt/before
-helper=$(pgrep -x iotrace-unwind)
-grep -E '^(Uid|CapEff|CapPrm|NoNewPrivs):' "/proc/$helper/status" >"$out/helper"
+inside /tmp/compat32
+inside /usr/bin/sqlite3 /mnt/shop.db "$sql"
+inside /usr/bin/python3 -S -c "$python" /mnt/python
+inside /tmp/subject once /mnt/before
 kill -USR1 $recorder
-until [ "$(find "$out/calls" -name 'IO_trace_analysis_*' -type d | wc -l)" = 2 ]; do
+until [ "$(find out/calls -name 'IO_trace_analysis_*' -type d | wc -l)" = 2 ]; do
 	sleep 0.1
 done
+helper=$(pgrep -x iotrace-unwind)
+grep -E '^(Uid|CapEff|CapPrm|NoNewPrivs):' "/proc/$helper/status" >out/helper
 kill -KILL "$helper"
-/tmp/subject once /mnt/after
+inside /tmp/subject once /mnt/after
 stop
 
 start storm -d /mnt --stacks 0.01us
 pause
-/tmp/stuck/subject once /mnt/stuck
-dd if=/tmp/stuck/subject iflag=nocache count=0 status=none
+inside /tmp/stuck/subject once /mnt/stuck
+dd if=tmp/stuck/subject iflag=nocache count=0 status=none
 dmsetup suspend --noudevsync --nolockfs stuck
 kill -CONT $recorder
 sleep 7
-/tmp/subject storm /mnt/every 30000
+# There is one CPU. With the unwinder always first to get it, only the rate can cause a skip.
+chrt --idle 0 chroot . /tmp/subject storm /mnt/every 30000
 stop
 dmsetup resume --noudevsync stuck
 
-"$reader" -o "$out/sampled" --no-logs -d /mnt --stack-every 200 -- /tmp/subject storm /mnt/every 20000 \
-	2>"$out/sampled.log"
-# No reference to a program's file may be left.
-umount /tmp/stuck /mnt
+start named --comm subject --comm iotrace-unwind --stack-every 1
+inside /tmp/subject once /mnt/named
+sleep 1
+stop
+
+start sampled -d /mnt --stack-every 200
+chrt --idle 0 chroot . /tmp/subject storm /mnt/every 20000
+stop
+
+# A recorder that dies with stacks waiting must leave no reference to their files.
+start killed -d /mnt --stacks 0.01us
+pause
+inside /tmp/stuck/subject storm /mnt/every 1000
+kill -KILL $recorder
+wait $recorder 2>/dev/null || true
+umount tmp/stuck mnt
 rmmod iotrace

@@ -6,7 +6,7 @@
 # shellcheck disable=SC2016 # jq has variables of its own
 . selftests/analysis/lib.sh
 
-SUBJECT=$BUILD/selftests/user_stacks/subject PROGRAMS=$TMP/programs
+SUBJECT=$BUILD/selftests/user_stacks/subject ROOT=$TMP/root
 SECRET=Xq7hunter2Zk9swordfish
 SQL='CREATE TABLE t(x)'
 PYTHON='import os, sys; sorted([1], key=lambda _: os.fdatasync(os.open(sys.argv[1], os.O_CREAT)))'
@@ -21,8 +21,8 @@ make_programs()
 {
 	local frames
 
-	mkdir "$PROGRAMS"
-	cd "$PROGRAMS"
+	mkdir -p "$ROOT/tmp"
+	cd "$ROOT/tmp"
 	cp "$SUBJECT" "$BUILD/selftests/guest/compat32" .
 	strip -o stripped subject
 	objcopy --only-keep-debug subject linked.debug
@@ -36,10 +36,33 @@ make_programs()
 	overwrite bad_sections $(($(stat -c %s subject) - 2000)) 2000
 }
 
+build_id()
+{
+	readelf -n "$1" | sed -n 's/.*Build ID: //p'
+}
+
+make_root()
+{
+	local file real id programs=("$(command -v sqlite3)" /usr/bin/python3)
+
+	make_programs
+	cp "$IOTRACE_READER" "$ROOT/reader"
+	ln -s usr/lib usr/lib64 "$ROOT"
+	mkdir -p "$ROOT/usr/lib64"
+	for file in "${programs[@]}" $(ldd "$IOTRACE_READER" "${programs[@]}" |
+		grep -o '/[^ ]* (' | tr -d '(' | sort -u); do
+		real=$(realpath "$file")
+		cp -n --parents "$real" "$ROOT"
+		[ -e "$ROOT$file" ] || ln -s "$real" "$ROOT$file"
+	done
+	id=$(build_id "$(find "$ROOT" -name libc.so.6)")
+	cp --parents "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug" "$ROOT"
+}
+
 record()
 {
-	GUEST_ARGUMENTS=("$PROGRAMS" "$SECRET" "$SQL" "$PYTHON")
-	in_guest "$1" user_stacks_guest.sh "$OUT" --icount --disk 64M --disk 64M --visible "$PROGRAMS"
+	GUEST_ARGUMENTS=("$ROOT" "$SECRET" "$SQL" "$PYTHON")
+	in_guest "$1" user_stacks_guest.sh "$OUT" --icount --visible "$ROOT"
 }
 
 # slow TRACE OPTIONS...: leaves the JSON in $TMP/stdout.
@@ -114,7 +137,7 @@ a_stripped_program_gives_what_addr2line_needs()
 {
 	local id name
 
-	id=$(readelf -n "$SUBJECT" | sed -n 's/.*Build ID: //p')
+	id=$(build_id "$SUBJECT")
 	for name in stripped misled; do
 		call "$name" '.op == "WRITE"'
 		holds --arg id "$id" '.stack[1] | .function == null and .build_id == $id'
@@ -155,8 +178,9 @@ the_helper_has_no_privileges_and_is_not_traced()
 {
 	assert_equal 'Uid: 65534 65534 65534 65534 CapPrm: 0000000000000000 CapEff: 0000000000000000 NoNewPrivs: 1' \
 		"$(xargs <"$OUT/helper")"
-	report "$OUT/calls" -n 1000
-	holds '[.processes[].comm | select(startswith("iotrace"))] == []'
+	slow "$OUT/named"
+	holds 'any(.operations[]; .stack[1].function == "write_once") and
+		all(.operations[]; .comm == "subject")'
 }
 
 # The codec hides a word as a difference, so the archive is searched as its records too.
@@ -272,7 +296,7 @@ bad_options_are_refused()
 }
 
 tap_test "bad options are refused" bad_options_are_refused
-tap_test "the damaged and stripped programs are made" make_programs
+tap_test "a root is made, with damaged and stripped programs" make_root
 for kernel in $KERNELS; do
 	OUT=${KEEP:-$TMP}/$kernel
 	tap_test "$kernel: the guest records, and then unmounts and unloads" record "$kernel"
@@ -284,7 +308,7 @@ for kernel in $KERNELS; do
 		agrees_with_gdb python /usr/bin/python3 -S -c "$PYTHON" "$TMP/python"
 	tap_test "$kernel: each kind of call of an exited program, in a thread or a signal handler" \
 		every_kind_of_call_has_its_stack
-	tap_test "$kernel: a program in a namespace that is gone, or replaced by a FIFO" \
+	tap_test "$kernel: a program on an overlay in a namespace that is gone, or replaced by a FIFO" \
 		the_file_that_ran_is_read
 	tap_test "$kernel: a stripped program, with its debug file, none or another's" \
 		a_stripped_program_gives_what_addr2line_needs

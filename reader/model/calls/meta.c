@@ -47,6 +47,7 @@ static void set_new_file(struct calls *calls, struct open_operation *call, struc
 	struct known_file *earlier = call->new_file;
 
 	call->new_file = file_get(file);
+	call->has_extras = true;
 	call->view.new_file = &file->file;
 	file_put(calls->names, earlier);
 }

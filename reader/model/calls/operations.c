@@ -89,8 +89,10 @@ static noinline __flatten void end_one(struct calls *calls, struct open_operatio
 	list_remove(&operation->syncing);
 	inode_put(calls->names, operation->data);
 	file_put(calls->names, operation->file);
-	if (unlikely(operation->new_file))
+	if (unlikely(operation->has_extras)) {
 		file_put(calls->names, operation->new_file);
+		user_stack_put(operation->stack);
+	}
 	task_put(operation->task);
 	pool_give(&calls->operation_pool, operation);
 }

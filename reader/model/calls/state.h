@@ -48,7 +48,6 @@ struct thread {
 	struct demand demand; /* made outside any operation */
 	uint64_t unplugged_ns; /* when it last pulled a plug */
 	uint64_t stacked_flush; /* the id of a bio: see block/bio_steps.c */
-	struct user_stack *stack; /* of its last call that had one */
 
 	/* For waits/. */
 	struct open_operation *other; /* see waits/other.c */
@@ -62,10 +61,12 @@ struct open_operation {
 	struct operation view;
 	struct known_task *task;
 	struct known_file *file, *new_file;
+	struct user_stack *stack;
 	struct inode *data; /* whose pages it uses: not the file's own, under overlayfs */
 	bool selected;
 	bool awaits; /* its end will be seen; if not, it is over when the thread next does something */
 	bool appends;
+	bool has_extras; /* It has a .new_file or a .stack, as few do. */
 	bool fetched; /* it has missed the cache */
 	bool waited_in_selection; /* for a request that the filters keep */
 	bool indexed; /* in .operations_by_id */

@@ -27,7 +27,6 @@ static void thread_end(struct calls *calls, uint32_t slot)
 	if (thread->meta)
 		operation_end(calls, thread->meta);
 	task_put(thread->task);
-	user_stack_put(thread->stack);
 	free(thread);
 	calls->threads[slot] = NULL;
 }

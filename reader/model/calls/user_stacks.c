@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gives calls their user stacks. The thread holds the reference, so that no other call pays. */
+/* Gives calls their user stacks. */
 #include "model/calls/state.h"
 #include "util/message.h"
 
@@ -23,6 +23,11 @@ void calls_on_user_stack(struct calls *calls, struct cpu_state *cpu,
 static void give(struct open_operation *call, const struct user_stack *stack, uint8_t skipped)
 {
 	for (; call; call = call->pair) {
+		struct user_stack *earlier = call->stack;
+
+		call->stack = user_stack_get(stack);
+		call->has_extras = true;
+		user_stack_put(earlier);
 		call->view.stack = stack;
 		call->view.stack_skipped = skipped;
 	}
@@ -45,11 +50,6 @@ void calls_on_call_stack(struct calls *calls, struct cpu_state *cpu,
 	totals->cut_stacks += stack && stack->cut;
 	if (!thread)
 		return;
-	/* A call whose result was lost may still point to the stack that is about to go. */
-	give(thread->operation, NULL, 0);
-	give(thread->meta, NULL, 0);
-	user_stack_put(thread->stack);
-	thread->stack = user_stack_get(stack);
 	/* This is the call that the thread's RESULT will end. */
 	call = thread->operation;
 	give(call && call->awaits && !call->token ? call : thread->meta, stack, record->kind);

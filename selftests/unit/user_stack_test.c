@@ -2,8 +2,12 @@
 /* User stacks as text, and how the join gives them to calls. */
 #include "analysis/stack_times.h"
 
+#include <dlfcn.h>
+#include <fcntl.h>
+
 #include <kselftest_harness.h>
 
+#include "capture/unwind/object.h"
 #include "lib/script.h"
 
 static char seen[256];
@@ -131,6 +135,26 @@ TEST(stacks_past_the_cap_share_a_row_and_keep_their_time)
 	EXPECT_EQ(100 * rows[1].ns, rows[0].ns);
 	free(rows);
 	end();
+}
+
+static void mangled(void) __asm__("_ZN2db4loadEi");
+
+static void mangled(void)
+{
+}
+
+TEST(a_cpp_name_is_demangled)
+{
+	int fd = open("/proc/self/exe", O_RDONLY);
+	struct object *object = object_load(fd, "/test", "/nowhere");
+	char name[FUNCTION_SIZE];
+	Dl_info info;
+
+	close(fd);
+	ASSERT_TRUE(dladdr(mangled, &info));
+	object_function(object, (char *)mangled - (char *)info.dli_fbase, name);
+	EXPECT_STREQ("db::load(int)", name);
+	object_free(object);
 }
 
 TEST_HARNESS_MAIN

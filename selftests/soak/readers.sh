@@ -11,7 +11,7 @@ PLANS=(
 	"witness stall --comm witness -b 4K --attach kprobe"
 	"machine kill --probes classic --all-files"
 	"disk stall -d /dev/vde -b 8K"
-	"flight stop --last 2M --trigger latency=50ms --trigger error --after 200ms --stacks 1ms"
+	"flight stop --last 2M --trigger latency=1us --trigger error --stacks 1ms --stack-every 100"
 	"machine stop --attach kprobe --all-files -b 64K --stack-every 20"
 	"witness stop --cgroup /witnesses --probes classic -b 16K"
 	"machine kill_early"

@@ -153,7 +153,8 @@ rules_fired_and_stacks_were_taken()
 {
 	local run
 
-	jq -se 'any(.trigger.op)' "$OUT"/*/*/manifest.json
+	# There is one signal, so any other trigger is a rule's.
+	jq -se 'any(.trigger | .op or .more > 0)' "$OUT"/*/*/manifest.json
 	for run in "$OUT"/*/*/manifest.json; do
 		"$IOTRACE_READER" slow --json -n 1000 "${run%/*}" 2>/dev/null || :
 	done | jq -se 'any(.[].operations[]?; .stack | length > 2)'

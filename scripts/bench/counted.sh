@@ -322,16 +322,34 @@ whole_read()
 	result "$1" "$whole" "$halves"
 }
 
+# blktrace pays in advance for a stretch of its output as large as its buffers, which a run that
+# they hold would never leave. So its reader is counted while it runs, over eight such stretches.
+measure_whole_blktrace()
+{
+	local calls=$((CALLS * 9)) kernel reader
+
+	start blktrace /dev/nullb0
+	pause
+	direct_reads
+	stop
+	expect_whole $CALLS
+	kernel=$(calculate "$cost - $bare")
+	BUFFER_MIB=16 measure_idle_reader blktrace /dev/nullb0
+	BUFFER_MIB=16 start blktrace /dev/nullb0
+	"$BENCH/workload" direct /dev/nullb0 $calls >/dev/null
+	stop
+	expect_whole $calls
+	reader=$(((reader_ns - idle_ns) / calls))
+	peer_whole="$kernel + $reader" peer_halves="kernel ${kernel%.*}, reader $reader"
+}
+
 row_whole()
 {
 	local peer_whole peer_halves
 
 	modprobe null_blk
 	baseline direct_reads
-	if with_peers; then
-		measure_whole $((CALLS * 2)) direct /dev/nullb0 blktrace /dev/nullb0
-		peer_whole=$whole peer_halves=$halves
-	fi
+	! with_peers || measure_whole_blktrace
 	whole_request "-l block --no-logs" 0.7 iotrace -l block --no-logs
 	whole_request --no-logs 1 iotrace --no-logs
 	whole_request defaults 1.5 iotrace

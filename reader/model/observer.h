@@ -12,6 +12,9 @@
 #include "trace/user_stack.h"
 #include "util/macros.h"
 
+/* This many bytes of a field can be read, however short it is. */
+#define FIELD_READABLE 32
+
 /* Fields of a log line, escaped, and kept ready since line after line repeats them. */
 struct field {
 	const char *text;

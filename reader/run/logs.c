@@ -19,10 +19,8 @@
 /* No call moves more than 2 GiB, and each page takes a line. */
 #define RUN_PAGES_MAX (1U << 20)
 #define DIGITS_MAX 20
-#define FIELD_OF(literal)                    \
-	{                                    \
-		literal, sizeof(literal) - 1 \
-	}
+#define NO_IDS "0 0 [unnamed]"
+#define NO_PARENT "ppid:0([unnamed])"
 
 struct log {
 	int fd;
@@ -123,10 +121,19 @@ static char *put_number(char *out, uint64_t value)
 	return out + (end - first);
 }
 
+/* As for a number, a fixed length is cheaper to copy. */
+static char *put_text(char *out, const char *text, size_t length)
+{
+	if (unlikely(length > FIELD_READABLE))
+		return mempcpy(out, text, length);
+	memcpy(out, text, FIELD_READABLE);
+	return out + length;
+}
+
 static char *put_field(char *out, const struct field *field)
 {
 	*out++ = ' ';
-	return mempcpy(out, field->text, field->length);
+	return put_text(out, field->text, field->length);
 }
 
 static char *put_spaced_number(char *out, uint64_t value)
@@ -184,7 +191,7 @@ static int on_operation(void *context, const struct operation *operation)
 	if (operation->size != logs->size || operation->open_flags != logs->open_flags ||
 	    !logs->tail_length)
 		format_tail(logs, operation);
-	return end_line(logs, log, mempcpy(out, logs->tail, logs->tail_length));
+	return end_line(logs, log, put_text(out, logs->tail, logs->tail_length));
 }
 
 static int on_cache(void *context, const struct cache_run *run)
@@ -216,8 +223,10 @@ static int on_cache(void *context, const struct cache_run *run)
 
 static const struct task *task_to_name(const struct logs *logs, const struct request *request)
 {
-	static const struct task nobody = { .ids_and_comm = FIELD_OF("0 0 [unnamed]"),
-					    .parent = FIELD_OF("ppid:0([unnamed])") };
+	static const char ids[FIELD_READABLE] = NO_IDS;
+	static const char parent[FIELD_READABLE] = NO_PARENT;
+	static const struct task nobody = { .ids_and_comm = { ids, sizeof(NO_IDS) - 1 },
+					    .parent = { parent, sizeof(NO_PARENT) - 1 } };
 
 	for (unsigned int i = 0; !logs->classic && i < request->part_count; i++)
 		if (request->parts[i].origin)

@@ -102,8 +102,9 @@ static inline void count_event(struct join *join, struct cpu_state *cpu,
 	cpu->tally.events++;
 }
 
-#define HANDLER(part, name) \
-	void name(struct part *part, struct cpu_state *cpu, const struct iotrace_record *record)
+#define HANDLER(part, name)                                          \
+	noinline void name(struct part *part, struct cpu_state *cpu, \
+			   const struct iotrace_record *record)
 
 /* The handlers that trace/records.def names. */
 struct names;
@@ -111,7 +112,7 @@ struct calls;
 struct blocks;
 struct carry;
 struct waits;
-#define RECORD(type, part, handler, ...) noinline HANDLER(part, handler);
+#define RECORD(type, part, handler, ...) HANDLER(part, handler);
 #include "trace/records.def"
 #undef RECORD
 

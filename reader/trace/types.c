@@ -31,7 +31,7 @@ const struct record_type record_types[UINT8_MAX + 1] = {
 #include "trace/records.def"
 };
 
-int refuse_record(const struct iotrace_record *record)
+noinline int refuse_record(const struct iotrace_record *record)
 {
 	return fail(
 		EPROTO,

@@ -9,8 +9,6 @@
 
 #include <iotrace.h>
 
-#include "util/macros.h"
-
 enum operation_type {
 #define OPERATION(name, ...) OP_##name,
 #include "trace/operations.def"
@@ -113,6 +111,6 @@ static inline uint32_t record_number(const struct iotrace_record *record, struct
 }
 
 /* Reports that @record's type has no row, and returns a negative errno. */
-noinline int refuse_record(const struct iotrace_record *record);
+int refuse_record(const struct iotrace_record *record);
 
 #endif

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # readers.sh opens the witnessed file
 #
 # The witnesses read flat out, with no stress to slow them, until FLOOD_EVENTS have been recorded.
 

@@ -34,7 +34,7 @@ static bool is_memory(const void *address)
 	return page && pfn_valid(page_to_pfn(page));
 }
 
-/* A byte at a time, so that nothing after the string's end is touched. */
+/* A byte at a time, so that the page after the string's end is never touched. */
 static int read_string(char *text, const char *address)
 {
 	int length;
@@ -70,12 +70,22 @@ static bool is_text(const u8 *bytes, int length, bool is_cut)
 	return !expected || is_cut;
 }
 
+/* An address may have a zero byte, and those before it would then pass for a short string. */
+static bool is_part_of_address(unsigned long byte)
+{
+	const void *word;
+
+	return !get_kernel_nofault(word, (const void **)ALIGN_DOWN(byte, sizeof(word))) &&
+	       is_memory(word);
+}
+
 /* These two return the kind of what they left in @text, or a negative errno. */
 static int describe_string(char *text, unsigned long address)
 {
 	int length = read_string(text, (const char *)address);
 
-	if (length < 0 || !is_text(text, length, length > MAX_STRING))
+	if (length < 0 || !is_text(text, length, length > MAX_STRING) ||
+	    is_part_of_address(address + clamp(length, 1, MAX_STRING) - 1))
 		return -EINVAL;
 	text[MAX_STRING] = '\0';
 	return length > MAX_STRING ? CPS_TEXT_CUT_STRING : CPS_TEXT_STRING;

@@ -122,6 +122,7 @@ strings_and_names()
 		text=#ID
 		text=#ID
 		text=#ID
+		text=#ID
 		text="vv"
 		text=#ID
 		own=leaf, kernels=kfree, inside=#ID, heap=#ID

@@ -62,6 +62,8 @@ int run_strings(int count)
 	takes_text((char *)0x1000);
 	takes_text((char *)&address);
 	if (page) {
+		/* The first byte of a page's address is always zero. */
+		takes_text((char *)&page);
 		memset(page, 'v', PAGE_SIZE);
 		takes_text(page + PAGE_SIZE - 3);
 		page[PAGE_SIZE - 1] = '\0';

@@ -152,12 +152,12 @@ least_duration()
 
 	use 3 min_us=200000
 	written=$(counter written)
-	run pauses 200
+	run pauses 250
 	run message 1
 	drain
 	check_nesting "$TMP/trace"
 	assert_equal $((written + $(wc -l <"$TMP/trace"))) "$(counter written)"
-	assert_match '\|     results.c->pause_for\(ms=200\) \{' "$TMP/trace"
+	assert_match '\|     results.c->pause_for\(ms=250\) \{' "$TMP/trace"
 	assert_match '\|   /\* message 1' "$TMP/trace"
 	assert_equal '' "$(awk '/ us$/ && !/run_message/ && $(NF - 1) < 200000' "$TMP/trace")"
 	assert_all_counted

@@ -81,8 +81,9 @@ int run_strings(int count)
 static void pause_for(int ms)
 {
 	leaf(ms);
+	/* msleep() counts ticks, which lag on a busy host, and so can end early by the clock. */
 	if (ms)
-		msleep(ms);
+		usleep_range(ms * USEC_PER_MSEC, (ms + 10) * USEC_PER_MSEC);
 }
 
 static void prepare(int ms)

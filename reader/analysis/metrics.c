@@ -26,7 +26,7 @@ static void free_series(void *value)
 
 static uint64_t key_of_labels(const char *comm, const char *cgroup)
 {
-	return key_with_bytes(key_with_bytes(0, comm, strlen(comm) + 1), cgroup, strlen(cgroup));
+	return key_with_text(key_with_text(0, comm), cgroup);
 }
 
 /* NULL means no memory, reported. */

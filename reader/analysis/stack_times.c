@@ -6,11 +6,6 @@
 #include "util/hash.h"
 #include "util/message.h"
 
-static uint64_t key_with_text(uint64_t key, const char *text)
-{
-	return key_with_bytes(key, text, strlen(text) + 1);
-}
-
 static struct stack_time *row_for(struct stack_times *times, const struct operation *call)
 {
 	uint64_t key = key_with_text(key_with(call->stack->key, call->type),

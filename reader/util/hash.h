@@ -31,4 +31,10 @@ static inline uint64_t key_with_bytes(uint64_t key, const char *text, size_t len
 	return key_with(key, word);
 }
 
+/* Its zero goes in too, so that two texts in a row cannot pass for two others. */
+static inline uint64_t key_with_text(uint64_t key, const char *text)
+{
+	return key_with_bytes(key, text, strlen(text) + 1);
+}
+
 #endif

@@ -122,14 +122,23 @@ struct frames {
 	unsigned int count;
 };
 
+static bool matches(const char *name, const char *text, size_t length)
+{
+	char pattern[PATTERN_MAX];
+
+	/* Each frame meets hundreds of patterns, and the first letter settles most. */
+	if (*text != *name && *text != '*')
+		return false;
+	*(char *)mempcpy(pattern, text, MIN(length, sizeof(pattern) - 1)) = '\0';
+	return !fnmatch(pattern, name, 0);
+}
+
 static bool is_among(const char *name, const char *patterns)
 {
 	while (*patterns) {
-		size_t length = strcspn(patterns, " ");
-		char pattern[PATTERN_MAX] = "";
+		size_t length = strchrnul(patterns, ' ') - patterns;
 
-		memcpy(pattern, patterns, MIN(length, sizeof(pattern) - 1));
-		if (!fnmatch(pattern, name, 0))
+		if (matches(name, patterns, length))
 			return true;
 		patterns += length + !!patterns[length];
 	}

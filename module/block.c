@@ -15,79 +15,7 @@
 #include "filter.h"
 #include "hook.h"
 #include "id.h"
-
-/* The record's flags are the kernel's, shifted. */
-#define FLAG_SHIFT __REQ_SYNC
-#define FLAG_IS(ours, kernels) ((ours) << FLAG_SHIFT == (__force u32)(kernels))
-#define KEPT_FLAGS                                                                           \
-	(IOTRACE_BLOCK_SYNC | IOTRACE_BLOCK_META | IOTRACE_BLOCK_PRIO | IOTRACE_BLOCK_IDLE | \
-	 IOTRACE_BLOCK_FUA | IOTRACE_BLOCK_PREFLUSH | IOTRACE_BLOCK_READAHEAD)
-
-static_assert(FLAG_IS(IOTRACE_BLOCK_META, REQ_META) && FLAG_IS(IOTRACE_BLOCK_PRIO, REQ_PRIO) &&
-	      FLAG_IS(IOTRACE_BLOCK_IDLE, REQ_IDLE) && FLAG_IS(IOTRACE_BLOCK_FUA, REQ_FUA) &&
-	      FLAG_IS(IOTRACE_BLOCK_PREFLUSH, REQ_PREFLUSH) &&
-	      FLAG_IS(IOTRACE_BLOCK_READAHEAD, REQ_RAHEAD));
-
-static const u8 operations[1 << REQ_OP_BITS] = {
-	[(__force u32)REQ_OP_READ] = IOTRACE_OP_READ,
-	[(__force u32) REQ_OP_WRITE] = IOTRACE_OP_WRITE,
-	[(__force u32) REQ_OP_FLUSH] = IOTRACE_OP_FLUSH,
-	[(__force u32) REQ_OP_DISCARD] = IOTRACE_OP_DISCARD,
-	[(__force u32) REQ_OP_SECURE_ERASE] = IOTRACE_OP_SECURE_ERASE,
-	[(__force u32) REQ_OP_WRITE_ZEROES] = IOTRACE_OP_WRITE_ZEROES,
-	[(__force u32) REQ_OP_ZONE_OPEN] = IOTRACE_OP_ZONE_OPEN,
-	[(__force u32) REQ_OP_ZONE_CLOSE] = IOTRACE_OP_ZONE_CLOSE,
-	[(__force u32) REQ_OP_ZONE_FINISH] = IOTRACE_OP_ZONE_FINISH,
-	[(__force u32) REQ_OP_ZONE_APPEND] = IOTRACE_OP_ZONE_APPEND,
-	[(__force u32) REQ_OP_ZONE_RESET] = IOTRACE_OP_ZONE_RESET,
-	[(__force u32) REQ_OP_ZONE_RESET_ALL] = IOTRACE_OP_ZONE_RESET_ALL,
-	[(__force u32) REQ_OP_DRV_IN] = IOTRACE_OP_DRV_IN,
-	[(__force u32) REQ_OP_DRV_OUT] = IOTRACE_OP_DRV_OUT,
-};
-
-/* Passed by value, so that it lives in registers: one in memory is zeroed first. */
-struct step {
-	u8 type;
-	u16 flags;
-	blk_opf_t operation;
-	dev_t disk, dev, from_dev;
-	u32 bytes, queue;
-	int error;
-	u64 id, sector, link;
-};
-
-static __always_inline enum iotrace_counter counter_of(u8 type)
-{
-	if (type == IOTRACE_HOLD || type == IOTRACE_PREPARE || type == IOTRACE_EXECUTE ||
-	    (type != IOTRACE_ISSUE && unlikely(iotrace_is_classic())))
-		return IOTRACE_COUNT_LINKS;
-	return IOTRACE_COUNT_BLOCK;
-}
-
-/* @task is NULL for a completion, which has nothing to do with the task that it interrupts. */
-static __always_inline void record_step(struct iotrace_cpu *cpu, struct iotrace_task *task,
-					const struct step step)
-{
-	u8 op = operations[(__force u32)(step.operation & REQ_OP_MASK)];
-	u16 flags = step.flags | ((__force u32)step.operation >> FLAG_SHIFT & KEPT_FLAGS);
-	struct iotrace_record *record;
-
-	record = iotrace_reserve(cpu, counter_of(step.type), step.type, op, flags,
-				 task ? task->slot : 0);
-	if (unlikely(!record))
-		return;
-	iotrace_clear_payload(record);
-	record->block.id = step.id;
-	record->block.sector = step.sector;
-	record->block.link = step.link;
-	record->block.disk = step.disk;
-	record->block.bytes = step.bytes;
-	record->block.dev = step.dev;
-	record->block.from_dev = step.from_dev;
-	record->block.error = step.error;
-	record->block.queue = step.queue;
-	iotrace_commit(cpu, record);
-}
+#include "step.h"
 
 /* The running task, known to the reader; or NULL, with the step counted as lost. */
 static __always_inline struct iotrace_task *running_task(struct iotrace_cpu *cpu, u8 type)
@@ -112,8 +40,8 @@ static __always_inline void record_task_step(const struct step step)
 	if (!iotrace_wants_disk(step.disk))
 		return;
 	cpu = iotrace_enter(&interrupts);
-	task = running_task(cpu, step.type);
-	if (likely(task))
+	task = fold_step(cpu, step) ? NULL : running_task(cpu, step.type);
+	if (task)
 		record_step(cpu, task, step);
 	iotrace_leave(interrupts);
 }
@@ -474,8 +402,13 @@ static __always_inline void record_issue(struct request *request, bool bios_are_
 	if (!iotrace_wants_disk(disk_of(request->q)))
 		return;
 	cpu = iotrace_enter(&interrupts);
-	task = running_task(cpu, IOTRACE_ISSUE);
-	if (likely(task)) {
+	/* A loop device's request needs its extent first. */
+	if (likely(MAJOR(disk_of(request->q)) != LOOP_MAJOR) &&
+	    fold_step(cpu, request_step(IOTRACE_ISSUE, request)))
+		task = NULL;
+	else
+		task = running_task(cpu, IOTRACE_ISSUE);
+	if (task) {
 		if (bios_are_known && request->bio && request->bio->bi_next)
 			send_bios(cpu, request->bio->bi_next);
 		/* So that the reader can leave out the recorder's own data. */
@@ -517,7 +450,8 @@ static void on_complete(void *unused, struct request *request, blk_status_t stat
 		if (request->bio)
 			send_bios(cpu, request->bio->bi_next);
 	}
-	record_step(cpu, NULL, step);
+	if (!fold_step(cpu, step))
+		record_step(cpu, NULL, step);
 	iotrace_leave(interrupts);
 }
 

@@ -67,6 +67,7 @@ static __always_inline bool iotrace_record_call(struct iotrace_cpu *cpu, struct 
 		return true;
 	} else if (call->type == IOTRACE_READ && call->via == IOTRACE_VIA_PLAIN) {
 		/* With no result to come, the page cache's hook may yet add to it. */
+		cpu->held_read = call->file;
 		iotrace_hold(cpu, record);
 		return true;
 	}

@@ -23,6 +23,7 @@
 	})
 
 struct dentry;
+struct file;
 struct iotrace_names;
 struct iotrace_ring;
 struct iotrace_task;
@@ -39,6 +40,10 @@ struct iotrace_cpu {
 	const void *completed_aio;
 	u64 named_cgroup; /* the id of that in this CPU's slot for cgroups */
 	u64 calls_until_sample; /* of a user stack */
+	const struct file *held_read; /* of a held READ that awaits no result; only compared */
+	/* While a STEPS is held: the time of its last step, and the first that it can still take. */
+	u64 last_step_ns;
+	enum iotrace_folded next_folded;
 };
 
 DECLARE_PER_CPU_ALIGNED(struct iotrace_cpu, iotrace_cpus);

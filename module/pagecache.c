@@ -84,26 +84,60 @@ static void record_for_current(const struct page_run *run)
 	iotrace_leave(interrupts);
 }
 
-/* Holds no reference, so a folio may go meanwhile; the answer is a hint of that instant. */
-static bool all_present(struct address_space *mapping, pgoff_t index, pgoff_t end)
+/*
+ * As xa_load(), in a third of the instructions: with interrupts off the tree's nodes cannot be freed,
+ * and a search that meets a change need not begin again. What it gives may be no folio.
+ */
+static __always_inline void *peek_page(struct address_space *mapping, pgoff_t index)
 {
-	for (int i = 0; i < PRESENCE_LOOKUPS && index < end; i++, index++) {
-		struct folio *folio = xa_load(&mapping->i_pages, index);
+	void *entry = rcu_dereference_sched(mapping->i_pages.xa_head);
 
-		if (!folio || xa_is_value(folio) || !folio_test_uptodate(folio))
-			return false;
+	if (!xa_is_node(entry))
+		return index ? NULL : entry;
+	if (index >> xa_to_node(entry)->shift > XA_CHUNK_MASK)
+		return NULL;
+	for (;;) {
+		const struct xa_node *node = xa_to_node(entry);
+		unsigned int shift = node->shift;
+
+		entry = rcu_dereference_sched(node->slots[index >> shift & XA_CHUNK_MASK]);
+		if (xa_is_sibling(entry))
+			return rcu_dereference_sched(node->slots[xa_to_sibling(entry)]);
+		if (!shift || !xa_is_node(entry))
+			return entry;
 	}
-	return index >= end;
 }
 
-/* Ends the task's held read, if these bytes are all of it. That saves a record. */
-static bool fold_demand(struct iotrace_cpu *cpu, const struct iotrace_task *task, u32 file,
-			loff_t offset, size_t bytes)
+/* Holds no reference, so a folio may go meanwhile; the answer is a hint of that instant. */
+static __always_inline bool all_present(struct address_space *mapping, pgoff_t first, pgoff_t last)
+{
+	if (last - first >= PRESENCE_LOOKUPS)
+		return false;
+	for (pgoff_t index = first; index <= last; index++) {
+		struct folio *folio = peek_page(mapping, index);
+
+		if (!folio || xa_is_value(folio) || xa_is_internal(folio) ||
+		    !folio_test_uptodate(folio))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Ends the thread's held read, which awaits no result, if it is for just these bytes and all of them
+ * are in the cache. That saves a record.
+ */
+static __always_inline bool fold_demand(struct iotrace_cpu *cpu, const struct file *file,
+					loff_t offset, size_t bytes)
 {
 	struct iotrace_record *held = iotrace_held(cpu);
+	struct address_space *mapping = file->f_mapping;
 
-	if (!held || held->type != IOTRACE_READ || held->task != task->slot ||
-	    held->call.file != file || held->call.offset != offset || held->call.size != bytes)
+	if (!held || held->type != IOTRACE_READ || cpu->held_read != file ||
+	    READ_ONCE(cpu->task->owner) != current || held->task != cpu->task->slot ||
+	    held->call.offset != offset || held->call.size != bytes || !bytes ||
+	    offset + bytes > i_size_read(mapping->host) ||
+	    !all_present(mapping, offset >> PAGE_SHIFT, (offset + bytes - 1) >> PAGE_SHIFT))
 		return false;
 	held->flags |= IOTRACE_CALL_ENDED | IOTRACE_CALL_NO_VALUE | IOTRACE_CALL_CACHED;
 	iotrace_publish(cpu, held + 1);
@@ -129,14 +163,21 @@ static noinline void record_demand(const struct file *file, loff_t offset, size_
 	run.first = offset >> PAGE_SHIFT;
 	run.count = ((offset + bytes - 1) >> PAGE_SHIFT) - run.first + 1;
 	/* With no result to come, the reader could not tell when to stop waiting for a fetch. */
-	if (!task->calling && all_present(mapping, run.first, run.first + run.count)) {
-		if (fold_demand(cpu, task, slot, offset, bytes))
-			goto out;
+	if (!task->calling && all_present(mapping, run.first, run.first + run.count - 1))
 		run.flags = IOTRACE_PAGES_PRESENT;
-	}
 	record_run(cpu, task, slot, &run);
 out:
 	iotrace_leave(interrupts);
+}
+
+static noinline void fold_or_record_demand(const struct file *file, loff_t offset, size_t bytes)
+{
+	unsigned long interrupts;
+	bool folded = fold_demand(iotrace_enter(&interrupts), file, offset, bytes);
+
+	iotrace_leave(interrupts);
+	if (!folded && iotrace_wants_device_of(file_inode(file)))
+		record_demand(file, offset, bytes);
 }
 
 static __always_inline void on_read(const struct hooked_call *hooked)
@@ -151,8 +192,12 @@ static __always_inline void on_read(const struct hooked_call *hooked)
 	if (likely(task->file == kiocb->ki_filp && READ_ONCE(task->owner) == current &&
 		   task->offset == kiocb->ki_pos))
 		task->result_flags = IOTRACE_CALL_CACHED;
-	else if (!iotrace_current_is_rejected() &&
-		 iotrace_wants_device_of(file_inode(kiocb->ki_filp)))
+	else if (iotrace_current_is_rejected())
+		return;
+	else if (!iotrace_filter.results)
+		fold_or_record_demand(kiocb->ki_filp, kiocb->ki_pos,
+				      iov_iter_count(hook_pointer(hooked, 1)));
+	else if (iotrace_wants_device_of(file_inode(kiocb->ki_filp)))
 		record_demand(kiocb->ki_filp, kiocb->ki_pos,
 			      iov_iter_count(hook_pointer(hooked, 1)));
 }

@@ -31,6 +31,9 @@ static unsigned int hash_bits __read_mostly;
 
 static DEFINE_PER_CPU(struct iotrace_task, strangers);
 
+DEFINE_STATIC_KEY_FALSE(iotrace_filters_comms);
+DEFINE_STATIC_KEY_FALSE(iotrace_filters_cgroups);
+
 /* Slot 0 means none. */
 static unsigned int first_slot_for(const struct task_struct *thread)
 {
@@ -360,6 +363,14 @@ static unsigned int count_threads(void)
 	return count;
 }
 
+static void set_key(struct static_key_false *key, bool on)
+{
+	if (on)
+		static_branch_enable(key);
+	else
+		static_branch_disable(key);
+}
+
 int iotrace_tasks_create(void)
 {
 	unsigned int wanted = max(READ_ONCE(task_slots), 4 * count_threads());
@@ -378,6 +389,8 @@ int iotrace_tasks_create(void)
 	}
 	for_each_possible_cpu(cpu)
 		per_cpu(iotrace_cpus, cpu).task = &slots[0];
+	set_key(&iotrace_filters_comms, iotrace_filter.comm_count);
+	set_key(&iotrace_filters_cgroups, iotrace_filter.cgroup_count);
 	return 0;
 }
 

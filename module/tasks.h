@@ -6,6 +6,7 @@
 #ifndef _IOTRACE_TASKS_H
 #define _IOTRACE_TASKS_H
 
+#include <linux/jump_label.h>
 #include <linux/rcupdate.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
@@ -141,6 +142,10 @@ static __always_inline bool iotrace_is_current_stranger(const struct iotrace_tas
 	       task->switches == current->nvcsw + current->nivcsw;
 }
 
+/* Whether a thread's name, and its cgroup, can change what the filters make of it. */
+DECLARE_STATIC_KEY_FALSE(iotrace_filters_comms);
+DECLARE_STATIC_KEY_FALSE(iotrace_filters_cgroups);
+
 /* True only if the process filters are sure to reject the current thread. Interrupts may be on. */
 static __always_inline bool iotrace_current_is_rejected(void)
 {
@@ -149,7 +154,13 @@ static __always_inline bool iotrace_current_is_rejected(void)
 	if (likely(task->role & (IOTRACE_TASK_SELECTED | IOTRACE_TASK_RECORDER)))
 		return false;
 	/* A stranger has no owner to compare, and its tid alone could be that of a later thread. */
-	return task->start_time == current->start_time && iotrace_task_is_unchanged(task);
+	if (task->start_time != current->start_time || task->tid != current->pid)
+		return false;
+	if (static_branch_unlikely(&iotrace_filters_comms) &&
+	    !iotrace_comm_is(&task->comm, current))
+		return false;
+	return !static_branch_unlikely(&iotrace_filters_cgroups) ||
+	       task->cgroups == rcu_access_pointer(current->cgroups);
 }
 
 /* True only if the current thread is traced, and no hook has left word for its next transfer. */

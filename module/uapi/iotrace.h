@@ -95,6 +95,7 @@ enum iotrace_type {
 	IOTRACE_SPLIT = 36, /* .link is the bio that keeps the rest, or 0 if it is this one */
 	IOTRACE_REMAP = 37, /* it came from sector .link of device .from_dev */
 	IOTRACE_BIO_COMPLETE = 38,
+	IOTRACE_STEPS = 39, /* .steps: a QUEUE, and what came of it before this CPU's next record */
 	/* ...these a request, with its first bio in .link... */
 	IOTRACE_INSERT = 40,
 	IOTRACE_REQUEST_MERGE = 41,
@@ -128,6 +129,7 @@ enum iotrace_type {
 	/* The reader adds these. */
 	IOTRACE_OWN_FILE = 57, /* .extent: a file that the recorder writes */
 	IOTRACE_END = 58, /* the recording stopped cleanly */
+	IOTRACE_TIME = 23, /* nothing has happened since the last STEPS ended */
 	/* The join's state. The first two say whom and what the others are about, until the next. */
 	IOTRACE_CARRY_TASK =
 		59, /* as TASK, in the enum iotrace_carry_role of .kind; no flags is none */
@@ -141,6 +143,21 @@ enum iotrace_type {
 	IOTRACE_CARRY_CALL = 63, /* as the record of type .file that began it .latency ago */
 
 	IOTRACE_TYPES = 64
+};
+
+/*
+ * What a STEPS can hold after its QUEUE, in this order. Each concerns the whole bio and no other, and
+ * has only its IOTRACE_BLOCK_KERNEL_FLAGS. All but the COMPLETE, which has no error, are the QUEUE's
+ * task's. A plug has no flags, and is pulled with one request in it.
+ */
+enum iotrace_folded {
+	IOTRACE_FOLDED_GET_REQUEST,
+	IOTRACE_FOLDED_PLUG,
+	IOTRACE_FOLDED_UNPLUG,
+	IOTRACE_FOLDED_INSERT,
+	IOTRACE_FOLDED_ISSUE,
+	IOTRACE_FOLDED_COMPLETE,
+	IOTRACE_FOLDED_STEPS
 };
 
 enum iotrace_carry_role {
@@ -300,6 +317,7 @@ enum iotrace_stack_outcome {
 #define IOTRACE_BLOCK_FUA 0x0040
 #define IOTRACE_BLOCK_PREFLUSH 0x0080
 #define IOTRACE_BLOCK_READAHEAD 0x0100
+#define IOTRACE_BLOCK_KERNEL_FLAGS 0x01d7 /* all those above, which are the kernel's own */
 #define IOTRACE_BLOCK_FLUSH_SEQUENCE 0x0200 /* a request that a flush may yet follow */
 #define IOTRACE_BLOCK_FORCED 0x0400 /* UNPLUG: because the task went to sleep */
 #define IOTRACE_BLOCK_NO_QUEUE 0x0800 /* QUEUE: the device takes bios, and makes no requests */
@@ -385,6 +403,12 @@ struct iotrace_record {
 			__s32 error;
 			__u32 queue; /* the hardware queue, for flushes and what waits for them */
 		} block;
+		struct {
+			__u64 bio, sector, request;
+			__u32 disk, bytes, dev;
+			/* One more than the nanoseconds since the step before; 0 if it is not here. */
+			__u16 after[IOTRACE_FOLDED_STEPS];
+		} steps;
 		struct {
 			__u32 dev, disk;
 			char name[36];

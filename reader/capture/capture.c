@@ -12,6 +12,7 @@
 #include "capture/rehearsal.h"
 #include "capture/sysfs.h"
 #include "capture/user_stacks.h"
+#include "trace/unfold.h"
 #include "util/files.h"
 #include "util/message.h"
 
@@ -222,6 +223,8 @@ static int pass_record(void *context, unsigned int cpu, const struct iotrace_rec
 						 type_of(record)->class == RECORD_CALL ||
 							 record->type == IOTRACE_RESULT;
 
+	if (record->type == IOTRACE_STEPS)
+		capture->steps_over_ns = record->time + STEPS_SPAN_NS;
 	if (likely(is_plain))
 		return mounts_pass(capture->mounts, cpu, record, capture->sink);
 	return describe_and_pass(capture, cpu, record);
@@ -265,6 +268,17 @@ static int consume(struct capture *capture, uint64_t *reached)
 	return status == USER_STACKS_NOT_READY ? 0 : status;
 }
 
+/* The last steps of a STEPS wait for a later record, and on an idle machine none might come. */
+static int mark_time(struct capture *capture)
+{
+	const struct iotrace_record mark = { .time = capture->steps_over_ns, .type = IOTRACE_TIME };
+
+	if (mark.time <= merge_time(capture->merge) || mark.time >= capture->reached)
+		return 0;
+	merge_skip_to(capture->merge, mark.time);
+	return capture->sink->record(capture->sink->context, 0, &mark);
+}
+
 /* ftrace keeps its promise to our own callbacks, but kprobes can be switched off under us. */
 static int check_kprobes(struct capture *capture)
 {
@@ -293,11 +307,13 @@ int capture_pump(struct capture *capture, const struct record_sink *sink)
 		if (error)
 			return error;
 	}
+	if (capture->awaited_ns > reached)
+		drain_hurry(capture->drain);
 	error = consume(capture, &reached) ?: drain_progress(capture->drain, &capture->progress);
 	capture->finished = reached == DRAIN_FINISHED;
 	capture->reached = MAX(capture->reached,
 			       capture->finished ? capture->progress.time : reached);
-	return error ?: check_kprobes(capture);
+	return error ?: mark_time(capture) ?: check_kprobes(capture);
 }
 
 int capture_stop(struct capture *capture)

@@ -15,6 +15,7 @@ struct capture {
 	struct progress progress;
 	uint64_t reached; /* the sink has had every record up to this time */
 	bool finished; /* and there will be no more */
+	uint64_t awaited_ns; /* The caller may set this: it is waiting for .reached to get here. */
 
 	struct control *control;
 	struct merge *merge;
@@ -28,6 +29,7 @@ struct capture {
 	struct iotrace_record awaiting; /* a CALL_STACK whose frames are not ready; or zeroed */
 	unsigned int awaiting_cpu;
 	uint64_t last_devices; /* the disk and partition of the last block record */
+	uint64_t steps_over_ns; /* by when the last STEPS has ended */
 	uint64_t next_hook_check;
 };
 

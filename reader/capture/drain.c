@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/drain.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "util/files.h"
 #include "util/message.h"
+#include "util/threads.h"
 
 /* The module never wakes us, which would cost its hooks: we look more often as the buffers fill. */
 #define PAUSE_MIN_NS (NSEC_PER_MSEC / 4)
@@ -17,6 +15,8 @@
 /* A burst from idle at this many records a second on one CPU should fit between two looks. */
 #define BURST_RATE 2000000
 #define DRAIN_NICE (-20)
+/* A sync starts an RCU grace period, which is most of what we would cost an idle machine. */
+#define IDLE_ROUNDS_PER_SYNC 4
 
 struct drain {
 	struct control *control;
@@ -27,7 +27,7 @@ struct drain {
 	pthread_mutex_t lock; /* also keeps a sync from following the stop */
 	pthread_cond_t ending; /* cuts a pause short */
 	struct progress progress;
-	bool stopped, abandoned;
+	bool stopped, abandoned, hurried;
 	int error;
 
 	unsigned int cpu_limit, open_count;
@@ -76,7 +76,7 @@ static ssize_t drain_channel(struct drain *drain, unsigned int cpu, bool *behind
 }
 
 /* Returns 0 to go on, 1 when all is done, or an error. *@fullest is the most that a CPU gave. */
-static int drain_round(struct drain *drain, size_t *fullest)
+static int drain_round(struct drain *drain, bool needs_sync, size_t *fullest)
 {
 	struct progress progress;
 	bool stopped, behind = false;
@@ -85,8 +85,9 @@ static int drain_round(struct drain *drain, size_t *fullest)
 	pthread_mutex_lock(&drain->lock);
 	stopped = drain->stopped;
 	status = drain->abandoned;
-	if (!status && !stopped)
+	if (!status && !stopped && (needs_sync || drain->hurried))
 		status = control_sync(drain->control, &drain->progress);
+	drain->hurried = false;
 	progress = drain->progress;
 	pthread_mutex_unlock(&drain->lock);
 
@@ -106,11 +107,8 @@ static int drain_round(struct drain *drain, size_t *fullest)
 
 static void rest(struct drain *drain, uint64_t ns)
 {
-	uint64_t deadline = monotonic_ns() + ns;
-	const struct timespec until = { deadline / NSEC_PER_SEC, deadline % NSEC_PER_SEC };
-
 	pthread_mutex_lock(&drain->lock);
-	pthread_cond_clockwait(&drain->ending, &drain->lock, CLOCK_MONOTONIC, &until);
+	wait_until(&drain->ending, &drain->lock, monotonic_ns() + ns);
 	pthread_mutex_unlock(&drain->lock);
 }
 
@@ -119,15 +117,19 @@ static void *drain_thread(void *context)
 	struct drain *drain = context;
 	uint64_t burst = MAX(drain->ring_records * (NSEC_PER_SEC / BURST_RATE), NSEC_PER_MSEC);
 	uint64_t busy = MIN(burst, PAUSE_BUSY_NS), idle = MAX(busy, MIN(burst / 2, DRAIN_IDLE_NS));
-	uint64_t pause = busy;
+	uint64_t pause = busy, idle_rounds = 0;
 	int status = 0;
 
 	/* Without CAP_SYS_NICE it just runs as it is. */
 	setpriority(PRIO_PROCESS, gettid(), DRAIN_NICE);
 	while (!status) {
+		/* The last records need two syncs to come under the watermark. */
+		bool needs_sync = idle_rounds < IDLE_ROUNDS_PER_SYNC ||
+				  !(idle_rounds % IDLE_ROUNDS_PER_SYNC);
 		size_t fullest = 0;
 
-		status = drain_round(drain, &fullest);
+		status = drain_round(drain, needs_sync, &fullest);
+		idle_rounds = fullest ? 0 : idle_rounds + 1;
 		if (fullest > drain->ring_records / 8)
 			pause = MAX(pause / 4, PAUSE_MIN_NS);
 		else if (fullest < drain->ring_records / 32)
@@ -146,7 +148,6 @@ int drain_start(struct drain **result, struct control *control, struct merge *me
 		unsigned int cpu_limit, uint64_t buffer_size)
 {
 	struct drain *drain = calloc(1, sizeof(*drain) + cpu_limit * sizeof(drain->channels[0]));
-	sigset_t all, before;
 	int error;
 
 	if (!drain)
@@ -160,13 +161,10 @@ int drain_start(struct drain **result, struct control *control, struct merge *me
 	pthread_mutex_init(&drain->lock, NULL);
 	pthread_cond_init(&drain->ending, NULL);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = pthread_create(&drain->thread, NULL, drain_thread, drain);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	error = thread_start(&drain->thread, drain_thread, drain);
 	if (error) {
 		free(drain);
-		return fail(error, "cannot start a thread: %m; is a limit on tasks too low?");
+		return error;
 	}
 	*result = drain;
 	return 0;
@@ -183,6 +181,13 @@ int drain_stop(struct drain *drain)
 	pthread_cond_signal(&drain->ending);
 	pthread_mutex_unlock(&drain->lock);
 	return error;
+}
+
+void drain_hurry(struct drain *drain)
+{
+	pthread_mutex_lock(&drain->lock);
+	drain->hurried = true;
+	pthread_mutex_unlock(&drain->lock);
 }
 
 int drain_progress(struct drain *drain, struct progress *progress)

@@ -18,6 +18,8 @@ int drain_start(struct drain **drain, struct control *control, struct merge *mer
 		unsigned int cpu_limit, uint64_t buffer_size);
 /* Stops the recording. The thread goes on until the channels are empty. */
 int drain_stop(struct drain *drain);
+/* Has the next round move the watermark, which on an idle machine lags by most of a second. */
+void drain_hurry(struct drain *drain);
 /* The module's latest figures. Returns the error that ended the thread, if one did. */
 int drain_progress(struct drain *drain, struct progress *progress);
 void drain_free(struct drain *drain);

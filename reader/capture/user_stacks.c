@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/user_stacks.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "capture/unwind/unwinder.h"
 #include "util/files.h"
 #include "util/hash.h"
 #include "util/map.h"
 #include "util/message.h"
+#include "util/threads.h"
 
 #define WAIT_NS (20 * NSEC_PER_MSEC)
 /* The most by which waiting for frames may put the stream behind. It outlasts one hung helper. */
@@ -48,12 +46,6 @@ static void unwound_free(void *pointer)
 	if (unwound)
 		buffer_free(&unwound->text);
 	free(unwound);
-}
-
-static struct timespec deadline_in(uint64_t ns)
-{
-	ns += monotonic_ns();
-	return (struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC };
 }
 
 static int open_mapped_file(void *control, unsigned int mapping)
@@ -123,14 +115,13 @@ static void *unwind_thread(void *context)
 static int collect(struct user_stacks *stacks, uint32_t number, bool hurried,
 		   struct unwound **unwound)
 {
-	const struct timespec deadline = deadline_in(WAIT_NS);
+	uint64_t deadline = monotonic_ns() + WAIT_NS;
 	bool waits = !hurried && stacks->delay_ns < DELAY_MAX_NS;
 	int status = 0;
 
 	pthread_mutex_lock(&stacks->lock);
 	while (!(*unwound = map_remove(&stacks->ready, number)) && waits && !status)
-		status = pthread_cond_clockwait(&stacks->changed, &stacks->lock, CLOCK_MONOTONIC,
-						&deadline);
+		status = wait_until(&stacks->changed, &stacks->lock, deadline);
 	if (*unwound)
 		status = pthread_cond_broadcast(&stacks->changed);
 	else
@@ -193,19 +184,6 @@ static void release(struct user_stacks *stacks)
 	free(stacks);
 }
 
-static int start_thread(struct user_stacks *stacks)
-{
-	sigset_t all, before;
-	int error;
-
-	/* The helper inherits this too, and so outlives a Ctrl-C until the last stack is done. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = pthread_create(&stacks->thread, NULL, unwind_thread, stacks);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return error ? fail(error, "cannot start a thread: %m; is a limit on tasks too low?") : 0;
-}
-
 int user_stacks_start(struct user_stacks **result, struct control *control)
 {
 	struct user_stacks *stacks = calloc(1, sizeof(*stacks));
@@ -216,7 +194,9 @@ int user_stacks_start(struct user_stacks **result, struct control *control)
 	stacks->control = control;
 	pthread_mutex_init(&stacks->lock, NULL);
 	pthread_cond_init(&stacks->changed, NULL);
-	error = unwinder_new(&stacks->unwinder, open_mapped_file, control) ?: start_thread(stacks);
+	/* The helper inherits the blocked signals, and so outlives a Ctrl-C until its last stack. */
+	error = unwinder_new(&stacks->unwinder, open_mapped_file, control) ?:
+			thread_start(&stacks->thread, unwind_thread, stacks);
 	if (error)
 		release(stacks);
 	else
@@ -226,7 +206,7 @@ int user_stacks_start(struct user_stacks **result, struct control *control)
 
 bool user_stacks_stop(struct user_stacks *stacks)
 {
-	const struct timespec deadline = deadline_in(STOP_WAIT_NS);
+	const struct timespec deadline = timespec_of(monotonic_ns() + STOP_WAIT_NS);
 
 	pthread_mutex_lock(&stacks->lock);
 	stacks->stopping = true;

@@ -8,6 +8,7 @@
 #include "capture/exercise.h"
 #include "capture/meta_exercise.h"
 #include "cmd/record_options.h"
+#include "trace/unfold.h"
 #include "util/files.h"
 
 /* For a thread to be freed, which comes some time after its exit. */
@@ -185,6 +186,12 @@ static int on_record(void *context, unsigned int cpu, const struct iotrace_recor
 		see(evidence, SIGN_LOCK_HOLDER);
 	if (record->type == IOTRACE_EXTENT && (record->flags & IOTRACE_EXTENT_DIRECT))
 		see(evidence, SIGN_DIRECT_EXTENT);
+	if (record->type == IOTRACE_STEPS) {
+		see(evidence, IOTRACE_QUEUE);
+		for (int place = 0; place < IOTRACE_FOLDED_STEPS; place++)
+			if (record->steps.after[place])
+				see(evidence, folded_type(place));
+	}
 	if (!is_result || (record->call.token && !(record->flags & IOTRACE_CALL_NO_VALUE)))
 		see(evidence, record->type % IOTRACE_TYPES);
 	return 0;

@@ -242,6 +242,8 @@ static int run_model(const struct input *input, char *const *paths, unsigned int
 		status = read_live(input, &replay->selection, &sink);
 	else
 		status = read_ahead(input, paths, path_count, &sink);
+	if (is_done(status) && replay->narrowed && narrow_finish(replay->model, replay->narrowed))
+		return STATUS_ERROR;
 	return is_done(status) && !has_selected_devices(replay->model) ? STATUS_ERROR : status;
 }
 

@@ -126,6 +126,11 @@ void join_on_end(struct join *join, struct cpu_state *cpu, const struct iotrace_
 	join->totals.stopped_cleanly = true;
 }
 
+/* It has done its work by moving the clock. */
+void join_on_time(struct join *join, struct cpu_state *cpu, const struct iotrace_record *record)
+{
+}
+
 void join_finish(struct join *join)
 {
 	const struct iotrace_record unknown_loss = { .lost.last_time = join->now };

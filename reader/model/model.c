@@ -54,6 +54,8 @@ int model_record(struct model *model, unsigned int cpu_number, const struct iotr
 		if (!cpu)
 			return join->error;
 	}
+	if (unlikely(model->blocks.unfolder.first))
+		blocks_catch_up(&model->blocks, record->time, cpu_number);
 	join->now = record->time;
 	cpu->tally.records++;
 	dispatch(model, cpu, record);
@@ -71,6 +73,7 @@ static void end_everything(struct model *model)
 
 int model_finish(struct model *model)
 {
+	blocks_catch_up(&model->blocks, UINT64_MAX, NO_CPU);
 	join_finish(&model->join);
 	end_everything(model);
 	NOTIFY(&model->join, end, &model->join.totals);
@@ -83,6 +86,7 @@ void model_free(struct model *model)
 		return;
 	model->join.observers_end = model->join.observers;
 	end_everything(model);
+	unfolder_free(&model->narrowing);
 	waits_free(&model->waits);
 	carry_free(&model->carry);
 	blocks_free(&model->blocks);

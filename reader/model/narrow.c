@@ -98,9 +98,15 @@ static bool rewrite(struct model *model, unsigned int cpu, struct iotrace_record
 	return true;
 }
 
-int narrow_record(struct model *model, unsigned int cpu, const struct iotrace_record *record,
-		  const struct record_sink *sink)
+struct narrowing {
+	struct model *model;
+	const struct record_sink *sink;
+};
+
+static int narrow_unfolded(void *context, unsigned int cpu, const struct iotrace_record *record)
 {
+	const struct record_sink *sink = ((struct narrowing *)context)->sink;
+	struct model *model = ((struct narrowing *)context)->model;
 	struct iotrace_record copy = *record;
 	int error = 0;
 
@@ -113,4 +119,21 @@ int narrow_record(struct model *model, unsigned int cpu, const struct iotrace_re
 	if (error || !rewrite(model, cpu, &copy))
 		return error;
 	return sink->record(sink->context, cpu, &copy);
+}
+
+int narrow_record(struct model *model, unsigned int cpu, const struct iotrace_record *record,
+		  const struct record_sink *sink)
+{
+	const struct record_sink unfolded = { &(struct narrowing){ model, sink }, NULL,
+					      narrow_unfolded };
+
+	return unfolder_pass(&model->narrowing, cpu, record, &unfolded);
+}
+
+int narrow_finish(struct model *model, const struct record_sink *sink)
+{
+	const struct record_sink unfolded = { &(struct narrowing){ model, sink }, NULL,
+					      narrow_unfolded };
+
+	return unfolder_flush(&model->narrowing, UINT64_MAX, NO_CPU, &unfolded);
 }

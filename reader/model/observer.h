@@ -368,6 +368,8 @@ struct observer {
 	 * for those. They are facts about a device, whoever caused them.
 	 */
 	bool sees_all;
+	/* Of calls it needs only the results and latencies, and of requests only those that fail. */
+	bool outcomes_only;
 };
 
 /* "readahead_used", "writeback" */

@@ -14,7 +14,10 @@ struct model {
 	struct blocks blocks;
 	struct waits waits;
 	struct carry carry;
-	bool carried; /* narrow.c has sent the state at the start of its selection. */
+
+	/* For narrow.c, which keeps or leaves out each step by itself. */
+	struct unfolder narrowing;
+	bool carried; /* It has sent the state at the start of its selection. */
 };
 
 #endif

@@ -74,6 +74,12 @@ static int set_split_size(struct recorder *recorder)
 	return error;
 }
 
+static void set_split_time(struct recorder *recorder, uint64_t time)
+{
+	recorder->split_ns = time;
+	recorder->unfold_ns = time - MIN(time, STEPS_SPAN_NS);
+}
+
 static int open_run(struct recorder *recorder)
 {
 	const struct record_sink sink = { .context = &recorder->run, .record = add_to_run };
@@ -90,7 +96,7 @@ static int open_run(struct recorder *recorder)
 	};
 	int error = run_open(&recorder->run, &recorder->setup, &recorder->info, &manifest);
 
-	recorder->split_ns = NO_SPLIT;
+	set_split_time(recorder, NO_SPLIT);
 	if (error)
 		return error;
 	memcpy(recorder->info.stamp, recorder->run.info.stamp, sizeof(recorder->info.stamp));
@@ -248,15 +254,12 @@ int recorder_save(struct recorder *recorder, const struct saving *saving)
 	return error;
 }
 
-/* The disks' counters go with @time only if they were read then. */
-static int split(struct recorder *recorder, uint64_t time)
+static int split(struct recorder *recorder)
 {
 	struct disk_snapshot spare = recorder->before;
-	int error;
+	uint64_t time = recorder->split_ns;
+	int error = close_run(recorder, time, "split");
 
-	if (time != recorder->split_ns)
-		recorder->after.count = 0;
-	error = close_run(recorder, time, "split");
 	if (error)
 		return error;
 	recorder->before = recorder->after;
@@ -294,9 +297,36 @@ static int check_size(struct recorder *recorder, uint64_t time)
 	recorder->full = status > 0;
 	if (!status)
 		status = reaches(recorder, 0, recorder->split_bytes);
-	return status > 0 && !recorder->full ? split(recorder, time) : MIN(status, 0);
+	time = MAX(time, recorder->run.steps_end_ns);
+	if (status > 0 && !recorder->full && time < recorder->split_ns) {
+		set_split_time(recorder, time);
+		/* The disks' counters were not read then. */
+		recorder->after.count = 0;
+	}
+	return MIN(status, 0);
 }
 
+static int split_and_add(void *context, unsigned int cpu, const struct iotrace_record *record)
+{
+	struct recorder *recorder = context;
+	int error = 0;
+
+	if (recorder->splits) {
+		if (record->time >= recorder->split_ns)
+			error = split(recorder);
+		error = error ?: glossary_note(&recorder->glossary, cpu, record);
+	}
+	error = error ?: add_to_whole(recorder, cpu, record);
+	return error ?: run_add(&recorder->run, cpu, record);
+}
+
+static int add_unfolded(struct recorder *recorder, uint64_t next_time, unsigned int next_cpu)
+{
+	return unfolder_flush(&recorder->unfolder, next_time, next_cpu,
+			      &(struct record_sink){ recorder, NULL, split_and_add });
+}
+
+/* Near a split each step gets a record of its own, so that it goes into the run of its time. */
 static noinline int check_and_add(struct recorder *recorder, unsigned int cpu,
 				  const struct iotrace_record *record)
 {
@@ -306,21 +336,20 @@ static noinline int check_and_add(struct recorder *recorder, unsigned int cpu,
 		error = check_size(recorder, record->time);
 	if (error || recorder->full)
 		return error;
-	if (recorder->splits) {
-		if (record->time >= recorder->split_ns)
-			error = split(recorder, recorder->split_ns);
-		error = error ?: glossary_note(&recorder->glossary, cpu, record);
-	}
-	error = error ?: add_to_whole(recorder, cpu, record);
-	return error ?: run_add(&recorder->run, cpu, record);
+	if (record->time >= recorder->unfold_ns)
+		return unfolder_pass(&recorder->unfolder, cpu, record,
+				     &(struct record_sink){ recorder, NULL, split_and_add });
+	return add_unfolded(recorder, record->time, cpu) ?: split_and_add(recorder, cpu, record);
 }
 
+/* Most records concern nothing but the run. */
 static int on_record(void *context, unsigned int cpu, const struct iotrace_record *record)
 {
 	struct recorder *recorder = context;
 
 	if (unlikely(!--recorder->until_size_check || recorder->full || recorder->whole ||
-		     record->time >= recorder->split_ns || glossary_concerns(record)))
+		     recorder->unfolder.first || record->time >= recorder->unfold_ns ||
+		     glossary_concerns(record)))
 		return check_and_add(recorder, cpu, record);
 	return run_add(&recorder->run, cpu, record);
 }
@@ -335,15 +364,16 @@ static int plan_split(struct recorder *recorder, uint64_t now)
 {
 	uint64_t every = recorder->options->split_ns;
 
+	if (recorder->split_ns != NO_SPLIT && recorder->capture->reached >= recorder->split_ns)
+		return add_unfolded(recorder, recorder->split_ns, NO_CPU) ?: split(recorder);
 	if (recorder->split_ns != NO_SPLIT)
-		return recorder->capture->reached >= recorder->split_ns ?
-			       split(recorder, recorder->split_ns) :
-			       0;
+		return 0;
 	recorder->wants_split |= every && now - recorder->info.start_ns >= every;
 	if (!recorder->wants_split || !recorder->splits || recorder->stopping)
 		return 0;
 	recorder->wants_split = false;
-	recorder->split_ns = now;
+	set_split_time(recorder, now);
+	recorder->capture->awaited_ns = now;
 	return disk_snapshot_take(&recorder->after);
 }
 
@@ -375,7 +405,7 @@ int recorder_tick(struct recorder *recorder)
 int recorder_note_stop(struct recorder *recorder)
 {
 	/* A split that the stream has yet to reach would leave a run of a few milliseconds. */
-	recorder->split_ns = NO_SPLIT;
+	set_split_time(recorder, NO_SPLIT);
 	recorder->stopping = true;
 	return disk_snapshot_take(&recorder->at_stop);
 }
@@ -389,6 +419,8 @@ int recorder_finish(struct recorder *recorder, int error, const char *stop_reaso
 	/* Records were turned away before the counters were read. */
 	if (recorder->full)
 		recorder->after.count = 0;
+	if (!error && !recorder->full)
+		error = add_unfolded(recorder, UINT64_MAX, NO_CPU);
 	if (!error && recorder->whole)
 		error = model_finish(recorder->whole);
 	if (!error)
@@ -417,6 +449,7 @@ void recorder_free(struct recorder *recorder)
 	run_close(&recorder->run);
 	model_free(recorder->whole);
 	glossary_free(&recorder->glossary);
+	unfolder_free(&recorder->unfolder);
 	free(recorder->before.disks);
 	free(recorder->after.disks);
 	free(recorder->at_stop.disks);

@@ -7,6 +7,7 @@
 #include "capture/host.h"
 #include "run/run.h"
 #include "trace/glossary.h"
+#include "trace/unfold.h"
 
 /* Enough for the files of every run whose pages may still be dirty. */
 #define OWN_FILES_MAX 256
@@ -37,6 +38,8 @@ struct recorder {
 	bool full; /* the size limit is reached, and records are turned away */
 	struct glossary glossary;
 	uint64_t split_ns; /* records from this time on begin a new run */
+	uint64_t unfold_ns; /* a STEPS from this time on may reach past that */
+	struct unfolder unfolder;
 	uint64_t split_bytes; /* the size at which this run ends */
 	bool warned_of_size;
 	unsigned int until_size_check;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "run/directory.h"
+#include "trace/unfold.h"
 #include "util/files.h"
 #include "util/message.h"
 
@@ -144,6 +145,8 @@ int run_add(struct run *run, unsigned int cpu, const struct iotrace_record *reco
 	int error = likely(run->archive) ? archive_add(run->archive, cpu, record) : 0;
 
 	run->time = record->time;
+	if (record->type == IOTRACE_STEPS)
+		run->steps_end_ns = MAX(run->steps_end_ns, steps_end(record) + 1);
 	return error ?: model_record(run->model, cpu, record);
 }
 
@@ -179,7 +182,8 @@ uint64_t run_size(const struct run *run)
 
 int run_finish(struct run *run, uint64_t end_ns, const char *stop_reason)
 {
-	const struct iotrace_record end = { .time = MAX(end_ns, run->time), .type = IOTRACE_END };
+	const struct iotrace_record end = { .time = MAX(end_ns, MAX(run->time, run->steps_end_ns)),
+					    .type = IOTRACE_END };
 	int error = run_add(run, 0, &end) ?: model_finish(run->model);
 	struct buffer text = { 0 };
 

@@ -36,6 +36,7 @@ struct run {
 	struct gap *gaps;
 	size_t gap_capacity;
 	uint64_t time; /* of the last record */
+	uint64_t steps_end_ns; /* just after the last step that is folded in any record */
 	uint64_t manifest_size;
 };
 

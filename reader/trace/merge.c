@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "trace/merge.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "util/files.h"
+#include "util/threads.h"
 
 #define CHUNK_RECORDS 1024
 #define SPARE_CHUNKS_MAX 256
@@ -52,14 +51,11 @@ struct merge {
 struct merge *merge_new(unsigned int cpu_count, size_t byte_limit)
 {
 	struct merge *merge = calloc(1, sizeof(*merge));
-	pthread_condattr_t attributes;
 
 	if (!merge)
 		return NULL;
 	pthread_mutex_init(&merge->lock, NULL);
-	pthread_condattr_init(&attributes);
-	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-	pthread_cond_init(&merge->published, &attributes);
+	pthread_cond_init(&merge->published, NULL);
 	merge->chunk_limit = byte_limit / sizeof(struct chunk);
 	merge->held_back = UINT64_MAX;
 	merge->heap = calloc(cpu_count, sizeof(struct stream *));
@@ -213,12 +209,11 @@ static void sift_down(struct stream **heap, unsigned int count, unsigned int par
 
 static uint64_t take_published(struct merge *merge, uint64_t wait_ns)
 {
-	uint64_t deadline = monotonic_ns() + wait_ns, watermark;
-	const struct timespec until = { deadline / NSEC_PER_SEC, deadline % NSEC_PER_SEC };
+	uint64_t watermark;
 
 	pthread_mutex_lock(&merge->lock);
 	if (wait_ns && merge->watermark == merge->reached)
-		pthread_cond_timedwait(&merge->published, &merge->lock, &until);
+		wait_until(&merge->published, &merge->lock, monotonic_ns() + wait_ns);
 	for (unsigned int cpu = 0; cpu < merge->cpu_count; cpu++)
 		merge->streams[cpu].available = merge->streams[cpu].published;
 	watermark = merge->watermark;
@@ -234,6 +229,11 @@ bool merge_is_filling(struct merge *merge)
 	filling = merge->chunk_count > merge->cpu_count + merge->chunk_limit / 4;
 	pthread_mutex_unlock(&merge->lock);
 	return filling;
+}
+
+uint64_t merge_time(const struct merge *merge)
+{
+	return merge->time;
 }
 
 void merge_skip_to(struct merge *merge, uint64_t time)

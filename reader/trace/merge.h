@@ -23,7 +23,9 @@ void merge_publish(struct merge *merge, uint64_t watermark);
 
 /* Whether a quarter of its memory is in use, so that the consumer should not pause. */
 bool merge_is_filling(struct merge *merge);
-/* For the consumer: the stream begins at @time, and any older record is dated just after it. */
+/* For the consumer: the time of the last record. */
+uint64_t merge_time(const struct merge *merge);
+/* For the consumer: the stream has come to @time, and any older record is dated just after it. */
 void merge_skip_to(struct merge *merge, uint64_t time);
 /*
  * Waits up to @wait_ns for a watermark, then gives @sink at most @most of the records that are not

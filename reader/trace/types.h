@@ -57,6 +57,7 @@ enum predictor {
 	PREDICT_IDS,
 	PREDICT_BIO,
 	PREDICT_REQUEST,
+	PREDICT_STEPS,
 };
 
 /* What the TEXT records before a record hold. */

@@ -318,14 +318,17 @@ static void use_every_layer(long unused)
 	must(!io_uring_queue_init(2, &ring, 0));
 	io_uring_prep_read(io_uring_get_sqe(&ring), direct, io_buffer(), 2 * MIB, 0);
 	must(io_uring_submit_and_wait(&ring, 1) == 1);
+	/* The steps of the clones that dm makes are never folded. */
+	must(pread(open_file("/dev/vdb", O_RDONLY | O_DIRECT), io_buffer(), PAGE, 0) == PAGE);
 	close(fd);
 }
 
 /* All that the reader writes comes from these records. */
 GUEST_TEST(no_record_holds_a_kernel_address)
 {
-	static const int with_ids[] = { IOTRACE_QUEUE,	IOTRACE_SPLIT, IOTRACE_REMAP,
-					IOTRACE_INSERT, IOTRACE_ISSUE, IOTRACE_COMPLETE };
+	static const int with_ids[] = { IOTRACE_QUEUE,	 IOTRACE_STEPS,	 IOTRACE_SPLIT,
+					IOTRACE_REMAP,	 IOTRACE_INSERT, IOTRACE_ISSUE,
+					IOTRACE_COMPLETE };
 	union {
 		struct iotrace_record record;
 		uint64_t words[8];

@@ -2,6 +2,7 @@
 /* Recording when things are awkward: losses, sleepers, odd names, hotplug, and death. */
 #include <limits.h>
 #include <signal.h>
+#include <sys/wait.h>
 
 #include "lib/suite.h"
 
@@ -329,6 +330,34 @@ GUEST_TEST(each_lone_read_is_logged_within_a_second)
 		EXPECT_GT(NSEC_PER_SEC, waited);
 	}
 	EXPECT_EQ(0, recording_stop());
+}
+
+static void read_one_sector(long unused)
+{
+	must(pread(open_file("/dev/nullb0", O_RDONLY | O_DIRECT), io_buffer(), 512, 0) == 512);
+	pause();
+}
+
+/* All its steps are in one record, which the module holds and after which nothing comes. */
+GUEST_TEST(a_lone_request_is_logged_within_a_second)
+{
+	pid_t workers[3];
+
+	run("modprobe null_blk");
+	recording_start("-l block -d /dev/nullb0");
+	for (long reads = 1; reads <= 3; reads++) {
+		uint64_t waited = 0;
+
+		usleep(700000);
+		workers[reads - 1] = spawn("worker", read_one_sector, 0);
+		while (count_lines(log_of("block"), " worker ") < reads)
+			waited += tick();
+		EXPECT_GT(NSEC_PER_SEC, waited);
+	}
+	EXPECT_EQ(0, recording_stop());
+	for (int i = 0; i < 3; i++)
+		must(!kill(workers[i], SIGKILL) && waitpid(workers[i], NULL, 0) == workers[i]);
+	run("rmmod null_blk");
 }
 
 TEST_HARNESS_MAIN

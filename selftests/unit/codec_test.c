@@ -73,6 +73,39 @@ TEST(the_format_is_fixed)
 	EXPECT_EQ(0, memcmp(expected, bytes, sizeof(expected)));
 }
 
+TEST(columns_hold_the_same_bytes_by_kind)
+{
+	static const uint8_t expected[CODEC_COLUMNS][16] = {
+		[COLUMN_LEADS] = { 0x4a, 2, 0x05, 0x8a, IOTRACE_STEPS, 0xc6 },
+		[COLUMN_TIMES] = { 0xe8, 7, 100, 5 },
+		[COLUMN_STEP_TIMES] = { 0, 0, 0x90, 0x03, 0x01 },
+		[COLUMN_STARTS] = { 16 },
+		[COLUMN_IDS] = { 0, 7 },
+		[COLUMN_OTHERS] = { 0x80, 0x84, 0x80, 0x80, 0x20, 0x80, 0x40, 9 },
+	};
+	struct iotrace_record records[] = {
+		{ 1000, IOTRACE_READ, IOTRACE_VIA_PLAIN, 0, 1, .call.size = 4096 },
+		{ 1100, IOTRACE_READ, IOTRACE_VIA_PLAIN, 0, 1, .call = { 4096, 4096 } },
+		{ 1105, IOTRACE_STEPS, .steps = { 7, 8, .dev = 9, { 0, 0, 0, 0, 200, 65535 } } },
+	};
+	uint8_t columns[CODEC_COLUMNS][2 * CODEC_RECORD_MAX] = { 0 }, *out[CODEC_COLUMNS];
+	const uint8_t *in[CODEC_COLUMNS];
+
+	for (int column = 0; column < CODEC_COLUMNS; column++)
+		in[column] = out[column] = columns[column];
+	for (size_t i = 0; i < sizeof(records) / sizeof(records[0]); i++) {
+		struct iotrace_record decoded;
+		unsigned int cpu;
+
+		ASSERT_TRUE(codec_encode_columns(&encoder, out, 2, &records[i]));
+		ASSERT_TRUE(codec_decode_columns(&decoder, in, &cpu, &decoded));
+		EXPECT_EQ(0, memcmp(&records[i], &decoded, sizeof(decoded)));
+	}
+	EXPECT_EQ(0, memcmp(in, out, sizeof(in)));
+	for (int column = 0; column < CODEC_COLUMNS; column++)
+		EXPECT_EQ(0, memcmp(expected[column], columns[column], sizeof(expected[0])));
+}
+
 TEST(malformed_records_are_refused)
 {
 	static const uint8_t malformed[][CODEC_RECORD_MAX] = {

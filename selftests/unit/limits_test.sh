@@ -55,6 +55,29 @@ with_records()
 	{ info; segment "$@"; echo '{}' | ending; } >"$TMP/a.tar.gz"
 }
 
+# with_columns LENGTHS BYTES: a segment of format 2, both as perl lists.
+with_columns()
+{
+	{
+		INFO=${INFO/=1/=2} info
+		perl -e "print pack('V6 C*', $1, $2)" | member records/00000001
+		echo '{}' | ending
+	} >"$TMP/a.tar.gz"
+}
+
+# The good one is an END with its time.
+bad_columns()
+{
+	local lengths
+
+	with_columns 1,1,0,0,0,0 0xba,5
+	assert_status 0 "$READER" report "$TMP/a.tar.gz"
+	for lengths in 2,0,0,0,0,0 0,2,0,0,0,0 1,0,0,0,0,1 1,0,0,0,0,0 1,2,0,0,0,0 3,0xffffffff,0,0,0,0; do
+		with_columns $lengths 0xba,5
+		refused 3 "is damaged at byte"
+	done
+}
+
 # About 4 GiB of zeros, in files that are each within the limit.
 bomb_of()
 {
@@ -135,6 +158,7 @@ tap_test "a gzip bomb of manifests" bomb_of manifest.json
 tap_test "a file of 7 GiB" huge_file
 tap_test "a page of 2 MiB" huge_page
 tap_test "the last slots and CPU, and the next" slots_and_cpus
+tap_test "columns that do not fit their lengths" bad_columns
 tap_test "a run of 2^50 pages" huge_run_of_pages
 tap_test "a manifest nested ten million deep" deep_manifest
 tap_test "blktrace data with too many devices, or too large a field" blktrace_limits

@@ -57,7 +57,9 @@ static void make_stream(void)
 		struct iotrace_record record =
 			tangled_record(&seed, generated_info.start_ns + written.count / 4 * 1000);
 
-		if (record.type != IOTRACE_END && record.type != IOTRACE_OWN_FILE)
+		/* The recorder would unfold a STEPS near a split, and unfold_test sees to that. */
+		if (record.type != IOTRACE_END && record.type != IOTRACE_OWN_FILE &&
+		    record.type != IOTRACE_STEPS)
 			keep_record(&written, random_below(&seed, CPUS), &record);
 	}
 }

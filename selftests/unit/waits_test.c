@@ -326,6 +326,30 @@ TEST(an_asynchronous_call_follows_its_request_and_not_its_thread)
 	EXPECT_STREQ("READ cpu 3 run_queue 39 device 700 queue 299\n", reasons);
 }
 
+/* Another CPU woke it before it had left its own, so the module took no stack. */
+TEST(an_asynchronous_call_keeps_the_bios_that_follow_a_sleep_with_no_stack)
+{
+	static const uint8_t ways[] = { IOTRACE_VIA_AIO, IOTRACE_VIA_IO_URING };
+
+	for (size_t i = 0; i < sizeof(ways); i++) {
+		begin();
+		SCRIPT(.type = IOTRACE_READ, .kind = ways[i], .task = ANN,
+		       .flags = IOTRACE_CALL_AWAITS,
+		       .call = { .size = 2 * PAGE,
+				 .token = 1,
+				 .file = FILE_A,
+				 .open_flags = OPEN_FLAG_DIRECT });
+		for (int half = 0; half < 2; half++) {
+			SCRIPT(.type = IOTRACE_SLEEP, .task = ANN, .flags = IOTRACE_SLEEP_IN_CALL,
+			       .sleep = { .duration = US, .ready = US });
+			script_transfer(ANN, IOTRACE_OP_READ, 0, 800 + 8 * half, PAGE);
+		}
+		SCRIPT(.type = IOTRACE_RESULT, .call = { .token = 1, .result = 2 * PAGE });
+		script_end();
+		EXPECT_STREQ("op 1 caused 1\nop 1 caused 2\n", script_waits());
+	}
+}
+
 TEST(a_refault_names_the_cgroup_that_is_at_its_limit)
 {
 	begin();

@@ -128,11 +128,11 @@ static void release_held(struct blocks *blocks, struct range_set *set, struct sp
 	}
 }
 
-static void release_all(struct blocks *blocks, struct image *image, bool writing, struct span bytes,
-			enum whose whose, const struct claim *own)
+static void release_writes(struct blocks *blocks, struct image *image, struct span bytes,
+			   enum whose whose)
 {
 	image->claim_count++;
-	release_held(blocks, &image->claimed[writing], bytes, whose, own);
+	release_held(blocks, &image->claimed[true], bytes, whose, NULL);
 	image_put(blocks, image);
 }
 
@@ -244,7 +244,7 @@ void claims_written(struct blocks *blocks, const struct inode *inode, struct spa
 	struct image *image = image_of(blocks, inode);
 
 	if (image)
-		release_all(blocks, image, true, bytes, CACHED, NULL);
+		release_writes(blocks, image, bytes, CACHED);
 }
 
 static void add_unclaimed(struct blocks *blocks, struct pieces *pieces, struct piece piece,
@@ -287,8 +287,8 @@ void claims_add_piece(struct blocks *blocks, struct pieces *pieces, const struct
 	}
 	add_unclaimed(blocks, pieces, *piece, rest);
 	if (image && writing && !delayed)
-		release_all(blocks, image, true, (struct span){ piece->file_offset, rest.end },
-			    ANYONES, NULL);
+		release_writes(blocks, image, (struct span){ piece->file_offset, rest.end },
+			       ANYONES);
 }
 
 /* Only a read makes the worker read the image ahead, and only a flush makes it flush. */

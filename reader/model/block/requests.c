@@ -133,8 +133,8 @@ static void notify_end(struct blocks *blocks, struct open_request *request)
 
 	if (calls->on_request_end && request->view.completed_ns)
 		calls->on_request_end(calls->waits, blocks->cpu, &request->view, &request->pieces);
-	if (!blocks->shows_ends || request->end_notified || request->passed_down ||
-	    !prepare_view(blocks, request))
+	if ((!blocks->shows_ends && likely(!request->view.error)) || request->end_notified ||
+	    request->passed_down || !prepare_view(blocks, request))
 		return;
 	request->end_notified = true;
 	waiters_notify(blocks, &request->view, &request->pieces);
@@ -320,30 +320,28 @@ static noinline __flatten struct open_request *new_request(struct blocks *blocks
 	return request;
 }
 
-static bool is_all_own(const struct open_request *request)
+static bool is_all_own(const struct pieces *pieces)
 {
-	pieces_for_each(piece, &request->pieces)
+	pieces_for_each(piece, pieces)
 		if (!piece->inode || !piece->inode->own)
 			return false;
 	return true;
 }
 
-static void audit_issue(struct open_request *request)
+static void audit_issue(struct disk_audit *audit, const struct iotrace_record *record,
+			const struct pieces *pieces)
 {
-	struct disk_audit *audit = &request->disk->audit;
-	const struct request *view = &request->view;
-
-	if (view->op == IOTRACE_OP_FLUSH) {
+	if (record->kind == IOTRACE_OP_FLUSH) {
 		audit->flushes++;
-	} else if (is_passthrough(view->op)) {
+	} else if (is_passthrough(record->kind)) {
 		audit->passthrough++;
 	} else {
 		audit->requests++;
-		audit->sectors += view->bytes / SECTOR_SIZE;
+		audit->sectors += record->block.bytes / SECTOR_SIZE;
 	}
-	if (is_all_own(request)) {
+	if (is_all_own(pieces)) {
 		audit->own_requests++;
-		audit->own_sectors += view->bytes / SECTOR_SIZE;
+		audit->own_sectors += record->block.bytes / SECTOR_SIZE;
 	}
 }
 
@@ -374,7 +372,7 @@ static struct open_request *on_issue(struct blocks *blocks, struct cpu_state *cp
 	request->issuer = task_get(thread ? thread->task : NULL);
 	cpu->last_issued = request->kernel_id;
 
-	audit_issue(request);
+	audit_issue(&request->disk->audit, record, &request->pieces);
 	if (unlikely(DEV_MAJOR(record->block.disk) == LOOP_MAJOR) && !request->view.requeues) {
 		request->claim = claim_begin(blocks, cpu, record, &request->pieces);
 		request->passed_down = claim_passes_down(request->claim);
@@ -512,6 +510,55 @@ __flatten void follow_request(struct blocks *blocks, struct cpu_state *cpu,
 	bio = bio_find_for(blocks, record->block.link, record);
 	found->audience = step_audience(blocks, record, bio ? &bio->pieces : NULL);
 	found->bios = bio ? &bio->view : NULL;
+}
+
+/* Whether it is a whole read or write, which owes nothing to any bio or request before it. */
+static bool stands_alone(const struct blocks *blocks, const struct iotrace_record *record)
+{
+	const uint16_t *after = record->steps.after;
+
+	return after[IOTRACE_FOLDED_ISSUE] && after[IOTRACE_FOLDED_COMPLETE] &&
+	       (record->kind == IOTRACE_OP_READ || record->kind == IOTRACE_OP_WRITE) &&
+	       !(record->flags & ~IOTRACE_BLOCK_KERNEL_FLAGS) &&
+	       !bio_find(blocks, record->steps.bio) && !bio_find(blocks, record->steps.request) &&
+	       !map_get(&blocks->requests, record->steps.request);
+}
+
+static noinline void note_whole(struct blocks *blocks, struct cpu_state *cpu,
+				const struct iotrace_record *record,
+				const struct known_device *disk, const struct pieces *pieces)
+{
+	uint64_t end_ns = steps_end(record);
+	const struct request view = {
+		.id = blocks->last_request_id,
+		.disk = &disk->device,
+		.op = record->kind,
+		.bytes = record->steps.bytes,
+		.issued_ns = end_ns - (record->steps.after[IOTRACE_FOLDED_COMPLETE] - 1),
+		.completed_ns = end_ns,
+	};
+
+	blocks->calls->on_request_end(blocks->calls->waits, cpu, &view, pieces);
+}
+
+__flatten bool requests_follow_whole(struct blocks *blocks, struct cpu_state *cpu,
+				     const struct iotrace_record *record)
+{
+	struct known_device *disk = device_of(blocks->names, record->steps.disk);
+	struct pieces pieces = { 0 };
+
+	if (!disk || !blocks->finds_causes || !stands_alone(blocks, record))
+		return false;
+	attribute_bio(blocks, cpu, record, &pieces);
+	cpu->extents.length = 0;
+	blocks->last_request_id++;
+	audit_issue(&disk->audit, record, &pieces);
+	blocks->join->totals.balance.request_bytes += record->steps.bytes;
+	balance_request(blocks, disk, &pieces, false);
+	if (blocks->calls->on_request_end)
+		note_whole(blocks, cpu, record, disk, &pieces);
+	pieces_free(blocks, &pieces);
+	return true;
 }
 
 void requests_end_bio(struct blocks *blocks, struct bio *bio, int error)

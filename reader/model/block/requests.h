@@ -11,6 +11,12 @@ struct bio;
 
 noinline void follow_request(struct blocks *blocks, struct cpu_state *cpu,
 			     const struct iotrace_record *record, struct followed *found);
+/*
+ * Follows all of a STEPS at once, with no bio or request kept and no observer shown any of it.
+ * Returns false, having done nothing, if it has to be followed step by step.
+ */
+bool requests_follow_whole(struct blocks *blocks, struct cpu_state *cpu,
+			   const struct iotrace_record *record);
 /* Shows observers, as a request, a bio that ended without ever being in a request. */
 void requests_end_bio(struct blocks *blocks, struct bio *bio, int error);
 void requests_finish(struct blocks *blocks);

@@ -4,6 +4,7 @@
 #define MODEL_BLOCK_STATE_H
 
 #include "model/calls/state.h"
+#include "trace/unfold.h"
 
 struct blocks {
 	struct join *join;
@@ -14,6 +15,8 @@ struct blocks {
 	bool shows_steps, shows_all; /* Some observer has .step, or .sees_all. */
 	bool shows_issues,
 		shows_ends; /* Some has .request_issue, or is told of requests that end. */
+	bool needs_order; /* Something depends on how the steps of different CPUs interleave. */
+	struct unfolder unfolder;
 	uint64_t last_request_id;
 	struct map bios, requests;
 	struct list bios_by_age, requests_by_age;
@@ -55,6 +58,8 @@ static inline uint64_t lost_steps(const struct blocks *blocks)
 }
 
 void blocks_init(struct blocks *blocks, struct calls *calls);
+/* Follows the folded steps that belong before a record of @next_cpu at @next_time. */
+void blocks_catch_up(struct blocks *blocks, uint64_t next_time, unsigned int next_cpu);
 /* Ends what is still in flight. */
 void blocks_finish(struct blocks *blocks);
 void blocks_free(struct blocks *blocks);

@@ -5,6 +5,7 @@
 #include "model/block/loops.h"
 #include "model/block/requests.h"
 #include "model/block/uppers.h"
+#include "util/message.h"
 
 void blocks_init(struct blocks *blocks, struct calls *calls)
 {
@@ -22,9 +23,15 @@ void blocks_init(struct blocks *blocks, struct calls *calls)
 		blocks->finds_causes |= each->request_issue || each->request_end;
 		blocks->shows_steps |= !!each->step;
 		blocks->shows_issues |= !!each->request_issue;
-		blocks->shows_ends |= each->request_end || each->wait || each->operation_end;
+		blocks->shows_ends |= !each->outcomes_only &&
+				      (each->request_end || each->wait || each->operation_end);
 		blocks->shows_all |= each->sees_all;
+		blocks->needs_order |= each->stall || each->no_completion;
 	}
+	blocks->needs_order |= blocks->shows_steps || blocks->shows_issues || blocks->shows_ends;
+	/* The module folds only those of these that tell the join nothing. */
+	if (!blocks->shows_steps)
+		blocks->unfolder.unwanted = (1U << IOTRACE_FOLDED_ISSUE) - 1;
 	blocks->bio_pool.size = sizeof(struct bio);
 	blocks->request_pool.size = open_request_size;
 	blocks->piece_pool.size = sizeof(struct piece);
@@ -70,29 +77,65 @@ static noinline void show_step(struct blocks *blocks, struct cpu_state *cpu,
 	NOTIFY_IF(blocks->join, step.selected, step, &step);
 }
 
-void blocks_on_step(struct blocks *blocks, struct cpu_state *cpu,
-		    const struct iotrace_record *record)
+static void follow_step(struct blocks *blocks, struct cpu_state *cpu,
+			const struct iotrace_record *record, bool is_event)
 {
-	const struct record_type *type = type_of(record);
-	struct join *join = blocks->join;
+	enum record_class class = type_of(record)->class;
 	struct followed found = { 0 };
 
 	blocks->cpu = cpu;
-	if (type->class == RECORD_BIO)
+	if (class == RECORD_BIO)
 		follow_bio(blocks, cpu, record, &found);
-	else if (type->class == RECORD_REQUEST)
+	else if (class == RECORD_REQUEST)
 		follow_request(blocks, cpu, record, &found);
 	else
 		found.audience = step_audience(blocks, record, NULL);
 	cpu->extents.length = 0;
 	cpu->bios.length = 0;
-	/* Classic probes count only issues, and have the other steps for a process filter's sake. */
-	if (join->classic ? record->type == IOTRACE_ISSUE : type->counter == IOTRACE_COUNT_BLOCK) {
-		count_event(join, cpu, IOTRACE_COUNT_BLOCK);
-		if (blocks->shows_steps && in_time_range(join, join->now))
-			show_step(blocks, cpu, record, &found);
-	}
+	if (blocks->shows_steps && is_event && in_time_range(blocks->join, blocks->join->now))
+		show_step(blocks, cpu, record, &found);
 	bios_free_chain(blocks, &blocks->ended);
+}
+
+__flatten void blocks_on_step(struct blocks *blocks, struct cpu_state *cpu,
+			      const struct iotrace_record *record)
+{
+	/* Classic probes count only issues, and have the other steps for a process filter's sake. */
+	bool is_event = blocks->join->classic ? record->type == IOTRACE_ISSUE :
+						type_of(record)->counter == IOTRACE_COUNT_BLOCK;
+
+	if (is_event)
+		count_event(blocks->join, cpu, IOTRACE_COUNT_BLOCK);
+	follow_step(blocks, cpu, record, is_event);
+}
+
+void blocks_on_steps(struct blocks *blocks, struct cpu_state *cpu,
+		     const struct iotrace_record *record)
+{
+	unsigned int count = steps_count(record);
+	struct iotrace_record queue;
+	struct join *join = blocks->join;
+
+	join->totals.events[IOTRACE_COUNT_BLOCK] += count;
+	cpu->tally.events += count;
+	if (!blocks->needs_order && requests_follow_whole(blocks, cpu, record))
+		return;
+	if (unfolder_add(&blocks->unfolder, cpu->number, record, &queue))
+		join->error = -ENOMEM;
+	else
+		follow_step(blocks, cpu, &queue, true);
+}
+
+noinline __flatten void blocks_catch_up(struct blocks *blocks, uint64_t next_time,
+					unsigned int next_cpu)
+{
+	struct iotrace_record step;
+	unsigned int cpu;
+
+	while (unfolder_take(&blocks->unfolder, next_time, next_cpu, &cpu, &step)) {
+		blocks->join->now = step.time;
+		follow_step(blocks, blocks->join->cpus[cpu], &step, true);
+	}
 }
 
 void blocks_finish(struct blocks *blocks)
@@ -104,6 +147,7 @@ void blocks_finish(struct blocks *blocks)
 
 void blocks_free(struct blocks *blocks)
 {
+	unfolder_free(&blocks->unfolder);
 	loops_free(blocks);
 	uppers_free(blocks);
 	map_free(&blocks->bios, NULL);

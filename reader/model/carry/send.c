@@ -260,8 +260,13 @@ int carry_send(const struct carry *carry, uint64_t time, const struct record_sin
 		send_ranges(&sender, &inode->dirty, IOTRACE_CARRIED_DIRTY);
 		send_ranges(&sender, &inode->fetched, IOTRACE_CARRIED_FETCHED);
 	}
-	list_for_each(node, &blocks->bios_by_age)
-		send_bio(&sender, container_of(node, struct bio, by_age));
+	list_for_each(node, &blocks->bios_by_age) {
+		const struct bio *bio = container_of(node, struct bio, by_age);
+
+		/* The receiver would wait for an end that came in a record before its time. */
+		if (!unfolder_will_end(&blocks->unfolder, bio->id))
+			send_bio(&sender, bio);
+	}
 	claims_visit(blocks, send_claim, &sender);
 	flushes_visit(blocks, send_flush_waiters, &sender);
 	send_freezers(&sender, carry->waits);

@@ -151,10 +151,19 @@ static void add_charged(struct charged *charged, struct open_operation *operatio
 /* A thread that has submitted an asynchronous call may be waiting for any number of others. */
 static bool has_left(const struct sleep *sleep, const struct open_operation *call)
 {
-	if (sleep->record->kind == IOTRACE_SLEEP_ASLEEP)
-		return !(sleep->stack->marks & STACK_IN_ASYNC_CALL) &&
-		       !(call && call->on_worker && sleep->stack == &unseen_stack);
-	return call && !call->on_worker && call->indexed;
+	if (sleep->stack != &unseen_stack)
+		return !(sleep->stack->marks & STACK_IN_ASYNC_CALL);
+	return call ? !call->on_worker && call->indexed :
+		      sleep->record->kind == IOTRACE_SLEEP_ASLEEP;
+}
+
+/*
+ * Whether no later bio of the thread can be the call's. A sleep that was over before it began has no
+ * stack to tell by; and io_submit() waits for no call to end, so its return will say when.
+ */
+static bool has_left_for_good(const struct sleep *sleep, const struct open_operation *call)
+{
+	return sleep->stack != &unseen_stack && call->view.via != IOTRACE_VIA_AIO;
 }
 
 /* A kernel worker does an AIO fsync, and gives no sign of having begun. */
@@ -182,7 +191,7 @@ static void find_charged(struct waits *waits, const struct sleep *sleep, struct 
 	if ((!call || call->token) && has_left(sleep, call)) {
 		thread->left_ns = waits->join->now;
 		thread->last_ready = sleep->ready;
-		if (call && sleep->record->kind == IOTRACE_SLEEP_ASLEEP)
+		if (call && has_left_for_good(sleep, call))
 			operation_detach(call);
 		call = NULL;
 	}
@@ -219,7 +228,7 @@ void waits_on_sleep(struct waits *waits, struct cpu_state *cpu, const struct iot
 	if (woken > start && !(record->flags & IOTRACE_SLEEP_STILL_ASLEEP))
 		find_request(waits, &sleep);
 	find_charged(waits, &sleep, &charged);
-	if (charged.count || sleep.thread->task->task.kernel_thread)
+	if (waits->explains && (charged.count || sleep.thread->task->task.kernel_thread))
 		charge(waits, &sleep, &charged);
 	if (sleep.thread->other)
 		other_after_sleep(waits, &sleep);

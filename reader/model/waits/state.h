@@ -14,6 +14,7 @@ struct freezer {
 struct waits {
 	struct join *join;
 	struct calls *calls;
+	bool explains; /* Some observer is shown why calls took their time. */
 	struct map stacks; /* struct known_stack, by number */
 	struct map syscalls; /* names, by number */
 	struct map freezers; /* struct freezer, by device */

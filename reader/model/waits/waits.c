@@ -107,6 +107,13 @@ void waits_init(struct waits *waits, struct blocks *blocks)
 	waits->calls = blocks->calls;
 	if (!waits->join->has_waits)
 		return;
+	/* A sleep also shows when a thread left its call, which matters to any observer. */
+	waits->explains = blocks->shows_ends;
+	for (const struct observer *each = waits->join->observers;
+	     each != waits->join->observers_end; each++)
+		waits->explains |= each->operation_end || each->stall;
+	if (!waits->explains)
+		return;
 	blame_init(waits);
 	waits->calls->waits = waits;
 	waits->calls->on_retry = stalls_on_retry;

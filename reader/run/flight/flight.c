@@ -324,7 +324,8 @@ int flight_new(struct flight **result, const struct flight_options *options,
 	flight->now = info->start_ns;
 	flight->observers[0] = (struct observer){ .context = flight,
 						  .operation_end = on_operation_end,
-						  .request_end = on_request_end };
+						  .request_end = on_request_end,
+						  .outcomes_only = true };
 	if (also)
 		flight->observers[1] = *also;
 	return model_new(&flight->model, info, NULL, flight->observers, 1 + !!also) ?:

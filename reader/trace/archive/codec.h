@@ -26,6 +26,17 @@ struct codec {
 	} ids[1 << CODEC_ID_BITS];
 };
 
+/* Numbers of one kind compress better together, so an archive keeps each kind in a column. */
+enum codec_column {
+	COLUMN_LEADS, /* with the CPUs and masks */
+	COLUMN_TIMES,
+	COLUMN_STEP_TIMES,
+	COLUMN_STARTS,
+	COLUMN_IDS,
+	COLUMN_OTHERS,
+	CODEC_COLUMNS
+};
+
 /* Writes at most CODEC_RECORD_MAX bytes, and returns their end; NULL if the type is unknown. */
 uint8_t *codec_encode(struct codec *codec, uint8_t *out, unsigned int cpu,
 		      const struct iotrace_record *record);
@@ -36,5 +47,11 @@ uint8_t *codec_encode(struct codec *codec, uint8_t *out, unsigned int cpu,
  */
 const uint8_t *codec_decode(struct codec *codec, const uint8_t *in, unsigned int *cpu,
 			    struct iotrace_record *record);
+
+/* The same two, with a position in each column, which they move on. They return false on failure. */
+bool codec_encode_columns(struct codec *codec, uint8_t *out[CODEC_COLUMNS], unsigned int cpu,
+			  const struct iotrace_record *record);
+bool codec_decode_columns(struct codec *codec, const uint8_t *in[CODEC_COLUMNS], unsigned int *cpu,
+			  struct iotrace_record *record);
 
 #endif

@@ -87,23 +87,63 @@ static int read_entry(struct replay *replay)
 	return status ?: verify_entry(replay);
 }
 
+/* Where the decoder is in a segment. Format 1 has one column, with no length before it. */
+struct columns {
+	const uint8_t *in[CODEC_COLUMNS], *ends[CODEC_COLUMNS];
+};
+
+static bool find_columns(const struct replay *replay, struct columns *columns)
+{
+	const uint8_t *start = (const uint8_t *)replay->entry.data;
+	uint64_t position = replay->info.format == 1 ? 0 : sizeof(uint32_t[CODEC_COLUMNS]);
+	uint32_t lengths[CODEC_COLUMNS] = { replay->entry.length };
+
+	/* The padding makes that much readable. */
+	memcpy(lengths, start, position);
+	for (int column = 0; column < CODEC_COLUMNS; column++) {
+		if (position + lengths[column] > replay->entry.length)
+			return false;
+		columns->in[column] = start + position;
+		position += lengths[column];
+		columns->ends[column] = start + position;
+	}
+	return position == replay->entry.length;
+}
+
+static bool decode(struct replay *replay, struct columns *columns, unsigned int *cpu,
+		   struct iotrace_record *record)
+{
+	const uint8_t **in = columns->in;
+	bool good;
+
+	if (replay->info.format == 1) {
+		*in = codec_decode(&replay->codec, *in, cpu, record);
+		return *in && *in <= *columns->ends;
+	}
+	good = codec_decode_columns(&replay->codec, in, cpu, record);
+#pragma GCC unroll 6
+	for (int column = 0; column < CODEC_COLUMNS; column++)
+		if (unlikely(in[column] > columns->ends[column]))
+			return false;
+	return good;
+}
+
 static int replay_segment(struct replay *replay)
 {
-	const uint8_t *in = (const uint8_t *)replay->entry.data, *end = in + replay->entry.length;
 	const struct record_sink *sink = replay->sink;
 	char expected[TAR_NAME_SIZE];
+	struct columns columns;
 
 	/* One that is missing may hold names that the rest need. */
 	snprintf(expected, sizeof(expected), ARCHIVE_SEGMENT_FORMAT, ++replay->segment_count);
-	if (strcmp(replay->name, expected))
+	if (strcmp(replay->name, expected) || !find_columns(replay, &columns))
 		return -EBADMSG;
 	memset(&replay->codec, 0, sizeof(replay->codec));
-	while (in < end && !replay->sink_error) {
+	while (columns.in[COLUMN_LEADS] < columns.ends[COLUMN_LEADS] && !replay->sink_error) {
 		struct iotrace_record record;
 		unsigned int cpu;
 
-		in = codec_decode(&replay->codec, in, &cpu, &record);
-		if (!in || in > end || record.time < replay->time)
+		if (!decode(replay, &columns, &cpu, &record) || record.time < replay->time)
 			return -EBADMSG;
 		if (unlikely(type_of(&record)->format > replay->info.format))
 			return exceeds(replay, "a type of record that its format lacks");
@@ -114,7 +154,9 @@ static int replay_segment(struct replay *replay)
 		replay->time = record.time;
 		replay->sink_error = sink->record(sink->context, cpu, &record);
 	}
-	return 0;
+	return replay->sink_error || !memcmp(columns.in, columns.ends, sizeof(columns.in)) ?
+		       0 :
+		       -EBADMSG;
 }
 
 static int replay_entries(struct replay *replay)

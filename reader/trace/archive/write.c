@@ -17,10 +17,13 @@
 #include "util/message.h"
 
 #define SEGMENT_BYTES (1U << 20)
+/* The lengths of its columns, and then each of those. */
+#define SEGMENT_PARTS (1 + CODEC_COLUMNS)
 
 struct segment {
-	size_t length;
-	uint8_t data[SEGMENT_BYTES + CODEC_RECORD_MAX];
+	uint8_t *ends[CODEC_COLUMNS];
+	size_t sure_to_fit; /* how many more records, before its length must be looked at */
+	uint8_t columns[CODEC_COLUMNS][SEGMENT_BYTES + CODEC_RECORD_MAX];
 };
 
 struct archive_writer {
@@ -61,28 +64,58 @@ static int append_member(struct archive_writer *writer, const struct iovec *piec
 	return fail(-error, "cannot write %s: %m; %s", writer->path, write_remedy(-error));
 }
 
-static int append_file(struct archive_writer *writer, const char *name, const void *data,
-		       size_t length, bool text)
+/* A file is at most as many @parts as a segment is. */
+static int append_file(struct archive_writer *writer, const char *name, const struct iovec *parts,
+		       unsigned int count, bool text)
 {
 	char header[TAR_BLOCK];
-	const struct iovec pieces[] = {
-		{ header, sizeof(header) },
-		{ (void *)data, length },
-		{ (void *)zeros, tar_padding(length) },
-	};
+	struct iovec pieces[1 + SEGMENT_PARTS + 1] = { { header, sizeof(header) } };
+	size_t length = 0;
 
+	for (unsigned int i = 0; i < count; i++) {
+		pieces[1 + i] = parts[i];
+		length += parts[i].iov_len;
+	}
+	pieces[1 + count] = (struct iovec){ (void *)zeros, tar_padding(length) };
 	tar_header_format(header, name, length, writer->mtime);
-	return append_member(writer, pieces, ARRAY_SIZE(pieces), text);
+	return append_member(writer, pieces, 1 + count + 1, text);
+}
+
+static int append_text(struct archive_writer *writer, const char *name, const struct buffer *text)
+{
+	return append_file(writer, name, &(struct iovec){ text->data, text->length }, 1, true);
+}
+
+static void empty_segment(struct segment *segment)
+{
+	for (int column = 0; column < CODEC_COLUMNS; column++)
+		segment->ends[column] = segment->columns[column];
+	segment->sure_to_fit = 1;
+}
+
+static size_t segment_length(const struct segment *segment)
+{
+	size_t length = 0;
+
+	for (int column = 0; column < CODEC_COLUMNS; column++)
+		length += segment->ends[column] - segment->columns[column];
+	return length;
 }
 
 static void *store_segment(void *context)
 {
 	struct archive_writer *writer = context;
+	struct segment *segment = writer->stored;
+	uint32_t lengths[CODEC_COLUMNS];
+	struct iovec parts[SEGMENT_PARTS] = { { lengths, sizeof(lengths) } };
 	char name[TAR_NAME_SIZE];
 
+	for (int column = 0; column < CODEC_COLUMNS; column++) {
+		lengths[column] = segment->ends[column] - segment->columns[column];
+		parts[1 + column] = (struct iovec){ segment->columns[column], lengths[column] };
+	}
 	snprintf(name, sizeof(name), ARCHIVE_SEGMENT_FORMAT, ++writer->segment_count);
-	writer->error = append_file(writer, name, writer->stored->data, writer->stored->length,
-				    false);
+	writer->error = append_file(writer, name, parts, SEGMENT_PARTS, false);
 	writer->in_progress = 0;
 	return NULL;
 }
@@ -97,12 +130,12 @@ static int wait_for_thread(struct archive_writer *writer)
 
 noinline int archive_flush(struct archive_writer *writer, bool wait)
 {
-	if (wait_for_thread(writer) || !writer->filling->length)
+	if (wait_for_thread(writer) || !segment_length(writer->filling))
 		return writer->error;
 	writer->stored = writer->filling;
-	writer->in_progress = writer->stored->length;
+	writer->in_progress = segment_length(writer->stored);
 	writer->filling = &writer->segments[writer->stored == writer->segments];
-	writer->filling->length = 0;
+	empty_segment(writer->filling);
 	memset(&writer->codec, 0, sizeof(writer->codec));
 	writer->storing = !wait && !pthread_create(&writer->thread, NULL, store_segment, writer);
 	if (writer->storing)
@@ -111,21 +144,29 @@ noinline int archive_flush(struct archive_writer *writer, bool wait)
 	return writer->error;
 }
 
+static noinline int flush_if_full(struct archive_writer *writer)
+{
+	size_t length = segment_length(writer->filling);
+
+	if (length >= SEGMENT_BYTES)
+		return archive_flush(writer, false);
+	writer->filling->sure_to_fit = DIV_ROUND_UP(SEGMENT_BYTES - length, CODEC_RECORD_MAX);
+	return 0;
+}
+
 int archive_add(struct archive_writer *writer, unsigned int cpu,
 		const struct iotrace_record *record)
 {
 	struct segment *segment = writer->filling;
-	uint8_t *end = codec_encode(&writer->codec, segment->data + segment->length, cpu, record);
 
-	if (unlikely(!end))
+	if (unlikely(!codec_encode_columns(&writer->codec, segment->ends, cpu, record)))
 		return refuse_record(record);
-	segment->length = end - segment->data;
-	return unlikely(segment->length >= SEGMENT_BYTES) ? archive_flush(writer, false) : 0;
+	return likely(--segment->sure_to_fit) ? 0 : flush_if_full(writer);
 }
 
 uint64_t archive_size(const struct archive_writer *writer)
 {
-	return writer->in_progress + writer->written + writer->filling->length;
+	return writer->in_progress + writer->written + segment_length(writer->filling);
 }
 
 int archive_create(struct archive_writer **result, int fd, const char *path,
@@ -143,9 +184,9 @@ int archive_create(struct archive_writer **result, int fd, const char *path,
 	writer->path = path;
 	writer->mtime = info->wall_start_ns / NSEC_PER_SEC;
 	writer->filling = writer->segments;
+	empty_segment(writer->filling);
 	trace_info_format(info, &text);
-	error = text.failed ? out_of_memory() :
-			      append_file(writer, ARCHIVE_INFO_NAME, text.data, text.length, true);
+	error = text.failed ? out_of_memory() : append_text(writer, ARCHIVE_INFO_NAME, &text);
 	buffer_free(&text);
 	if (error)
 		archive_free(writer);
@@ -160,8 +201,7 @@ int archive_finish(struct archive_writer *writer, const struct buffer *manifest)
 	int error = archive_flush(writer, true);
 
 	if (!error)
-		error = append_file(writer, ARCHIVE_MANIFEST_NAME, manifest->data, manifest->length,
-				    true);
+		error = append_text(writer, ARCHIVE_MANIFEST_NAME, manifest);
 	return error ?: append_member(writer, &end, 1, true);
 }
 

@@ -78,6 +78,8 @@ static void tangle_step(uint64_t *seed, struct iotrace_record *record)
 	record->block.dev = tangled_device(seed);
 	record->block.from_dev = tangled_device(seed);
 	record->block.queue = random_below(seed, 2);
+	for (int place = 0; record->type == IOTRACE_STEPS && place < IOTRACE_FOLDED_STEPS; place++)
+		record->steps.after[place] = random_below(seed, 4) ? amount(seed, 1) : 0;
 }
 
 struct iotrace_record tangled_record(uint64_t *seed, uint64_t time)

@@ -226,6 +226,28 @@ row_path()
 	added iotrace iotrace -l vfs
 }
 
+# Sets cost, for each of 64 bios. Pages that are dirtied in no order lie apart in memory.
+scattered_writeback()
+{
+	local begin
+
+	fio --name=scattered --filename=/tmp/real/scattered --size=64M --rw=randwrite --bs=4k \
+		--overwrite=1 --output=/dev/null
+	begin=$(busy_ns)
+	sync /tmp/real/scattered
+	cost=$((($(busy_ns) - begin) / 64))
+}
+
+# The same for a bio with as many vectors as one can have.
+row_bio()
+{
+	work "Writeback of a bio of 256 scattered pages, -l block" "instructions added"
+	mount_instant_disk
+	baseline scattered_writeback 64
+	added iotrace iotrace -l block
+	remove_instant_disk
+}
+
 # Sets cost, for each of the 1,200 requests.
 split_writeback()
 {

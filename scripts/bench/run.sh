@@ -11,7 +11,7 @@ readonly BENCH=$BUILD/bench
 . "$ROOT/scripts/bench/result.sh"
 . "$ROOT/scripts/bench/host.sh"
 
-readonly COUNTED_ROWS="classic full stacks block filtered stat syscall switch sleep idle reader whole quiet path split real report"
+readonly COUNTED_ROWS="classic full stacks block filtered stat syscall switch sleep idle reader whole quiet path bio split real report"
 readonly TIMED_ROWS="archive latency cpus rate fio scale pipeline"
 readonly HOST_ROWS="report scale pipeline"
 readonly DEFAULT_ROWS="classic full stacks block filtered stat syscall switch sleep idle reader whole quiet archive report latency"

@@ -41,6 +41,26 @@ git_is_bound_by_metadata()
 	holds '.findings[0] | .id == "metadata_bound" and .comm == "git"'
 }
 
+# totals ROWS: of the JSON on standard input.
+totals()
+{
+	jq -c "$1 | [map(.calls), map(.read_bytes), map(.write_bytes), map(.call_ns), map(.requests),
+		map(.disk_read_bytes), map(.disk_write_bytes) | add]"
+}
+
+groupings_add_up_to_what_top_shows()
+{
+	local key shown
+
+	shown=$("$IOTRACE_READER" top "$DIR/rocksdb" --total --json | totals .groups)
+	jq -e 'all(. > 0)' <<<"$shown"
+	for key in extension thread; do
+		report "$DIR/rocksdb" --by $key
+		holds '.groups | length > 1'
+		assert_equal "$shown" "$(totals .groups <"$TMP/stdout")"
+	done
+}
+
 kernel=${KERNELS##* }
 DIR=${PROGRAMS_RECORDED:-$TMP/runs}
 [ -n "${PROGRAMS_RECORDED:-}" ] || tap_test "$kernel: a guest records the programs" record "$kernel"
@@ -55,4 +75,5 @@ tap_test "and in a recording of PostgreSQL alone" the_backup_comes_first postgre
 tap_test "with no neighbour, nobody is" nobody_is_named postgres
 tap_test "nor with a harmless one" nobody_is_named postgres_harmless
 tap_test "a cold git status is bound by metadata" git_is_bound_by_metadata
+tap_test "RocksDB by extension and by thread adds up to top" groupings_add_up_to_what_top_shows
 tap_done

@@ -40,6 +40,18 @@ pause()
 	done
 }
 
+# There is one CPU. With the unwinder always first to get it, only the rate can cause a skip. That
+# takes a real-time class, since even an idle one gets a turn now and then.
+storm()
+{
+	local pid
+
+	for pid in $recorder $(pgrep -x iotrace-unwind); do
+		chrt --fifo --all-tasks --pid 1 "$pid"
+	done
+	inside /tmp/subject storm /mnt/every "$1"
+}
+
 insmod "$2"
 cp -a "$4" /tmp/root
 cd /tmp/root
@@ -112,8 +124,7 @@ dd if=tmp/stuck/subject iflag=nocache count=0 status=none
 dmsetup suspend --noudevsync --nolockfs stuck
 kill -CONT $recorder
 sleep 7
-# There is one CPU. With the unwinder always first to get it, only the rate can cause a skip.
-chrt --idle 0 chroot . /tmp/subject storm /mnt/every 30000
+storm 30000
 stop
 dmsetup resume --noudevsync stuck
 
@@ -123,7 +134,7 @@ sleep 1
 stop
 
 start sampled -d /mnt --stack-every 200
-chrt --idle 0 chroot . /tmp/subject storm /mnt/every 20000
+storm 20000
 stop
 
 # A recorder that dies with stacks waiting must leave no reference to their files.

@@ -44,8 +44,8 @@ git_is_bound_by_metadata()
 # totals ROWS: of the JSON on standard input.
 totals()
 {
-	jq -c "$1 | [map(.calls), map(.read_bytes), map(.write_bytes), map(.call_ns), map(.requests),
-		map(.disk_read_bytes), map(.disk_write_bytes) | add]"
+	jq -c "$1 | [map(.calls), map(.read_bytes), map(.write_bytes), map(.wait_ns), map(.fsyncs),
+		map(.meta_calls), map(.requests), map(.disk_read_bytes), map(.disk_write_bytes) | add]"
 }
 
 groupings_add_up_to_what_top_shows()

@@ -18,6 +18,11 @@
 /* A sync starts an RCU grace period, which is most of what we would cost an idle machine. */
 #define IDLE_ROUNDS_PER_SYNC 4
 
+struct round {
+	size_t fullest; /* the most records that a CPU gave */
+	bool behind; /* Some were left in a ring for lack of room. */
+};
+
 struct drain {
 	struct control *control;
 	struct merge *merge;
@@ -75,11 +80,11 @@ static ssize_t drain_channel(struct drain *drain, unsigned int cpu, bool *behind
 	return total;
 }
 
-/* Returns 0 to go on, 1 when all is done, or an error. *@fullest is the most that a CPU gave. */
-static int drain_round(struct drain *drain, bool needs_sync, size_t *fullest)
+/* Returns 0 to go on, 1 when all is done, or an error. */
+static int drain_round(struct drain *drain, bool needs_sync, struct round *round)
 {
 	struct progress progress;
-	bool stopped, behind = false;
+	bool stopped;
 	int status;
 
 	pthread_mutex_lock(&drain->lock);
@@ -93,16 +98,18 @@ static int drain_round(struct drain *drain, bool needs_sync, size_t *fullest)
 
 	status = status ?: open_new_channels(drain, progress.channels);
 	for (unsigned int cpu = 0; !status && cpu < drain->cpu_limit; cpu++) {
-		ssize_t count = drain->channels[cpu] < 0 ? 0 : drain_channel(drain, cpu, &behind);
+		ssize_t count = drain->channels[cpu] < 0 ?
+					0 :
+					drain_channel(drain, cpu, &round->behind);
 
 		if (count < 0)
 			return count;
-		*fullest = MAX(*fullest, (size_t)count);
+		round->fullest = MAX(round->fullest, (size_t)count);
 	}
 	if (status)
 		return status;
 	merge_publish(drain->merge, stopped ? DRAIN_FINISHED : progress.time);
-	return stopped && !behind;
+	return stopped && !round->behind;
 }
 
 static void rest(struct drain *drain, uint64_t ns)
@@ -126,16 +133,17 @@ static void *drain_thread(void *context)
 		/* The last records need two syncs to come under the watermark. */
 		bool needs_sync = idle_rounds < IDLE_ROUNDS_PER_SYNC ||
 				  !(idle_rounds % IDLE_ROUNDS_PER_SYNC);
-		size_t fullest = 0;
+		struct round round = { 0 };
 
-		status = drain_round(drain, needs_sync, &fullest);
-		idle_rounds = fullest ? 0 : idle_rounds + 1;
-		if (fullest > drain->ring_records / 8)
+		status = drain_round(drain, needs_sync, &round);
+		idle_rounds = round.fullest ? 0 : idle_rounds + 1;
+		/* A round that ran out of room took little, though the rings are not empty. */
+		if (round.fullest > (round.behind ? 0 : drain->ring_records / 8))
 			pause = MAX(pause / 4, PAUSE_MIN_NS);
-		else if (fullest < drain->ring_records / 32)
+		else if (round.fullest < drain->ring_records / 32)
 			pause *= 2;
-		pause = MIN(pause, fullest ? busy : idle);
-		if (!status && fullest < drain->ring_records / 2)
+		pause = MIN(pause, round.fullest || round.behind ? busy : idle);
+		if (!status && round.fullest < drain->ring_records / 2)
 			rest(drain, pause);
 	}
 	pthread_mutex_lock(&drain->lock);

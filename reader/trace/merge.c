@@ -9,6 +9,8 @@
 
 #define CHUNK_RECORDS 1024
 #define SPARE_CHUNKS_MAX 256
+/* One part in this many of the memory is divided among the CPUs, and the rest is for any. */
+#define RESERVED_PART 8
 
 struct chunk {
 	struct iotrace_record records[CHUNK_RECORDS];
@@ -36,7 +38,7 @@ struct merge {
 	pthread_cond_t published;
 	uint64_t watermark;
 	struct chunk *spare;
-	size_t spare_count, chunk_count, chunk_limit;
+	size_t spare_count, chunk_count, chunk_limit, chunks_reserved_each;
 
 	uint64_t held_back; /* the filler's */
 
@@ -57,6 +59,7 @@ struct merge *merge_new(unsigned int cpu_count, size_t byte_limit)
 	pthread_mutex_init(&merge->lock, NULL);
 	pthread_cond_init(&merge->published, NULL);
 	merge->chunk_limit = byte_limit / sizeof(struct chunk);
+	merge->chunks_reserved_each = MAX(merge->chunk_limit / RESERVED_PART / cpu_count, 2);
 	merge->held_back = UINT64_MAX;
 	merge->heap = calloc(cpu_count, sizeof(struct stream *));
 	merge->streams = aligned_alloc(_Alignof(struct stream), cpu_count * sizeof(struct stream));
@@ -98,8 +101,9 @@ static bool add_chunk(struct merge *merge, struct stream *stream)
 	struct chunk *chunk = NULL;
 
 	pthread_mutex_lock(&merge->lock);
-	/* The CPU that holds the watermark back must always be able to move on. */
-	if (merge->chunk_count < merge->chunk_limit || stream->chunk_count < 2)
+	/* The CPU that holds the watermark back must be able to move on, and at full speed. */
+	if (merge->chunk_count < merge->chunk_limit - merge->chunk_limit / RESERVED_PART ||
+	    stream->chunk_count < merge->chunks_reserved_each)
 		chunk = merge->spare ?: malloc(sizeof(*chunk));
 	if (chunk) {
 		if (chunk == merge->spare) {
@@ -151,8 +155,11 @@ void merge_publish(struct merge *merge, uint64_t watermark)
 	pthread_mutex_lock(&merge->lock);
 	for (unsigned int cpu = 0; cpu < merge->cpu_count; cpu++)
 		merge->streams[cpu].published = merge->streams[cpu].filled;
-	merge->watermark = MAX(merge->watermark, MIN(watermark, merge->held_back));
-	pthread_cond_signal(&merge->published);
+	watermark = MIN(watermark, merge->held_back);
+	if (watermark > merge->watermark) {
+		merge->watermark = watermark;
+		pthread_cond_signal(&merge->published);
+	}
 	pthread_mutex_unlock(&merge->lock);
 	merge->held_back = UINT64_MAX;
 }

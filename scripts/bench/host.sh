@@ -79,7 +79,7 @@ record_stored()
 {
 	rm -rf "$2"
 	BENCH_ARCHIVE=$BENCH/pipeline.tar.gz BENCH_REPEATS=40 taskset -c "$1" \
-		"$BENCH/recorder" -o "$2" --no-logs -b 1G -w 0.001 "${@:3}" 2>"$BENCH/stderr" ||
+		"$BENCH/recorder" -o "$2" --no-logs "${@:3}" 2>"$BENCH/stderr" ||
 		die "the recorder failed: $(cat "$BENCH/stderr")"
 }
 

@@ -2,10 +2,11 @@
 /*
  * Takes the place of reader/capture/control.c, so that the whole recorder runs on the host with no
  * module. Its channels hold the records of the archive $BENCH_ARCHIVE, $BENCH_REPEATS times over.
- * It prints the seconds from the start of the recording until the session is closed.
+ * It stops when they run out, and prints the seconds from the start until the session is closed.
  */
 #include <err.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -21,6 +22,8 @@ struct control {
 	unsigned int channel_count;
 	uint64_t start_ns, shift_ns, end_ns; /* on the records' clock */
 	uint64_t began_ns;
+	uint64_t ring_bytes;
+	bool ended;
 };
 
 static int begin_repeat(void *context, const struct trace_info *info)
@@ -67,7 +70,12 @@ int control_open(struct control **result)
 		close(file.fd);
 	}
 	*result = &control;
-	return fflush(NULL) ? -errno : 0;
+	if (fflush(NULL))
+		return -errno;
+	for (unsigned int cpu = 0; cpu < TRACE_CPUS_MAX; cpu++)
+		if (control.channels[cpu])
+			rewind(control.channels[cpu]);
+	return 0;
 }
 
 int control_start(struct control *control, const struct capture_options *options,
@@ -75,6 +83,7 @@ int control_start(struct control *control, const struct capture_options *options
 {
 	hooks->hooks[hooks->count++] = (struct iotrace_hook_state){ "stored", options->layers };
 	*time = control->start_ns;
+	control->ring_bytes = options->buffer_size;
 	control->began_ns = monotonic_ns();
 	return 0;
 }
@@ -89,20 +98,31 @@ int control_open_channel(struct control *control, unsigned int cpu)
 {
 	if (!control->channels[cpu])
 		return -ENOENT;
-	rewind(control->channels[cpu]);
 	return dup(fileno(control->channels[cpu]));
 }
 
-/* The watermark waits for the stop, since the drain takes one ring's worth to be all there is. */
+/* The drain takes one ring's worth to be all there is, so the watermark is where that will end. */
 int control_sync(struct control *control, struct progress *progress)
 {
+	struct iotrace_record last;
+
 	progress->channels = control->channel_count;
+	progress->time = control->end_ns;
+	for (unsigned int cpu = 0; cpu < TRACE_CPUS_MAX; cpu++) {
+		int fd = control->channels[cpu] ? fileno(control->channels[cpu]) : -1;
+
+		if (fd >= 0 &&
+		    pread(fd, &last, sizeof(last),
+			  lseek(fd, 0, SEEK_CUR) + control->ring_bytes - sizeof(last)) > 0)
+			progress->time = MIN(progress->time, last.time - 1);
+	}
+	if (progress->time == control->end_ns && !control->ended)
+		control->ended = !kill(getpid(), SIGTERM);
 	return 0;
 }
 
 int control_stop(struct control *control, struct progress *progress)
 {
-	progress->time = control->end_ns;
 	return control_sync(control, progress);
 }
 

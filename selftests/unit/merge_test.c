@@ -144,4 +144,17 @@ TEST(a_full_backlog_delays_records_and_keeps_their_order)
 	merge_free(bench.merge);
 }
 
+TEST(one_cpu_leaves_room_for_the_others)
+{
+	struct bench bench = { merge_new(2, ROOMY) };
+
+	for (unsigned int cpu = 0; cpu < 2; cpu++)
+		while (offer(&bench, cpu, 1))
+			;
+	EXPECT_GT(bench.sent[0] * 64, ROOMY / 8 * 6);
+	EXPECT_GT(bench.sent[1] * 64, ROOMY / 20);
+	EXPECT_LE((bench.sent[0] + bench.sent[1]) * 64, ROOMY);
+	merge_free(bench.merge);
+}
+
 TEST_HARNESS_MAIN

@@ -200,7 +200,7 @@ static bool has_record(struct merge *merge, struct stream *stream)
 	return true;
 }
 
-static void sift_down(struct stream **heap, unsigned int count, unsigned int parent)
+static __always_inline void sift_down(struct stream **heap, unsigned int count, unsigned int parent)
 {
 	struct stream *stream = heap[parent];
 

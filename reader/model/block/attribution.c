@@ -350,16 +350,16 @@ void attribute_bio(struct blocks *blocks, struct cpu_state *cpu,
 {
 	const struct iotrace_record *extent = (const void *)cpu->extents.data;
 	size_t extent_count = cpu->extents.length / sizeof(*extent);
-	struct attribution at = {
-		.blocks = blocks,
-		.record = record,
-		.thread = thread_of(blocks->calls, record),
-		.writing = record->kind == IOTRACE_OP_WRITE ||
-			   record->kind == IOTRACE_OP_ZONE_APPEND,
-		.base = unattributed_piece(blocks, record, record->block.bytes),
-		.pieces = pieces,
-	};
+	struct attribution at;
 
+	/* An initializer would zero all of it first, by an instruction that is slow to start. */
+	at.blocks = blocks;
+	at.record = record;
+	at.thread = thread_of(blocks->calls, record);
+	at.operation = NULL;
+	at.writing = record->kind == IOTRACE_OP_WRITE || record->kind == IOTRACE_OP_ZONE_APPEND;
+	at.base = unattributed_piece(blocks, record, record->block.bytes);
+	at.pieces = pieces;
 	at.base.queued_ns = blocks->join->now;
 	if (at.thread) {
 		at.base.submitter = at.thread->task;

@@ -6,9 +6,11 @@
  */
 #include <err.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -57,6 +59,21 @@ static int store(void *context, unsigned int cpu, const struct iotrace_record *r
 	return 0;
 }
 
+/* All the records are there at once, and fill the backlog. A recorder that keeps up never does. */
+static void fault_in_backlog(void)
+{
+	const size_t size = 320U << 20;
+	char *memory;
+
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_MAX, 0);
+	mallopt(M_TRIM_THRESHOLD, -1);
+	memory = malloc(size);
+	if (memory)
+		explicit_bzero(memory, size);
+	free(memory);
+}
+
 int control_open(struct control **result)
 {
 	static struct control control;
@@ -69,6 +86,7 @@ int control_open(struct control **result)
 			errx(1, "cannot read the archive '%s'", file.path);
 		close(file.fd);
 	}
+	fault_in_backlog();
 	*result = &control;
 	if (fflush(NULL))
 		return -errno;

@@ -10,7 +10,7 @@ row_archive()
 {
 	local ios=20000
 
-	work "Archive, for each random 4 KiB read or write, mq-deadline" bytes 32
+	work "Archive, for each random 4 KiB read or write, mq-deadline" bytes 18
 	add_scsi_disk
 	random_io $ios iotrace -l block -d "$DISK"
 	result iotrace "$(cat "$OUTPUT"/IO_*/*.tar.gz | wc -c) / $ios"

@@ -45,19 +45,22 @@ git_is_bound_by_metadata()
 totals()
 {
 	jq -c "$1 | [map(.calls), map(.read_bytes), map(.write_bytes), map(.wait_ns), map(.fsyncs),
-		map(.meta_calls), map(.requests), map(.disk_read_bytes), map(.disk_write_bytes) | add]"
+		map(.meta_calls), map(.disk_read_bytes), map(.disk_write_bytes) | add]"
 }
 
 groupings_add_up_to_what_top_shows()
 {
-	local key shown
+	local key shown requests='(.groups | map(.requests) | add)'
 
 	shown=$("$IOTRACE_READER" top "$DIR/rocksdb" --total --json | totals .groups)
 	jq -e 'all(. > 0)' <<<"$shown"
 	for key in extension thread; do
-		report "$DIR/rocksdb" --by $key
+		report "$DIR/rocksdb" --by "$key"
 		holds '.groups | length > 1'
 		assert_equal "$shown" "$(totals .groups <"$TMP/stdout")"
+		# A request that two rows share counts in both, so this total depends on the grouping.
+		holds --argjson top "$("$IOTRACE_READER" top "$DIR/rocksdb" --total --json --by "$key" |
+			jq "$requests")" "$requests == \$top and \$top > 0"
 	done
 }
 

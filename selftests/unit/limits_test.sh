@@ -73,7 +73,7 @@ bad_columns()
 	with_columns 1,1,0,0,0,0 0xba,5
 	assert_status 0 "$READER" report "$TMP/a.tar.gz"
 	for lengths in 2,0,0,0,0,0 0,2,0,0,0,0 1,0,0,0,0,1 1,0,0,0,0,0 1,2,0,0,0,0 3,0xffffffff,0,0,0,0; do
-		with_columns $lengths 0xba,5
+		with_columns "$lengths" 0xba,5
 		refused 3 "is damaged at byte"
 	done
 }

@@ -298,6 +298,7 @@ static const struct task_struct *owner_of(void *lock, unsigned int flags)
 {
 	unsigned long owner = 0;
 
+#ifndef CONFIG_PREEMPT_RT /* Its locks have no such field, and the module must build to refuse it. */
 	if (flags == LCB_F_MUTEX) {
 		owner = atomic_long_read(&((struct mutex *)lock)->owner);
 	} else if (flags == LCB_F_READ || flags == LCB_F_WRITE) {
@@ -305,6 +306,7 @@ static const struct task_struct *owner_of(void *lock, unsigned int flags)
 		if (owner & RWSEM_OWNED_BY_READERS)
 			owner = 0;
 	}
+#endif
 	return (const struct task_struct *)(owner & ~OWNER_FLAGS);
 }
 

@@ -33,6 +33,7 @@ static DEFINE_PER_CPU(struct iotrace_task, strangers);
 
 DEFINE_STATIC_KEY_FALSE(iotrace_filters_comms);
 DEFINE_STATIC_KEY_FALSE(iotrace_filters_cgroups);
+DEFINE_STATIC_KEY_FALSE(iotrace_filters_only_comms);
 
 /* Slot 0 means none. */
 static unsigned int first_slot_for(const struct task_struct *thread)
@@ -391,6 +392,9 @@ int iotrace_tasks_create(void)
 		per_cpu(iotrace_cpus, cpu).task = &slots[0];
 	set_key(&iotrace_filters_comms, iotrace_filter.comm_count);
 	set_key(&iotrace_filters_cgroups, iotrace_filter.cgroup_count);
+	set_key(&iotrace_filters_only_comms, iotrace_filter.comm_count &&
+						     !iotrace_filter.cgroup_count &&
+						     !iotrace_filter.pids.count);
 	return 0;
 }
 

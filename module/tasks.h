@@ -145,6 +145,8 @@ static __always_inline bool iotrace_is_current_stranger(const struct iotrace_tas
 /* Whether a thread's name, and its cgroup, can change what the filters make of it. */
 DECLARE_STATIC_KEY_FALSE(iotrace_filters_comms);
 DECLARE_STATIC_KEY_FALSE(iotrace_filters_cgroups);
+/* Whether its name alone decides. */
+DECLARE_STATIC_KEY_FALSE(iotrace_filters_only_comms);
 
 /* True only if the process filters are sure to reject the current thread. Interrupts may be on. */
 static __always_inline bool iotrace_current_is_rejected(void)
@@ -153,8 +155,13 @@ static __always_inline bool iotrace_current_is_rejected(void)
 
 	if (likely(task->role & (IOTRACE_TASK_SELECTED | IOTRACE_TASK_RECORDER)))
 		return false;
-	/* A stranger has no owner to compare, and its tid alone could be that of a later thread. */
-	if (task->start_time != current->start_time || task->tid != current->pid)
+	if (task->tid != current->pid)
+		return false;
+	/* The tid could be a later thread's by now, but with the same name that is rejected too. */
+	if (static_branch_unlikely(&iotrace_filters_only_comms))
+		return iotrace_comm_is(&task->comm, current);
+	/* A stranger has no owner to compare. */
+	if (task->start_time != current->start_time)
 		return false;
 	if (static_branch_unlikely(&iotrace_filters_comms) &&
 	    !iotrace_comm_is(&task->comm, current))

@@ -183,7 +183,7 @@ static int charge_submitter(struct summary *summary, const struct block_step *st
 
 	if (direction == DIRECTIONS || !bytes)
 		return 0;
-	if (usage_find_rows(usage, &(struct subject){ step->task }))
+	if (usage_find_task_rows(usage, step->task))
 		return -ENOMEM;
 	if (!summary->disks.passed_down)
 		usage_charge(usage,

@@ -164,6 +164,7 @@ static int name_row(struct usage *row, const struct group *group)
 
 int usage_find_rows(struct usage_set *set, const struct subject *subject)
 {
+	set->charged_task = 0;
 	for_each_wanted(index, set) {
 		const struct group group = groupings[index].identify(subject);
 		struct usage_table *table = &set->tables[index];
@@ -174,6 +175,16 @@ int usage_find_rows(struct usage_set *set, const struct subject *subject)
 			return -ENOMEM;
 		table->charged = row;
 	}
+	return 0;
+}
+
+int usage_find_task_rows(struct usage_set *set, const struct task *task)
+{
+	if (task && set->charged_task && task->serial == set->charged_task)
+		return 0;
+	if (usage_find_rows(set, &(struct subject){ task }))
+		return -ENOMEM;
+	set->charged_task = task ? task->serial : 0;
 	return 0;
 }
 
@@ -352,6 +363,7 @@ int usage_copy_names(struct usage_set *set, const struct usage_set *known)
 
 void usage_free(struct usage_set *set)
 {
+	set->charged_task = 0;
 	for_each_wanted(index, set) {
 		map_free(&set->tables[index].rows, free_row);
 		set->tables[index] = (struct usage_table){ 0 };

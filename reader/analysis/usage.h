@@ -79,6 +79,7 @@ struct usage_table {
 struct usage_set {
 	unsigned int wanted; /* a bit for each of groupings[] that is kept */
 	uint64_t serial;
+	uint64_t charged_task; /* the serial of the task whose rows are charged; 0 if not known */
 	struct usage_table tables[GROUPINGS_MAX];
 };
 
@@ -89,6 +90,8 @@ int usage_add_part(struct usage_set *set, const struct trace_info *info,
 		   const struct request *request, const struct request_part *part);
 /* For any other amount: finds the subject's rows, to which usage_charge() then adds. */
 int usage_find_rows(struct usage_set *set, const struct subject *subject);
+/* The same for a task alone, at no cost if it was the last subject too. */
+int usage_find_task_rows(struct usage_set *set, const struct task *task);
 void usage_charge(struct usage_set *set, enum usage_counter counter, uint64_t amount);
 
 /* What it waited for longest; REASON_CPU if no wait took a tenth of its time in calls. */

@@ -23,6 +23,7 @@ struct field {
 
 /* A thread as it was at one time: exec or a new cgroup makes a new one. */
 struct task {
+	uint64_t serial; /* It tells this from any other of the trace, and is never 0. */
 	uint32_t pid, tid, ppid;
 	bool kernel_thread;
 	bool is_cgroup; /* It is no thread, but stands for .cgroup: only that is known. Its ids are 0. */

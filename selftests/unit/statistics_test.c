@@ -72,6 +72,41 @@ TEST(seeks_are_exact_up_to_their_cap_and_say_so_past_it)
 	seeks_free(&seeks);
 }
 
+/* Each I/O is one sector long, and lies @distances[i] past the end of the last. */
+static void seek_by(struct seeks *seeks, const uint64_t *distances, size_t count)
+{
+	uint64_t sector = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		sector += distances[i];
+		seeks_add(seeks, sector++, 1);
+	}
+	seeks_finish(seeks);
+}
+
+TEST(the_seeks_of_several_disks_add_up_and_each_keeps_its_own)
+{
+	static const uint64_t distances[3][4] = { { 50, 50, 30, 70 },
+						  { 10, 20, 30, 90 },
+						  { 5, 30, 95, 99 } };
+	static struct seeks parts[3], sum;
+
+	for (int i = 0; i < 3; i++) {
+		seek_by(&parts[i], distances[i], 4);
+		ASSERT_EQ(0, seeks_merge(&sum, &parts[i]));
+	}
+	ASSERT_EQ(0, seeks_finish(&sum));
+	EXPECT_EQ(9, sum.tally_count);
+	EXPECT_EQ(30, sum.median);
+	EXPECT_EQ(30, sum.mode);
+	EXPECT_EQ(3, sum.mode_count);
+	EXPECT_EQ(50, parts[0].mode);
+	EXPECT_EQ(50, parts[0].median);
+	for (int i = 0; i < 3; i++)
+		seeks_free(&parts[i]);
+	seeks_free(&sum);
+}
+
 struct access {
 	uint32_t page;
 	bool write;

@@ -186,8 +186,10 @@ int disks_step(struct disks *disks, const struct block_step *block_step)
 	if (!disk)
 		return -ENOMEM;
 	disk->device.has_image = block_step->disk->has_image;
-	disk->selected |= block_step->selected;
-	disks->has_unselected |= !block_step->selected && is_listed(disks, disk);
+	if (likely(block_step->selected))
+		disk->selected = true;
+	else if (is_listed(disks, disk))
+		disks->has_unselected = true;
 	if (type_of(step)->class == RECORD_PLUG) {
 		plugs_step(&disk->plugs, step);
 		return 0;
@@ -224,7 +226,7 @@ static void merge_counts(struct merges *sum, const struct merges *part)
 	sum->waiting_at_queue += part->waiting_at_queue;
 }
 
-static int add_to_all(struct disks *disks, const struct disk *disk)
+static int add_to_all(struct disks *disks, struct disk *disk)
 {
 	struct disk *all = &disks->all;
 

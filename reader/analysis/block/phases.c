@@ -74,8 +74,10 @@ static inline void advance(struct phases *phases, unsigned int type, uint64_t no
 void phases_step(struct phases *phases, const struct iotrace_record *step,
 		 const struct bio_view *bios)
 {
-	if (step->type == IOTRACE_QUEUE)
+	if (step->type == IOTRACE_QUEUE) {
 		phases_queued(phases, step->time);
+		return;
+	}
 	for (const struct bio_view *bio = bios; bio; bio = bio->next)
 		if (bio->times.queued_ns)
 			advance(phases, step->type, step->time, &bio->times);

@@ -8,26 +8,30 @@
 #include "util/message.h"
 
 #define BATCH_MAX (1 << 17)
-#define RADIX_BITS 11
-#define RADIX (1 << RADIX_BITS)
+#define DIGIT_BITS_MAX 12
 
 /* Returns whichever of the two arrays ends up sorted. */
 static uint64_t *radix_sort(uint64_t *values, uint64_t *spare, size_t count)
 {
-	uint64_t all = 0;
+	unsigned int bits, digit_bits;
+	uint64_t all = 1, mask;
 
 	for (size_t i = 0; i < count; i++)
 		all |= values[i];
-	for (unsigned int shift = 0; shift < 64 && all >> shift; shift += RADIX_BITS) {
-		uint32_t starts[RADIX + 1] = { 0 };
+	/* The digits are of one width, since a pass over a narrow last one would be the slowest. */
+	bits = 64 - __builtin_clzll(all);
+	digit_bits = DIV_ROUND_UP(bits, DIV_ROUND_UP(bits, DIGIT_BITS_MAX));
+	mask = (1 << digit_bits) - 1;
+	for (unsigned int shift = 0; shift < bits; shift += digit_bits) {
+		uint32_t starts[(1 << DIGIT_BITS_MAX) + 1] = { 0 };
 		uint64_t *sorted = spare;
 
 		for (size_t i = 0; i < count; i++)
-			starts[(values[i] >> shift) % RADIX + 1]++;
-		for (size_t digit = 1; digit < RADIX; digit++)
+			starts[(values[i] >> shift & mask) + 1]++;
+		for (size_t digit = 1; digit <= mask; digit++)
 			starts[digit] += starts[digit - 1];
 		for (size_t i = 0; i < count; i++)
-			sorted[starts[(values[i] >> shift) % RADIX]++] = values[i];
+			sorted[starts[values[i] >> shift & mask]++] = values[i];
 		spare = values;
 		values = sorted;
 	}
@@ -47,35 +51,39 @@ static void drop_rarest(struct seeks *seeks)
 	}
 }
 
+/* Merges in place, from the far end, and with no branch on the distances, which are random. */
 static int add_tallies(struct seeks *seeks, const struct seek_tally *more, size_t count)
 {
-	struct seek_tally *merged = calloc(seeks->tally_count + count + 1, sizeof(*merged));
-	const struct seek_tally *old = seeks->tallies;
-	size_t i = 0, j = 0, n = 0;
+	size_t old = seeks->tally_count, end = old + count, to = end;
+	struct seek_tally *tallies;
 
-	if (!merged)
+	if (!count)
+		return 0;
+	tallies = reallocarray(seeks->tallies, end, sizeof(*tallies));
+	if (!tallies)
 		return out_of_memory();
-	while (i < seeks->tally_count || j < count) {
-		bool take_old = j == count ||
-				(i < seeks->tally_count && old[i].distance <= more[j].distance);
-		struct seek_tally next = take_old ? old[i++] : more[j++];
+	seeks->tallies = tallies;
+	while (old && count) {
+		const struct seek_tally a = tallies[old - 1], b = more[count - 1];
+		bool take_a = a.distance >= b.distance, take_b = b.distance >= a.distance;
 
-		if (n && merged[n - 1].distance == next.distance)
-			merged[n - 1].count += next.count;
-		else
-			merged[n++] = next;
+		tallies[--to] = (struct seek_tally){ MAX(a.distance, b.distance),
+						     take_a * a.count + take_b * b.count };
+		old -= take_a;
+		count -= take_b;
 	}
-	free(seeks->tallies);
-	seeks->tallies = merged;
-	seeks->tally_count = n;
+	/* What is left of either list comes first, and equal distances have left a gap behind it. */
+	memcpy(tallies + old, more, count * sizeof(*more));
+	memmove(tallies + old + count, tallies + to, (end - to) * sizeof(*more));
+	seeks->tally_count = old + count + end - to;
 	drop_rarest(seeks);
 	return 0;
 }
 
-static int tally_batch(struct seeks *seeks)
+static noinline int tally_batch(struct seeks *seeks)
 {
-	struct seek_tally *tallies = calloc(seeks->batch_count + 1, sizeof(*tallies));
-	uint64_t *spare = calloc(seeks->batch_count + 1, sizeof(*spare)), *sorted;
+	struct seek_tally *tallies = reallocarray(NULL, seeks->batch_count + 1, sizeof(*tallies));
+	uint64_t *spare = reallocarray(NULL, seeks->batch_count + 1, sizeof(*spare)), *sorted;
 	size_t n = 0;
 	int error;
 
@@ -86,7 +94,7 @@ static int tally_batch(struct seeks *seeks)
 	sorted = radix_sort(seeks->batch, spare, seeks->batch_count);
 	for (size_t i = 0; i < seeks->batch_count; i++) {
 		if (!n || tallies[n - 1].distance != sorted[i])
-			tallies[n++].distance = sorted[i];
+			tallies[n++] = (struct seek_tally){ .distance = sorted[i] };
 		tallies[n - 1].count++;
 	}
 	for (size_t i = 0; i < n; i++)
@@ -102,10 +110,13 @@ out:
 /* btt's measure: none if the two touch, else between their nearer ends, or back to the start. */
 static uint64_t distance_to(const struct seeks *seeks, uint64_t start, uint64_t end)
 {
-	if ((start >= seeks->last_start && start <= seeks->last_end) ||
-	    (end >= seeks->last_start && end <= seeks->last_end))
+	uint64_t length = seeks->last_end - seeks->last_start;
+	uint64_t back = seeks->last_start - start, on = start - seeks->last_end;
+
+	if (start - seeks->last_start <= length || end - seeks->last_start <= length)
 		return 0;
-	return start > seeks->last_end ? start - seeks->last_end : seeks->last_start - start;
+	/* The wrong way round wraps to a huge number, which spares a branch on a random direction. */
+	return MIN(back, on);
 }
 
 int seeks_add(struct seeks *seeks, uint64_t sector, uint64_t sectors)
@@ -142,12 +153,18 @@ int seeks_finish(struct seeks *seeks)
 	return error;
 }
 
-int seeks_merge(struct seeks *sum, const struct seeks *part)
+int seeks_merge(struct seeks *sum, struct seeks *part)
 {
 	histogram_merge(&sum->distances, &part->distances);
 	sum->adjacent += part->adjacent;
 	sum->approximate |= part->approximate;
-	return add_tallies(sum, part->tallies, part->tally_count);
+	if (sum->tallies)
+		return add_tallies(sum, part->tallies, part->tally_count);
+	sum->tallies = part->tallies;
+	sum->tally_count = part->tally_count;
+	part->tallies = NULL;
+	part->tally_count = 0;
+	return 0;
 }
 
 void seeks_free(struct seeks *seeks)

@@ -33,8 +33,8 @@ struct seeks {
 /* Each returns 0, or -ENOMEM having reported it. */
 int seeks_add(struct seeks *seeks, uint64_t sector, uint64_t sectors);
 int seeks_finish(struct seeks *seeks);
-/* @part is finished, and @sum is not yet. */
-int seeks_merge(struct seeks *sum, const struct seeks *part);
+/* @part is finished, and @sum is not yet. @part may lose its tallies, and keeps its results. */
+int seeks_merge(struct seeks *sum, struct seeks *part);
 /* Leaves it as it started. */
 void seeks_free(struct seeks *seeks);
 

@@ -13,6 +13,11 @@ const char *service_kind_name(enum service_kind kind)
 
 static enum service_kind kind_of(enum iotrace_op op, uint32_t bytes)
 {
+	/* By table, since a branch on reads and writes cannot be predicted. */
+	static const uint8_t plain[] = { SERVICE_READ, SERVICE_WRITE };
+
+	if (likely(bytes && op >= IOTRACE_OP_READ && op <= IOTRACE_OP_WRITE))
+		return plain[op == IOTRACE_OP_WRITE];
 	switch (op) {
 	case IOTRACE_OP_READ:
 		return SERVICE_READ;

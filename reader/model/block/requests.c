@@ -154,8 +154,6 @@ static noinline void notify_no_completion(struct blocks *blocks, const struct op
 
 static noinline __flatten void end_request(struct blocks *blocks, struct open_request *request)
 {
-	if (!request)
-		return;
 	if (request->view.issued_ns && !request->view.completed_ns && sees_bios(blocks)) {
 		request->disk->audit.unfinished++;
 		notify_no_completion(blocks, request);
@@ -281,9 +279,10 @@ static noinline __flatten struct open_request *new_request(struct blocks *blocks
 	const struct known_device *device = device_of(blocks->names,
 						      record->block.dev ?: record->block.disk);
 	struct known_device *disk = device_of(blocks->names, record->block.disk);
-	struct open_request *request;
+	struct open_request *request = map_get(&blocks->requests, record->block.id);
 
-	end_request(blocks, map_get(&blocks->requests, record->block.id));
+	if (unlikely(request))
+		end_request(blocks, request);
 	if (unlikely(blocks->requests.count > blocks->join->limit / 4)) {
 		end_oldest(blocks);
 		blocks->join->totals.forgotten += sees_bios(blocks) && blocks->finds_causes;
@@ -293,15 +292,13 @@ static noinline __flatten struct open_request *new_request(struct blocks *blocks
 		pool_give(&blocks->request_pool, request);
 		return NULL;
 	}
-	request->view = (struct request){
-		.id = ++blocks->last_request_id,
-		.disk = &disk->device,
-		.device = &device->device,
-		.op = record->kind < IOTRACE_OPS ? record->kind : IOTRACE_OP_UNKNOWN,
-		.flags = record->flags,
-		.sector = record->block.sector,
-		.bytes = record->block.bytes,
-	};
+	request->view.id = ++blocks->last_request_id;
+	request->view.disk = &disk->device;
+	request->view.device = &device->device;
+	request->view.op = record->kind < IOTRACE_OPS ? record->kind : IOTRACE_OP_UNKNOWN;
+	request->view.flags = record->flags;
+	request->view.sector = record->block.sector;
+	request->view.bytes = record->block.bytes;
 	request->kernel_id = record->block.id;
 	request->first_bytes = record->block.bytes;
 	request->disk = disk;

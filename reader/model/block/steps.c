@@ -54,8 +54,8 @@ void blocks_on_bios(struct blocks *blocks, struct cpu_state *cpu,
 		  MIN(record->kind, IOTRACE_BIOS_PER_RECORD) * sizeof(record->bios[0]));
 }
 
-static noinline void show_step(struct blocks *blocks, struct cpu_state *cpu,
-			       const struct iotrace_record *record, const struct followed *found)
+static void show_step(struct blocks *blocks, struct cpu_state *cpu,
+		      const struct iotrace_record *record, const struct followed *found)
 {
 	const struct known_device *disk = device_of(blocks->names, record->block.disk);
 	struct thread *thread = thread_of(blocks->calls, record);
@@ -101,8 +101,9 @@ __flatten void blocks_on_step(struct blocks *blocks, struct cpu_state *cpu,
 			      const struct iotrace_record *record)
 {
 	/* Classic probes count only issues, and have the other steps for a process filter's sake. */
-	bool is_event = blocks->join->classic ? record->type == IOTRACE_ISSUE :
-						type_of(record)->counter == IOTRACE_COUNT_BLOCK;
+	bool is_event = unlikely(blocks->join->classic) ?
+				record->type == IOTRACE_ISSUE :
+				type_of(record)->counter == IOTRACE_COUNT_BLOCK;
 
 	if (is_event)
 		count_event(blocks->join, cpu, IOTRACE_COUNT_BLOCK);

@@ -13,6 +13,7 @@
 
 struct names {
 	struct join *join;
+	uint64_t tasks_made;
 	struct map selected_pids, inodes, devices;
 	struct map deletions; /* how often each inode number with no generation has been freed */
 	struct map process_names; /* by pid, where the records do not give them */

@@ -153,6 +153,7 @@ struct known_task *task_new(struct names *names, const struct iotrace_record *re
 	if (!known)
 		return NULL;
 	task = &known->task;
+	task->serial = ++names->tasks_made;
 	task->pid = record->name.pid;
 	task->tid = record->name.tid;
 	task->ppid = record->name.ppid;

@@ -41,8 +41,9 @@ int coverage_add(struct coverage *coverage, uint64_t from, uint64_t to)
 		from = MIN(from, stretches[first - 1].from);
 		to = MAX(to, stretches[first - 1].to);
 	}
-	memmove(stretches + first + 1, stretches + after,
-		(coverage->count - after) * sizeof(*stretches));
+	if (unlikely(after < coverage->count))
+		memmove(stretches + first + 1, stretches + after,
+			(coverage->count - after) * sizeof(*stretches));
 	stretches[first] = (struct stretch){ from, to };
 	coverage->count = coverage->count + 1 - (after - first);
 	return 0;

@@ -47,7 +47,8 @@ static void dispatch(struct model *model, struct cpu_state *cpu,
 int model_record(struct model *model, unsigned int cpu_number, const struct iotrace_record *record)
 {
 	struct join *join = &model->join;
-	struct cpu_state *cpu = cpu_number < join->cpu_capacity ? join->cpus[cpu_number] : NULL;
+	struct cpu_state *cpu = likely(cpu_number < join->cpu_capacity) ? join->cpus[cpu_number] :
+									  NULL;
 
 	if (unlikely(!cpu)) {
 		cpu = join_add_cpu(join, cpu_number);

@@ -3,7 +3,8 @@
 # How iotrace-reader is compiled, and with which of its optional libraries.
 
 PKG_CONFIG ?= pkg-config
-CFLAGS ?= -O2 -g -flto=auto
+# Each record passes several switches, and a few comparisons measure faster than an indirect jump.
+CFLAGS ?= -O2 -g -flto=auto -fno-jump-tables
 DYGRAPHS_DIR ?= /usr/share/javascript/dygraphs
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Wno-sign-compare \

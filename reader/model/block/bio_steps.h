@@ -5,7 +5,7 @@
 
 #include "model/block/state.h"
 
-void follow_bio(struct blocks *blocks, struct cpu_state *cpu, const struct iotrace_record *record,
-		struct followed *found);
+noinline void follow_bio(struct blocks *blocks, struct cpu_state *cpu,
+			 const struct iotrace_record *record, struct followed *found);
 
 #endif

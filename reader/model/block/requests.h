@@ -9,8 +9,8 @@ extern const size_t open_request_size;
 
 struct bio;
 
-void follow_request(struct blocks *blocks, struct cpu_state *cpu,
-		    const struct iotrace_record *record, struct followed *found);
+noinline void follow_request(struct blocks *blocks, struct cpu_state *cpu,
+			     const struct iotrace_record *record, struct followed *found);
 /*
  * Follows all of a STEPS at once, with no bio or request kept and no observer shown any of it.
  * Returns false, having done nothing, if it has to be followed step by step.

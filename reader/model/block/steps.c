@@ -105,7 +105,7 @@ __flatten void blocks_on_step(struct blocks *blocks, struct cpu_state *cpu,
 				record->type == IOTRACE_ISSUE :
 				type_of(record)->counter == IOTRACE_COUNT_BLOCK;
 
-	if (is_event)
+	if (likely(is_event))
 		count_event(blocks->join, cpu, IOTRACE_COUNT_BLOCK);
 	follow_step(blocks, cpu, record, is_event);
 }

@@ -333,7 +333,7 @@ static bool moves_data(const struct request *request)
 
 static bool is_shown(const struct builder *builder, const struct request *request)
 {
-	return request->part_count || map_get(&builder->disks, request->disk->dev);
+	return request->part_count || map_get(&builder->disks, device_key(request->disk));
 }
 
 static int on_issue(void *context, const struct request *request)

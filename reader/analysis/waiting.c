@@ -191,7 +191,7 @@ int waiting_add_stall(struct waiting *waiting, const struct stall *stall)
 	program->reason_ns[stall->reason] += stall->duration_ns;
 	if (stall->request && (stall->reason == REASON_DEVICE || stall->reason == REASON_QUEUE)) {
 		if (find_or_add(&waiting->disk_ns,
-				key_with(stall->request->disk->dev, stall->reason),
+				key_with(device_key(stall->request->disk), stall->reason),
 				sizeof(*disk_ns), &disk_ns))
 			return -ENOMEM;
 		*disk_ns += stall->duration_ns;
@@ -237,9 +237,10 @@ int waiting_add_request(struct waiting *waiting, const struct request *request)
 	return 0;
 }
 
-uint64_t waiting_for_disk(const struct waiting *waiting, uint32_t dev, enum wait_reason reason)
+uint64_t waiting_for_disk(const struct waiting *waiting, const struct device *disk,
+			  enum wait_reason reason)
 {
-	const uint64_t *ns = map_get(&waiting->disk_ns, key_with(dev, reason));
+	const uint64_t *ns = map_get(&waiting->disk_ns, key_with(device_key(disk), reason));
 
 	return ns ? *ns : 0;
 }

@@ -71,7 +71,8 @@ int waiting_add_request(struct waiting *waiting, const struct request *request);
 int waiting_finish(struct waiting *waiting);
 
 /* @reason is REASON_DEVICE or REASON_QUEUE. */
-uint64_t waiting_for_disk(const struct waiting *waiting, uint32_t dev, enum wait_reason reason);
+uint64_t waiting_for_disk(const struct waiting *waiting, const struct device *disk,
+			  enum wait_reason reason);
 void waiting_free(struct waiting *waiting);
 
 /* Whether @path is likely to be a program or a library. */

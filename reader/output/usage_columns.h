@@ -16,7 +16,7 @@ enum {
 	NEEDS_FILES = 32, /* behind pages and requests */
 	NEEDS_BYTES_MOVED = 64,
 	NEEDS_WAITS = 128,
-	NEEDS_META = 128,
+	NEEDS_META = 256,
 };
 
 struct usage_column {

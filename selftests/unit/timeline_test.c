@@ -18,7 +18,8 @@ static const struct device disk = { .dev = DEV_MAKE(8, 0), .disk = DEV_MAKE(8, 0
 struct io {
 	uint64_t issued, completed, sector; /* times since the start */
 	uint32_t bytes, pid;
-	bool writes;
+	bool writes, left_out;
+	const struct device *disk; /* NULL for sda */
 };
 
 static int tell(const struct observer *observer, const struct io *io)
@@ -26,14 +27,14 @@ static int tell(const struct observer *observer, const struct io *io)
 	struct task task = { .pid = io->pid, .tid = io->pid, .comm = "worker" };
 	struct request_part part = { .sector = io->sector, .bytes = io->bytes, .origin = &task };
 	struct request request = {
-		.disk = &disk,
-		.device = &disk,
+		.disk = io->disk ?: &disk,
+		.device = io->disk ?: &disk,
 		.op = io->writes ? IOTRACE_OP_WRITE : IOTRACE_OP_READ,
 		.sector = io->sector,
 		.bytes = io->bytes,
 		.issued_ns = START_NS + io->issued,
 		.completed_ns = START_NS + io->completed,
-		.part_count = 1,
+		.part_count = !io->left_out,
 		.all_part_count = 1,
 		.parts = &part,
 	};
@@ -181,6 +182,24 @@ TEST(no_event_gives_no_bin_and_one_gives_worked_values)
 	EXPECT_EQ(50, lround(100 * timeline_value(timeline, bin, TIMELINE_QUEUE_DEPTH)));
 	EXPECT_TRUE(isnan(timeline_value(timeline, bin, TIMELINE_HIT_RATIO)));
 	timeline_destroy(timeline);
+}
+
+TEST(what_filters_leave_out_is_shown_only_on_a_chosen_disk_though_numbers_are_reused)
+{
+	const struct device later = { .dev = disk.dev, .disk = disk.dev, .predecessors = 1 };
+	const struct device *both[] = { &disk, &later };
+
+	for (int chosen = 0; chosen < 2; chosen++) {
+		const struct io ios[] = {
+			{ 10, 20, .bytes = 512, .disk = both[chosen] },
+			{ 30, 40, .bytes = 1024, .disk = both[chosen], .left_out = true },
+			{ 50, 60, .bytes = 4096, .disk = both[!chosen], .left_out = true },
+		};
+		struct timeline *timeline = build(TIMELINE_BY_DIRECTION, ios, ARRAY_SIZE(ios));
+
+		EXPECT_EQ(1024, timeline->series[TIMELINE_LEFT_OUT].total.bytes);
+		timeline_destroy(timeline);
+	}
 }
 
 TEST_HARNESS_MAIN

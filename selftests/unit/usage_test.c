@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "analysis/usage.h"
+#include "output/usage_columns.h"
 #include "util/buffer.h"
 
 #include <kselftest_harness.h>
@@ -143,6 +144,31 @@ TEST(the_main_wait_is_the_longest_that_takes_a_tenth)
 	EXPECT_EQ(REASON_CPU, usage_main_wait(&row));
 	row.counters[USAGE_REASON_NS + REASON_LOCK] = 110;
 	EXPECT_EQ(REASON_LOCK, usage_main_wait(&row));
+}
+
+static bool is_known_with(const char *key, unsigned int layers)
+{
+	const struct usage_column *column = usage_columns;
+	const struct usage row = { .counters[USAGE_WAIT_NS] = 1 };
+
+	while (strcmp(column->key, key))
+		column++;
+	return usage_cell(column, usage_known(&(struct trace_info){ .layers = layers }), &row)
+		.known;
+}
+
+TEST(each_layer_makes_only_its_own_figures_known)
+{
+	static const char *const keys[IOTRACE_LAYER_COUNT] = { "calls", "requests", "hit_pages",
+							       "meta_calls", "main_wait" };
+
+	for (int layer = 0; layer < IOTRACE_LAYER_COUNT; layer++) {
+		EXPECT_TRUE(is_known_with(keys[layer], IOTRACE_LAYER_VFS | 1 << layer));
+		EXPECT_FALSE(is_known_with(keys[layer], IOTRACE_LAYERS_ALL & ~(1 << layer)))
+		{
+			TH_LOG("%s", keys[layer]);
+		}
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -37,7 +37,7 @@ static void attribute_waits(const struct inquiry *inquiry, struct finding *findi
 	const struct summary *summary = inquiry->summary;
 
 	attribute(inquiry, finding, next_step);
-	finding->ns = waiting_for_disk(&summary->waiting, inquiry->disk->device.dev, reason);
+	finding->ns = waiting_for_disk(&summary->waiting, &inquiry->disk->device, reason);
 	/* A disk's figures count everyone's I/O, and the user asked about only some. */
 	if (summary_has_waits(summary) && selection_names_processes(summary->selection) &&
 	    finding->ns < WAIT_TOTAL_MIN) {

@@ -9,7 +9,7 @@
 #include "analysis/miss_curve.h"
 #include "analysis/stack_times.h"
 #include "analysis/waiting.h"
-#include "model/selection.h"
+#include "trace/selection.h"
 #include "util/macros.h"
 
 #define SUMMARY_GAPS_MAX 1000

@@ -5,7 +5,7 @@
 
 #include "cmd/command.h"
 #include "model/observer.h"
-#include "model/selection.h"
+#include "trace/selection.h"
 #include "trace/source.h"
 
 /* Starts zeroed. */

@@ -4,7 +4,7 @@
 #define CMD_MATCHES_H
 
 #include "model/observer.h"
-#include "model/selection.h"
+#include "trace/selection.h"
 
 /* Starts zeroed, but for the first field. */
 struct matches {

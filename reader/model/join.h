@@ -7,7 +7,7 @@
 #define MODEL_JOIN_H
 
 #include "model/audit.h"
-#include "model/selection.h"
+#include "trace/selection.h"
 #include "util/buffer.h"
 #include "util/list.h"
 #include "util/map.h"

@@ -8,7 +8,7 @@
 
 #include "model/audit.h"
 #include "model/observer.h"
-#include "model/selection.h"
+#include "trace/selection.h"
 
 struct model;
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "model/selection.h"
+#include "trace/selection.h"
 #include "util/escape.h"
 #include "util/message.h"
 #include "util/units.h"

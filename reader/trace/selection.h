@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The part of a stored trace that the user asks about. Zeroed, it is all of it. */
-#ifndef MODEL_SELECTION_H
-#define MODEL_SELECTION_H
+#ifndef TRACE_SELECTION_H
+#define TRACE_SELECTION_H
 
 #include "trace/bound.h"
 #include "trace/record.h"

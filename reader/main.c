@@ -7,17 +7,7 @@
 #include "cmd/command.h"
 #include "util/outfile.h"
 
-/* The build leaves a command out when its libraries are missing. */
-#pragma weak cmd_record
-#pragma weak cmd_logs
-#pragma weak cmd_check
-#pragma weak cmd_report
-#pragma weak cmd_diff
-#pragma weak cmd_slow
-#pragma weak cmd_plot
-#pragma weak cmd_export
-#pragma weak cmd_top
-#pragma weak cmd_anonymize
+/* A build without libdw has no unwinder. */
 #pragma weak unwind_helper_main
 
 static const struct command {

@@ -57,7 +57,7 @@ struct slow_operation {
 };
 
 struct slowest_query {
-	unsigned int limit; /* at least 1 */
+	uint64_t limit; /* at least 1 */
 	unsigned int types; /* a mask of 1 << enum operation_type; 0 for all */
 };
 

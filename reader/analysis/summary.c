@@ -15,7 +15,7 @@ static int on_begin(void *context, const struct trace_info *info)
 	struct summary *summary = context;
 
 	summary->info = *info;
-	summary->disks.only_selected = info->device_filter || summary->selection->device_count;
+	summary->disks.only_selected = info->device_filter || summary->selection->devices.count;
 	return 0;
 }
 

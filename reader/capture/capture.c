@@ -56,9 +56,9 @@ int capture_open(struct capture *capture, const struct capture_options *options)
 	*capture = (struct capture){ .options = *options };
 	if (!options->buffer_size)
 		capture->options.buffer_size = host_default_buffer_size();
-	error = device_filter_build(&capture->devices, &options->devices);
-	for (unsigned int i = 0; !error && i < options->cgroups.count; i++)
-		error = host_cgroup_id(options->cgroups.words[i], &(uint64_t){ 0 });
+	error = device_filter_build(&capture->devices, &options->only.devices);
+	for (unsigned int i = 0; !error && i < options->only.cgroups.count; i++)
+		error = host_cgroup_id(options->only.cgroups.words[i], &(uint64_t){ 0 });
 	error = error ?: control_open(&capture->control);
 	if (error)
 		return error;
@@ -97,17 +97,15 @@ static int report_failed_hooks(struct capture *capture)
 
 static void describe_filters(struct trace_info *info, const struct capture_options *options)
 {
-	const enum filter_stage stage = FILTER_RECORDING;
+	struct selection given = options->only;
 
-	info->process_filter = filters_processes(options);
-	info->device_filter = !!options->devices.count;
-	filters_add_words(info, stage, FILTER_COMMAND, &options->command, !!options->command);
-	filters_add_pids(info, stage, options->pids, options->pid_count - !!options->command);
-	filters_add_words(info, stage, FILTER_COMM, options->comms.words, options->comms.count);
-	filters_add_words(info, stage, FILTER_CGROUP, options->cgroups.words,
-			  options->cgroups.count);
-	filters_add_words(info, stage, FILTER_DEVICE, options->devices.words,
-			  options->devices.count);
+	info->process_filter = selection_names_processes(&given);
+	info->device_filter = !!given.devices.count;
+	if (options->command) {
+		filters_add(info, FILTER_RECORDING, FILTER_COMMAND, options->command);
+		given.pid_count--;
+	}
+	filters_add_selection(info, FILTER_RECORDING, &given);
 }
 
 int capture_start(struct capture *capture)

@@ -203,10 +203,10 @@ static int report_start(int error, const struct netlink_call *call,
 			format_size(options->buffer_size).text);
 	if (error != -ESRCH)
 		return report(error, call);
-	for (unsigned int i = 0; i < options->pid_count; i++)
-		if (getpgid(options->pids[i]) < 0)
+	for (unsigned int i = 0; i < options->only.pid_count; i++)
+		if (getpgid(options->only.pids[i]) < 0)
 			return fail(ESRCH, "there is no process %u; give -p a running one",
-				    options->pids[i]);
+				    options->only.pids[i]);
 	return fail(ESRCH, "a process given with -p has exited; give a running one");
 }
 
@@ -225,9 +225,9 @@ int control_start(struct control *control, const struct capture_options *options
 		{ IOTRACE_A_BUFFER_SIZE, &buffer_size, sizeof(buffer_size) },
 		{ IOTRACE_A_STACK_NS, &options->stack_ns, sizeof(options->stack_ns) },
 		{ IOTRACE_A_STACK_EVERY, &stack_every, sizeof(stack_every) },
-		{ IOTRACE_A_PIDS, options->pids, options->pid_count * sizeof(uint32_t) },
-		{ IOTRACE_A_COMMS, comms, options->comms.count * sizeof(comms[0]) },
-		{ IOTRACE_A_CGROUPS, cgroups, options->cgroups.count * sizeof(cgroups[0]) },
+		{ IOTRACE_A_PIDS, options->only.pids, options->only.pid_count * sizeof(uint32_t) },
+		{ IOTRACE_A_COMMS, comms, options->only.comms.count * sizeof(comms[0]) },
+		{ IOTRACE_A_CGROUPS, cgroups, options->only.cgroups.count * sizeof(cgroups[0]) },
 		{ IOTRACE_A_FILE_DEVICES, devices->files.devs,
 		  devices->files.count * sizeof(uint32_t) },
 		{ IOTRACE_A_DISKS, devices->disks.devs, devices->disks.count * sizeof(uint32_t) },
@@ -238,11 +238,11 @@ int control_start(struct control *control, const struct capture_options *options
 	int error = 0;
 
 	/* The kernel keeps only the beginning of a long name. */
-	for (unsigned int i = 0; i < options->comms.count; i++)
-		memcpy(comms[i], options->comms.words[i],
-		       strnlen(options->comms.words[i], IOTRACE_COMM_SIZE - 1));
-	for (unsigned int i = 0; !error && i < options->cgroups.count; i++)
-		error = host_cgroup_id(options->cgroups.words[i], &cgroups[i]);
+	for (unsigned int i = 0; i < options->only.comms.count; i++)
+		memcpy(comms[i], options->only.comms.words[i],
+		       strnlen(options->only.comms.words[i], IOTRACE_COMM_SIZE - 1));
+	for (unsigned int i = 0; !error && i < options->only.cgroups.count; i++)
+		error = host_cgroup_id(options->only.cgroups.words[i], &cgroups[i]);
 	if (!error)
 		error = report_start(netlink_call(control->netlink, &call), &call, options);
 	*time = reply.progress.time;

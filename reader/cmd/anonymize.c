@@ -96,15 +96,12 @@ static int make_copy(struct copy *copy, const struct command_line *line)
 int cmd_anonymize(int argc, char **argv)
 {
 	struct copy copy = { .directory = -1, .run = { .directory = -1, .archive_fd = -1 } };
-	const struct option_group groups[] = { { options, &copy },
-					       { input_options, &copy.input },
-					       { 0 } };
 	struct command_line line = {
 		.usage = "anonymize TRACE -o DIR [--key-file FILE]",
 		.about =
 			"Copies a trace with a keyed hash for every name: files, processes, cgroups,\n"
 			"devices, host, boot id and recorded options. Analysis gives the same figures.",
-		.groups = groups,
+		.groups = { { options, &copy }, { input_options, &copy.input } },
 	};
 	int status;
 

@@ -307,7 +307,7 @@ static int check_probes(const struct settings *settings, struct scratch *scratch
 	struct child child = { 0 };
 	int result = child_fork_function(&child, exercise_run, scratch);
 
-	options.pids[options.pid_count++] = child.pid;
+	options.only.pids[options.only.pid_count++] = child.pid;
 	result = result ?: capture_open(&capture, &options) ?: capture_start(&capture);
 	result = result ?: watch(&capture, &child, &evidence);
 	if (!result &&
@@ -348,18 +348,17 @@ int cmd_check(int argc, char **argv)
 	static const struct option_spec specs[] = {
 		{ 'o', "output", "DIR", "Do the I/O on a scratch file here (/var/tmp)",
 		  option_string, offsetof(struct settings, directory) },
-		{ 0, "attach", "HOW", "auto (default), ftrace or kprobe", option_attach,
-		  offsetof(struct settings, attach) },
+		{ 0, "attach", "HOW", "auto (default), ftrace or kprobe", NULL,
+		  offsetof(struct settings, attach), &ways_to_attach },
 		{ 0 },
 	};
 	struct settings settings = { .directory = "/var/tmp" };
-	const struct option_group groups[] = { { specs, &settings }, { 0 } };
 	struct command_line line = {
 		.usage = "check [OPTIONS]",
 		.about =
 			"Does each kind of I/O once, and confirms that its hook fired. Where DIR is not on\n"
 			"a disk, it uses a loop device in memory.",
-		.groups = groups,
+		.groups = { { specs, &settings } },
 	};
 	int status;
 

@@ -34,26 +34,36 @@ int option_string(void *target, const char *value)
 	return 0;
 }
 
-int option_rows(void *target, const char *value)
-{
-	uint64_t rows;
+const struct option_values row_counts = { "-n %s: give a whole number above 0", parse_count, 1,
+					  SIZE_MAX };
 
-	if (parse_count(value, &rows) || !rows)
-		return fail(EINVAL, "-n %s: give a whole number above 0", value);
-	*(size_t *)target = MIN(rows, SIZE_MAX);
+int option_take(const struct option_values *values, void *target, const char *value)
+{
+	uint64_t *number = target;
+
+	for (unsigned int i = 0; values->words[i]; i++) {
+		if (!strcmp(value, values->words[i])) {
+			*(unsigned int *)target = i;
+			return 0;
+		}
+	}
+	if (!values->parse || values->parse(value, number) || *number < values->least ||
+	    *number > values->most)
+		return fail(EINVAL, values->refusal, value);
 	return 0;
 }
 
-static void build_table(struct option_table *table, const struct option_group *group)
+static void build_table(struct option_table *table, const struct command_line *line)
 {
 	char *letters = stpcpy(table->letters, "-:h");
 
-	for (; group->options; group++) {
-		const struct option_spec *spec = group->options;
+	for (size_t i = 0; i < ARRAY_SIZE(line->groups) && line->groups[i].options; i++) {
+		const struct option_spec *spec = line->groups[i].options;
 
 		for (; spec->name && table->count < OPTIONS_MAX; spec++, table->count++) {
 			table->specs[table->count] = spec;
-			table->targets[table->count] = (char *)group->settings + spec->offset;
+			table->targets[table->count] = (char *)line->groups[i].settings +
+						       spec->offset;
 			table->longs[table->count] = (struct option){
 				.name = spec->name,
 				.has_arg = spec->value ? required_argument : no_argument,
@@ -89,9 +99,13 @@ static int apply(const struct option_table *table, int found, char **argv)
 {
 	char letter[] = { '-', optopt, '\0' };
 
-	for (unsigned int i = 0; i < table->count; i++)
+	for (unsigned int i = 0; i < table->count; i++) {
+		const struct option_spec *spec = table->specs[i];
+
 		if (table->longs[i].val == found)
-			return table->specs[i]->set(table->targets[i], optarg);
+			return spec->set ? spec->set(table->targets[i], optarg) :
+					   option_take(spec->values, table->targets[i], optarg);
+	}
 	if (found == ':')
 		return fail(EINVAL, "option %s needs a value; see 'iotrace-reader %s --help'",
 			    argv[optind - 1], argv[0]);
@@ -105,10 +119,11 @@ bool command_parse(struct command_line *line, int argc, char **argv, int *status
 	struct option_table table = { 0 };
 	int found;
 
-	build_table(&table, line->groups);
+	build_table(&table, line);
 	/* Operands gather at the front of argv, over words that getopt has finished with. */
 	line->operands = argv + 1;
 	line->operand_count = 0;
+	*status = STATUS_USAGE;
 	optind = 0;
 	while ((found = getopt_long(argc, argv, table.letters, table.longs, NULL)) != -1) {
 		if (found == OPERAND) {
@@ -118,7 +133,6 @@ bool command_parse(struct command_line *line, int argc, char **argv, int *status
 			*status = STATUS_OK;
 			return false;
 		} else if (apply(&table, found, argv)) {
-			*status = STATUS_USAGE;
 			return false;
 		}
 	}
@@ -126,5 +140,6 @@ bool command_parse(struct command_line *line, int argc, char **argv, int *status
 	while (optind < argc)
 		line->operands[line->operand_count++] = argv[optind++];
 	line->operands[line->operand_count] = NULL;
-	return true;
+	return line->operand_count || !line->needs_trace ||
+	       !fail(EINVAL, "%s needs a trace; try 'iotrace-reader %s'", argv[0], line->usage);
 }

@@ -7,14 +7,14 @@
 struct settings {
 	bool json;
 	unsigned int grouping;
-	size_t rows; /* 0 for each form's default */
+	uint64_t rows; /* 0 for each form's default */
 };
 
 static const struct option_spec options[] = {
 	{ 0, "by", "KEY", "Compare each process (the default), cgroup, path, directory...",
 	  option_grouping, offsetof(struct settings, grouping) },
-	{ 'n', "count", "N", "Groups to list (text 10, JSON all)", option_rows,
-	  offsetof(struct settings, rows) },
+	{ 'n', "count", "N", "Groups to list (text 10, JSON all)", NULL,
+	  offsetof(struct settings, rows), &row_counts },
 	{ 0, "json", NULL, "Print JSON in place of text", option_flag,
 	  offsetof(struct settings, json) },
 	{ 0 },
@@ -49,15 +49,12 @@ int cmd_diff(int argc, char **argv)
 	struct settings settings = { 0 };
 	struct input input = { 0 };
 	struct diff diff = { 0 };
-	const struct option_group groups[] = { { options, &settings },
-					       { input_options, &input },
-					       { 0 } };
 	struct command_line line = {
 		.usage = "diff BEFORE AFTER [--by KEY] [--json]",
 		.about =
 			"Says what changed from one trace to another, largest first: calls, bytes, hit ratio,\n"
 			"latency and findings. Rows are matched by name, and filters apply to both traces.",
-		.groups = groups,
+		.groups = { { options, &settings }, { input_options, &input } },
 	};
 	int status;
 

@@ -43,12 +43,10 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static int check(const struct export_job *job, const struct command_line *line)
+static int check(const struct export_job *job)
 {
 	const struct exporter *format = job->exporter;
 
-	if (!line->operand_count)
-		return fail(EINVAL, "export needs a trace; try 'iotrace-reader %s'", line->usage);
 	if (!format)
 		return fail(EINVAL, "export needs --format; choose %s", format_names());
 	if (!job->path || !*job->path)
@@ -71,13 +69,11 @@ int cmd_export(int argc, char **argv)
 	char about[128 * ARRAY_SIZE(exporters)] = "Converts a trace for other tools:";
 	struct export_job job = { 0 };
 	struct input input = { .mentions_filters = true };
-	const struct option_group groups[] = { { options, &job },
-					       { input_options, &input },
-					       { 0 } };
 	struct command_line line = {
 		.usage = "export TRACE --format FORMAT -o PATH",
 		.about = about,
-		.groups = groups,
+		.groups = { { options, &job }, { input_options, &input } },
+		.needs_trace = true,
 	};
 	struct observer observer;
 	int status;
@@ -87,7 +83,7 @@ int cmd_export(int argc, char **argv)
 			 exporters[i]->name, exporters[i]->summary);
 	if (!command_parse(&line, argc, argv, &status))
 		return status;
-	if (check(&job, &line))
+	if (check(&job))
 		return STATUS_USAGE;
 	if (export_start(&job, &observer))
 		return STATUS_ERROR;

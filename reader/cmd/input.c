@@ -73,15 +73,13 @@ struct replay {
 
 static int select_device(struct replay *replay, const char *name)
 {
-	struct selection *selection = &replay->selection;
-
-	return add_filter_word(name, selection->devices, &selection->device_count) ? -E2BIG : 0;
+	return option_word(&replay->selection.devices, name) ? -E2BIG : 0;
 }
 
 static int select_by_number(uint32_t dev, void *context)
 {
 	struct replay *replay = context;
-	char *number = replay->device_numbers[replay->selection.device_count];
+	char *number = replay->device_numbers[replay->selection.devices.count];
 
 	snprintf(number, sizeof(*replay->device_numbers), "%u:%u", DEV_MAJOR(dev), DEV_MINOR(dev));
 	return select_device(replay, number);
@@ -103,9 +101,9 @@ static int resolve_devices(struct replay *replay)
 	const struct selection given = replay->selection;
 	int error = 0;
 
-	replay->selection.device_count = 0;
-	for (unsigned int i = 0; !error && i < given.device_count; i++)
-		error = resolve_device(replay, given.devices[i]);
+	replay->selection.devices.count = 0;
+	for (unsigned int i = 0; !error && i < given.devices.count; i++)
+		error = resolve_device(replay, given.devices.words[i]);
 	return error;
 }
 
@@ -128,7 +126,7 @@ static int begin_model(void *context, const struct trace_info *info)
 	int error;
 
 	replay->info = *info;
-	selection_describe(&replay->selection, &replay->info);
+	filters_add_selection(&replay->info, FILTER_READING, &replay->selection);
 	error = resolve_devices(replay);
 	if (!error && replay->input->prepare)
 		error = replay->input->prepare(replay->input->prepare_context, info);
@@ -202,24 +200,18 @@ static int read_ahead(const struct input *input, char *const *paths, unsigned in
 static int read_live(const struct input *input, struct selection *wanted,
 		     const struct record_sink *sink)
 {
-	struct capture_options options = {
+	struct live_source live = live_source(&(struct capture_options){
 		.layers = IOTRACE_LAYERS_ALL,
-		.pid_count = wanted->pid_count,
-		.comms.count = wanted->comm_count,
-		.cgroups.count = wanted->cgroup_count,
-		.devices.count = wanted->device_count,
-	};
-	struct live_source live;
+		.only = { .pid_count = wanted->pid_count,
+			  .comms = wanted->comms,
+			  .devices = wanted->devices,
+			  .cgroups = wanted->cgroups },
+	});
 
-	memcpy(options.pids, wanted->pids, sizeof(options.pids));
-	memcpy(options.comms.words, wanted->comms, sizeof(options.comms.words));
-	memcpy(options.devices.words, wanted->devices, sizeof(options.devices.words));
-	memcpy(options.cgroups.words, wanted->cgroups, sizeof(options.cgroups.words));
-	wanted->pid_count = 0;
-	wanted->comm_count = 0;
-	wanted->cgroup_count = 0;
-	wanted->device_count = 0;
-	live = live_source(&options);
+	memcpy(live.capture.only.pids, wanted->pids, sizeof(wanted->pids));
+	*wanted = (struct selection){ .paths = wanted->paths,
+				      .from = wanted->from,
+				      .to = wanted->to };
 	return status_of(live.source.read(&live.source, &input->source, sink));
 }
 

@@ -34,9 +34,9 @@ int input_replay(const struct input *input, char *const *paths, unsigned int pat
 bool warn_unless_whole(const struct model_totals *totals, const struct trace_info *info,
 		       bool quiet);
 
-/* Add to a filter of at most IOTRACE_FILTER_MAX, and report their errors. Pids may be a list. */
-int parse_pids(const char *text, uint32_t *pids, unsigned int *count);
-int add_filter_word(const char *word, const char **words, unsigned int *count);
+/* For .set: they add to a struct selection's pids, which may be a list, and to a struct word_list. */
+int option_pids(void *target, const char *value);
+int option_word(void *target, const char *value);
 
 /* The same trace as the bare records of a recording that had the selection as its filters. */
 int input_narrowed(const struct input *input, char *const *paths, unsigned int path_count,

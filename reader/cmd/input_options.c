@@ -14,8 +14,9 @@ static int too_many(void)
 }
 
 /* pgrep and pidof give lists. */
-int parse_pids(const char *text, uint32_t *pids, unsigned int *count)
+int option_pids(void *target, const char *text)
 {
+	struct selection *selection = target;
 	static const char separators[] = "\n, ";
 	const char *next = text + strspn(text, separators);
 
@@ -29,55 +30,22 @@ int parse_pids(const char *text, uint32_t *pids, unsigned int *count)
 		if (parse_count(number, &pid) || !pid || pid > INT32_MAX)
 			return fail(EINVAL, "'%s' is not a process id; for a name, use --comm",
 				    text);
-		if (*count == IOTRACE_FILTER_MAX)
+		if (selection->pid_count == IOTRACE_FILTER_MAX)
 			return too_many();
-		pids[(*count)++] = pid;
+		selection->pids[selection->pid_count++] = pid;
 		next += length + strspn(next + length, separators);
 	} while (*next);
 	return 0;
 }
 
-int add_filter_word(const char *word, const char **words, unsigned int *count)
+int option_word(void *target, const char *word)
 {
-	if (*count == IOTRACE_FILTER_MAX)
+	struct word_list *list = target;
+
+	if (list->count == IOTRACE_FILTER_MAX)
 		return too_many();
-	words[(*count)++] = word;
+	list->words[list->count++] = word;
 	return 0;
-}
-
-static int add_pid(void *target, const char *value)
-{
-	struct selection *selection = target;
-
-	return parse_pids(value, selection->pids, &selection->pid_count);
-}
-
-static int add_comm(void *target, const char *value)
-{
-	struct selection *selection = target;
-
-	return add_filter_word(value, selection->comms, &selection->comm_count);
-}
-
-static int add_device(void *target, const char *value)
-{
-	struct selection *selection = target;
-
-	return add_filter_word(value, selection->devices, &selection->device_count);
-}
-
-static int add_cgroup(void *target, const char *value)
-{
-	struct selection *selection = target;
-
-	return add_filter_word(value, selection->cgroups, &selection->cgroup_count);
-}
-
-static int add_path(void *target, const char *value)
-{
-	struct selection *selection = target;
-
-	return add_filter_word(value, selection->paths, &selection->path_count);
 }
 
 /* Seconds east of UTC, for "Z", "+02", "+0200" or "+02:00". */
@@ -142,12 +110,13 @@ static int set_bound(void *target, const char *value)
 
 const struct option_spec input_options[] = {
 	{ 'd', "device", "DEVICE", "Only this disk or partition: sda1, /dev/sda1 or 8:1",
-	  add_device, AT(selection) },
-	{ 'p', "pid", "PID", "Only this process and its descendants", add_pid, AT(selection) },
-	{ 0, "comm", "NAME", "Only threads of this name", add_comm, AT(selection) },
-	{ 0, "cgroup", "PATH", "Only this cgroup and those below it", add_cgroup, AT(selection) },
-	{ 0, "path", "GLOB", "Only these files: '*.log', or a directory such as /var/lib", add_path,
-	  AT(selection) },
+	  option_word, AT(selection.devices) },
+	{ 'p', "pid", "PID", "Only this process and its descendants", option_pids, AT(selection) },
+	{ 0, "comm", "NAME", "Only threads of this name", option_word, AT(selection.comms) },
+	{ 0, "cgroup", "PATH", "Only this cgroup and those below it", option_word,
+	  AT(selection.cgroups) },
+	{ 0, "path", "GLOB", "Only these files: '*.log', or a directory such as /var/lib",
+	  option_word, AT(selection.paths) },
 	{ 0, "from", "TIME", "Begin here: seconds from the start, or ISO 8601", set_bound,
 	  AT(selection.from) },
 	{ 0, "to", "TIME", "End here", set_bound, AT(selection.to) },

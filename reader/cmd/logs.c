@@ -45,14 +45,11 @@ int cmd_logs(int argc, char **argv)
 	struct input input = { .prepare = open_logs,
 			       .prepare_context = &remaking,
 			       .mentions_filters = true };
-	const struct option_group groups[] = { { specs, &remaking },
-					       { input_options, &input },
-					       { 0 } };
 	struct command_line line = {
 		.usage = "logs TRACE -o DIR [OPTIONS]",
 		.about =
 			"Makes the three text logs from a trace's archive, as the recording wrote them.",
-		.groups = groups,
+		.groups = { { specs, &remaking }, { input_options, &input } },
 	};
 	int status;
 

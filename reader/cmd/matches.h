@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Names a command's filters for its output, and notices when nothing passes them. */
+/* Notices when nothing passes a command's filters. */
 #ifndef CMD_MATCHES_H
 #define CMD_MATCHES_H
 
@@ -12,7 +12,6 @@ struct matches {
 	bool any;
 };
 
-void selection_describe(const struct selection *selection, struct trace_info *info);
 struct observer matches_observer(struct matches *matches);
 
 #endif

@@ -96,13 +96,11 @@ static int find_sources(struct plot_settings *plot, const struct command_line *l
 	return 0;
 }
 
-static int check(struct settings *settings, const struct command_line *line)
+static int check(struct settings *settings)
 {
 	struct plot_settings *plot = &settings->plot;
 	const char *ending = plot->path ? strrchr(plot->path, '.') : NULL;
 
-	if (!plot->trace_count)
-		return fail(EINVAL, "plot needs a trace; try 'iotrace-reader %s'", line->usage);
 	if (!ending || (strcasecmp(ending, ".png") && strcasecmp(ending, ".svg")))
 		return fail(EINVAL,
 			    "plot writes PNG or SVG; give -o a name ending in .png or .svg");
@@ -146,23 +144,21 @@ int cmd_plot(int argc, char **argv)
 	struct trace_operands sources[PLOT_TRACES_MAX] = { 0 };
 	struct settings settings = { .plot.split = TIMELINE_BY_DIRECTION };
 	struct input input = { 0 };
-	const struct option_group groups[] = { { options, &settings },
-					       { input_options, &input },
-					       { 0 } };
 	struct command_line line = {
 		.usage = "plot TRACE... -o FILE.png|FILE.svg",
 		.about =
 			"Draws the latency of calls, their time by reason, and the disks' offset, throughput, IOPS,\n"
 			"seeks, latency, queue depth and hit ratio over one time axis. Several traces are\n"
 			"overlaid, each from its own start.",
-		.groups = groups,
+		.groups = { { options, &settings }, { input_options, &input } },
+		.needs_trace = true,
 	};
 	bool failed = false;
 	int status;
 
 	if (!command_parse(&line, argc, argv, &status))
 		return status;
-	if (find_sources(&settings.plot, &line, sources) || check(&settings, &line))
+	if (find_sources(&settings.plot, &line, sources) || check(&settings))
 		return STATUS_USAGE;
 	status = STATUS_OK;
 	for (int i = 0; !failed && i < PLOT_TRACES_MAX && sources[i].paths; i++) {

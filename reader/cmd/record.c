@@ -49,7 +49,8 @@ static void warn_if_output_is_traced(const struct recording *recording)
 	struct iotrace_record device;
 
 	if (!dev || !(capture->options.layers & IOTRACE_LAYER_BLOCK) ||
-	    (capture->options.devices.count && !device_set_has(&capture->devices.files, dev)) ||
+	    (capture->options.only.devices.count &&
+	     !device_set_has(&capture->devices.files, dev)) ||
 	    !device_describe(dev, &capture->devices, &device))
 		return;
 	warning("the output is on %s, which is being traced: its data is left out, but loads the disk; use -o to put it elsewhere",
@@ -255,7 +256,7 @@ static int prepare(struct recording *recording)
 	if (!error && options->output.command)
 		error = child_fork(&recording->child, options->output.command, options->as_root);
 	if (!error && options->output.command && !options->whole_machine) {
-		capture->pids[capture->pid_count++] = recording->child.pid;
+		capture->only.pids[capture->only.pid_count++] = recording->child.pid;
 		capture->command = options->output.command[0];
 	}
 	signals_hold();

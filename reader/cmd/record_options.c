@@ -9,43 +9,38 @@
 #include "run/logs.h"
 #include "util/units.h"
 
-/* Less would not hold an empty run. */
-#define OUTPUT_SIZE_MIN (64U << 10)
 #define SPAN_NS_MIN NSEC_PER_SEC
 #define AFTER_NS_DEFAULT (2 * NSEC_PER_SEC)
 #define NOT_GIVEN UINT64_MAX
 
-static int set_duration(void *target, const char *value)
-{
-	uint64_t *ns = target;
-
-	if (parse_duration(value, ns) || !*ns || *ns > INT64_MAX)
-		return fail(EINVAL,
-			    "'%s' is not a time; give seconds above 0, or such as 500ms or 10min",
-			    value);
-	return 0;
-}
-
-static int set_output_size(void *target, const char *value)
-{
-	uint64_t *bytes = target;
-
-	if (parse_size(value, bytes) || *bytes < OUTPUT_SIZE_MIN)
-		return fail(EINVAL, "'%s' is not a size of 64K or more; give such as 100M or 2G",
-			    value);
-	return 0;
-}
-
-static int set_buffer_size(void *target, const char *value)
-{
-	uint64_t *bytes = target;
-
-	if (parse_size(value, bytes) || *bytes < IOTRACE_BUFFER_MIN || *bytes > IOTRACE_BUFFER_MAX)
-		return fail(EINVAL,
-			    "'%s' is not a buffer size from 4K to 1G; give such as 64K or 16M",
-			    value);
-	return 0;
-}
+static const struct option_values durations = {
+	"'%s' is not a time; give seconds above 0, or such as 500ms or 10min", parse_duration, 1,
+	INT64_MAX
+};
+static const struct option_values delays = {
+	"'%s' is not a time; give --after such as 0, 500ms or 10s", parse_duration, 0, INT64_MAX
+};
+/* Less would not hold an empty run. */
+static const struct option_values output_sizes = {
+	"'%s' is not a size of 64K or more; give such as 100M or 2G", parse_size, 64 << 10,
+	UINT64_MAX
+};
+static const struct option_values buffer_sizes = {
+	"'%s' is not a buffer size from 4K to 1G; give such as 64K or 16M", parse_size,
+	IOTRACE_BUFFER_MIN, IOTRACE_BUFFER_MAX
+};
+static const struct option_values join_limits = {
+	"'%s' is not a join limit; give a number from 64 to 67108864", parse_count, JOIN_LIMIT_MIN,
+	JOIN_LIMIT_MAX
+};
+static const struct option_values call_counts = {
+	"'%s' is not a number of calls; give --stack-every 1 to 1000000000", parse_count, 1,
+	IOTRACE_STACK_EVERY_MAX
+};
+const struct option_values ways_to_attach = {
+	"unknown way to attach '%s'; give --attach auto, ftrace or kprobe",
+	.words = { "auto", "ftrace", "kprobe" }
+};
 
 /* A bare number is seconds, 10m is minutes, and 10M is mebibytes. */
 static int set_time_or_size(const char *option, const char *value, uint64_t *ns, uint64_t *bytes)
@@ -59,7 +54,7 @@ static int set_time_or_size(const char *option, const char *value, uint64_t *ns,
 		return fail(EINVAL,
 			    "'%s' is neither a time nor a size; give %s such as 10min or 1G", value,
 			    option);
-	return set_output_size(bytes, value);
+	return option_take(&output_sizes, bytes, value);
 }
 
 static int set_split(void *target, const char *value)
@@ -78,50 +73,6 @@ static int set_last(void *target, const char *value)
 		return error;
 	return fail(EINVAL, "--last %s is more than half of this machine's memory; give %s or less",
 		    value, format_size(flight_max_bytes()).text);
-}
-
-static int set_after(void *target, const char *value)
-{
-	uint64_t *ns = target;
-
-	if (parse_duration(value, ns) || *ns > INT64_MAX)
-		return fail(EINVAL, "'%s' is not a time; give --after such as 0, 500ms or 10s",
-			    value);
-	return 0;
-}
-
-static int set_join_limit(void *target, const char *value)
-{
-	uint64_t *limit = target;
-
-	if (parse_count(value, limit) || *limit < JOIN_LIMIT_MIN || *limit > JOIN_LIMIT_MAX)
-		return fail(EINVAL, "'%s' is not a join limit; give a number from %u to %u", value,
-			    JOIN_LIMIT_MIN, JOIN_LIMIT_MAX);
-	return 0;
-}
-
-static int set_stack_every(void *target, const char *value)
-{
-	uint64_t *every = target;
-
-	if (parse_count(value, every) || !*every || *every > IOTRACE_STACK_EVERY_MAX)
-		return fail(EINVAL, "'%s' is not a number of calls; give --stack-every 1 to %u",
-			    value, IOTRACE_STACK_EVERY_MAX);
-	return 0;
-}
-
-static int add_pid(void *target, const char *value)
-{
-	struct capture_options *capture = target;
-
-	return parse_pids(value, capture->pids, &capture->pid_count);
-}
-
-static int add_word(void *target, const char *value)
-{
-	struct word_list *list = target;
-
-	return add_filter_word(value, list->words, &list->count);
 }
 
 static int add_layers(void *target, const char *value)
@@ -161,20 +112,6 @@ static int set_probes(void *target, const char *value)
 	return 0;
 }
 
-int option_attach(void *target, const char *value)
-{
-	static const char *const names[] = { "auto", "ftrace", "kprobe" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (!strcmp(value, names[i])) {
-			*(enum iotrace_attach *)target = i;
-			return 0;
-		}
-	}
-	return fail(EINVAL, "unknown way to attach '%s'; give --attach auto, ftrace or kprobe",
-		    value);
-}
-
 static int set_no_results(void *options, const char *value)
 {
 	*(uint32_t *)options |= IOTRACE_OPTION_NO_RESULTS;
@@ -192,35 +129,35 @@ static int set_all_files(void *options, const char *value)
 static const struct option_spec specs[] = {
 	{ 'o', "output", "DIR", "Make the run directory here (result); - prints the events",
 	  option_string, AT(directory) },
-	{ 'w', "duration", "SECONDS", "Stop after this long", set_duration,
-	  AT(output.duration_ns) },
+	{ 'w', "duration", "SECONDS", "Stop after this long", NULL, AT(output.duration_ns),
+	  &durations },
 	{ 'a', "all", NULL, "With COMMAND: trace the whole machine while it runs", option_flag,
 	  AT(whole_machine) },
 	{ 0, "as-root", NULL, "Under sudo: run COMMAND as root, not as you", option_flag,
 	  AT(as_root) },
-	{ 'p', "pid", "PID", "Only this process, its threads and descendants", add_pid,
-	  AT(capture) },
-	{ 0, "comm", "NAME", "Only threads of this name", add_word, AT(capture.comms) },
-	{ 0, "cgroup", "PATH", "Only this cgroup and those below it", add_word,
-	  AT(capture.cgroups) },
-	{ 'd', "device", "DEVICE", "Only this disk, partition or mount point", add_word,
-	  AT(capture.devices) },
+	{ 'p', "pid", "PID", "Only this process, its threads and descendants", option_pids,
+	  AT(capture.only) },
+	{ 0, "comm", "NAME", "Only threads of this name", option_word, AT(capture.only.comms) },
+	{ 0, "cgroup", "PATH", "Only this cgroup and those below it", option_word,
+	  AT(capture.only.cgroups) },
+	{ 'd', "device", "DEVICE", "Only this disk, partition or mount point", option_word,
+	  AT(capture.only.devices) },
 	{ 'l', "layers", "LIST", "Some of vfs,block,cache,meta,wait (all)", add_layers,
 	  AT(capture.layers) },
 	{ 0, "probes", "SET", "full (default), or the nine classic functions", set_probes,
 	  AT(capture.options) },
-	{ 0, "attach", "HOW", "auto (default), ftrace or kprobe", option_attach,
-	  AT(capture.attach) },
+	{ 0, "attach", "HOW", "auto (default), ftrace or kprobe", NULL, AT(capture.attach),
+	  &ways_to_attach },
 	{ 0, "no-results", NULL, "Leave out return values and call latency", set_no_results,
 	  AT(capture.options) },
 	{ 0, "all-files", NULL, "Also pipes, sockets, terminals and pseudo file systems",
 	  set_all_files, AT(capture.options) },
 	{ 0, "stacks", "TIME", "Take the user stack of calls that last this long, such as 10ms",
-	  set_duration, AT(capture.stack_ns) },
-	{ 0, "stack-every", "N", "Take the user stack of one call in N", set_stack_every,
-	  AT(capture.stack_every) },
-	{ 'b', "buffer", "SIZE", "Kernel buffer for each CPU (up to 16M)", set_buffer_size,
-	  AT(capture.buffer_size) },
+	  NULL, AT(capture.stack_ns), &durations },
+	{ 0, "stack-every", "N", "Take the user stack of one call in N", NULL,
+	  AT(capture.stack_every), &call_counts },
+	{ 'b', "buffer", "SIZE", "Kernel buffer for each CPU (up to 16M)", NULL,
+	  AT(capture.buffer_size), &buffer_sizes },
 	{ 0, "no-logs", NULL, "Write the archive alone", option_flag, AT(output.no_logs) },
 	{ 0, "split", "TIME|SIZE", "Begin a new run directory each 10min, or each 1G", set_split,
 	  AT(output) },
@@ -228,20 +165,21 @@ static const struct option_spec specs[] = {
 	  set_last, AT(output.flight) },
 	{ 0, "trigger", "RULE", "latency=200ms or error[=ERRNO], then [,op=OP] [,path=GLOB]",
 	  option_trigger, AT(output.flight.rules) },
-	{ 0, "after", "TIME", "How long to go on after a trigger, before saving (2s)", set_after,
-	  AT(output.flight.after_ns) },
-	{ 0, "keep", "SIZE", "With --split or --last: delete the oldest runs past this total",
-	  set_output_size, AT(output.keep_bytes) },
-	{ 0, "max-size", "SIZE", "Stop at this total", set_output_size, AT(output.max_bytes) },
-	{ 0, "sync", "SECONDS", "fsync the output this often", set_duration, AT(output.sync_ns) },
+	{ 0, "after", "TIME", "How long to go on after a trigger, before saving (2s)", NULL,
+	  AT(output.flight.after_ns), &delays },
+	{ 0, "keep", "SIZE", "With --split or --last: delete the oldest runs past this total", NULL,
+	  AT(output.keep_bytes), &output_sizes },
+	{ 0, "max-size", "SIZE", "Stop at this total", NULL, AT(output.max_bytes), &output_sizes },
+	{ 0, "sync", "SECONDS", "fsync the output this often", NULL, AT(output.sync_ns),
+	  &durations },
 	{ 0, "metrics", "FILE", "Keep totals here, for Prometheus's node_exporter", option_string,
 	  AT(metrics_file) },
 	{ 0, "anonymize", NULL, "Replace every name by a keyed hash before it is written",
 	  option_flag, AT(anonymize) },
 	{ 0, "key-file", "FILE", "With --anonymize: the key, so that names match across traces",
 	  option_string, AT(key_file) },
-	{ 0, "join-limit", "N", "Ranges of dirty or read-ahead pages to remember (1048576)",
-	  set_join_limit, AT(output.join_limit) },
+	{ 0, "join-limit", "N", "Ranges of dirty or read-ahead pages to remember (1048576)", NULL,
+	  AT(output.join_limit), &join_limits },
 	{ 0 },
 };
 
@@ -339,7 +277,7 @@ static int check_together(const struct record_options *options, const struct com
 		return fail(
 			EINVAL,
 			"--split, --no-logs and --sync need a run directory; give -o one in place of -");
-	if (output->command && options->capture.pid_count == IOTRACE_FILTER_MAX)
+	if (output->command && options->capture.only.pid_count == IOTRACE_FILTER_MAX)
 		return fail(EINVAL, "with a command, -p takes at most %d processes",
 			    IOTRACE_FILTER_MAX - 1);
 	return 0;
@@ -347,13 +285,12 @@ static int check_together(const struct record_options *options, const struct com
 
 bool record_options_parse(struct record_options *options, int argc, char **argv, int *status)
 {
-	const struct option_group groups[] = { { specs, options }, { 0 } };
 	struct command_line line = {
 		.usage = "[record] [OPTIONS] [-- COMMAND...]",
 		.about =
 			"Records I/O until Ctrl-C, or until COMMAND ends. Repeats of one filter add up;\n"
 			"different filters must all match.",
-		.groups = groups,
+		.groups = { { specs, options } },
 	};
 
 	*options = (struct record_options){ .directory = "result",
@@ -367,7 +304,6 @@ bool record_options_parse(struct record_options *options, int argc, char **argv,
 	if (options->capture.options & IOTRACE_OPTION_NO_RESULTS)
 		options->capture.layers &= ~IOTRACE_LAYER_META;
 	options->output.command = line.operand_count ? line.operands : NULL;
-	*status = STATUS_USAGE;
 	if (check_together(options, &line) || check_flight(options) ||
 	    check_stacks(&options->capture))
 		return false;

@@ -16,7 +16,7 @@ struct record_options {
 /* As command_parse(). */
 bool record_options_parse(struct record_options *options, int argc, char **argv, int *status);
 
-/* For an option table: the target is an enum iotrace_attach. */
-int option_attach(void *target, const char *value);
+/* The target is an enum iotrace_attach. */
+extern const struct option_values ways_to_attach;
 
 #endif

@@ -13,14 +13,15 @@
 #define HTML_ROWS 100
 #define CHART_BINS 1000
 #define SLOWEST_SHOWN 10
+#define NEVER UINT32_MAX
 
 struct settings {
 	bool json, brief;
 	const char *html;
-	size_t rows; /* 0 for each form's default */
+	uint64_t rows; /* 0 for each form's default */
 	enum usage_order order;
 	unsigned int grouping;
-	unsigned int failing_severities; /* how many, from the worst */
+	unsigned int fail_on; /* the mildest severity that fails, or NEVER */
 };
 
 struct analyses {
@@ -30,32 +31,16 @@ struct analyses {
 	struct slowest *slowest;
 };
 
-static int set_fail_on(void *target, const char *value)
-{
-	for (enum severity severity = SEVERITY_WARNING; severity <= SEVERITY_NOTE; severity++) {
-		if (!strcmp(value, severity_name(severity))) {
-			*(unsigned int *)target = severity + 1;
-			return 0;
-		}
-	}
-	return fail(EINVAL, "--fail-on %s: choose warning, or note for any finding", value);
-}
-
-static int set_order(void *target, const char *value)
-{
-	static const char *const names[USAGE_ORDERS] = {
-		[BY_WAIT] = "wait",   [BY_DISK] = "disk",     [BY_BYTES] = "bytes",
-		[BY_CALLS] = "calls", [BY_MISSES] = "misses",
-	};
-
-	for (int order = 0; order < USAGE_ORDERS; order++) {
-		if (!strcmp(value, names[order])) {
-			*(enum usage_order *)target = order;
-			return 0;
-		}
-	}
-	return fail(EINVAL, "--sort %s: choose wait, disk, bytes, calls or misses", value);
-}
+static const struct option_values severities = {
+	"--fail-on %s: choose warning, or note for any finding",
+	.words = { [SEVERITY_WARNING] = "warning", [SEVERITY_NOTE] = "note" }
+};
+static const struct option_values orders = { "--sort %s: choose wait, disk, bytes, calls or misses",
+					     .words = { [BY_WAIT] = "wait",
+							[BY_DISK] = "disk",
+							[BY_BYTES] = "bytes",
+							[BY_CALLS] = "calls",
+							[BY_MISSES] = "misses" } };
 
 static const struct option_spec options[] = {
 	{ 0, "json", NULL, "Print JSON in place of text", option_flag,
@@ -67,13 +52,13 @@ static const struct option_spec options[] = {
 	{ 0, "by", "KEY", "Lead with a row for each thread, program, path, directory, extension...",
 	  option_grouping, offsetof(struct settings, grouping) },
 	{ 'n', "count", "N",
-	  "Processes, files and other groups to list (text 10, HTML 100, JSON all)", option_rows,
-	  offsetof(struct settings, rows) },
-	{ 0, "sort", "KEY", "Rank them by wait, disk, bytes, calls or misses alone", set_order,
-	  offsetof(struct settings, order) },
+	  "Processes, files and other groups to list (text 10, HTML 100, JSON all)", NULL,
+	  offsetof(struct settings, rows), &row_counts },
+	{ 0, "sort", "KEY", "Rank them by wait, disk, bytes, calls or misses alone", NULL,
+	  offsetof(struct settings, order), &orders },
 	{ 0, "fail-on", "SEVERITY",
-	  "Exit with status 4 if there is a warning, or with note any finding", set_fail_on,
-	  offsetof(struct settings, failing_severities) },
+	  "Exit with status 4 if there is a warning, or with note any finding", NULL,
+	  offsetof(struct settings, fail_on), &severities },
 	{ 0 },
 };
 
@@ -127,7 +112,7 @@ static int judge(const struct settings *settings, const struct summary *summary,
 	if (findings_collect(&findings, summary))
 		status = STATUS_ERROR;
 	for (size_t i = 0; status != STATUS_ERROR && i < findings.count; i++)
-		if (findings.list[i].severity < settings->failing_severities)
+		if (findings.list[i].severity <= settings->fail_on)
 			status = STATUS_FINDING;
 	findings_free(&findings);
 	return status;
@@ -160,7 +145,7 @@ static int run(const struct settings *settings, struct input *input,
 	input->prepare_context = NULL;
 	if (!is_done(status))
 		return status;
-	if (settings->failing_severities)
+	if (settings->fail_on != NEVER)
 		status = judge(settings, analyses->summary, status);
 	if (settings->html && write_page(settings, analyses))
 		return STATUS_ERROR;
@@ -172,36 +157,28 @@ static int run(const struct settings *settings, struct input *input,
 
 int cmd_report(int argc, char **argv)
 {
-	struct settings settings = { .order = USAGE_ORDERS };
+	struct settings settings = { .order = USAGE_ORDERS, .fail_on = NEVER };
 	struct analyses analyses = { 0 };
 	struct input input = { 0 };
-	const struct option_group groups[] = { { options, &settings },
-					       { input_options, &input },
-					       { 0 } };
 	struct command_line line = {
 		.usage = "report TRACE [--by KEY] [--json] [--html FILE]",
 		.about =
 			"Explains a trace, or blktrace data: first what is worth knowing, then the processes\n"
 			"and files behind the I/O, the page cache, and btt's tables for each device.",
-		.groups = groups,
+		.groups = { { options, &settings }, { input_options, &input } },
+		.needs_trace = true,
 	};
 	int status;
 
 	if (!command_parse(&line, argc, argv, &status))
 		return status;
-	if (!line.operand_count) {
-		error_line("report needs a trace; try 'iotrace-reader %s'", line.usage);
-		return STATUS_USAGE;
-	}
 	if (settings.html && !report_print_html) {
 		error_line("this build cannot write HTML; install libjs-dygraphs, and build again");
 		return STATUS_ERROR;
 	}
 	status = run(&settings, &input, &line, &analyses);
-	if (analyses.slowest)
-		slowest_destroy(analyses.slowest);
-	if (analyses.timeline)
-		timeline_destroy(analyses.timeline);
+	slowest_destroy(analyses.slowest);
+	timeline_destroy(analyses.timeline);
 	heat_free(&analyses.heat);
 	summary_destroy(analyses.summary);
 	return status;

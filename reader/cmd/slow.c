@@ -7,22 +7,14 @@
 #include "util/units.h"
 
 #define LIMIT_DEFAULT 10
-#define LIMIT_MAX 1000000
 
 struct settings {
 	struct slowest_query query;
 	bool json;
 };
 
-static int set_limit(void *target, const char *value)
-{
-	uint64_t limit;
-
-	if (parse_count(value, &limit) || !limit || limit > LIMIT_MAX)
-		return fail(EINVAL, "-n %s: give a whole number from 1 to %d", value, LIMIT_MAX);
-	*(unsigned int *)target = limit;
-	return 0;
-}
+static const struct option_values limits = { "-n %s: give a whole number from 1 to 1000000",
+					     parse_count, 1, 1000000 };
 
 static int add_types(void *target, const char *value)
 {
@@ -44,8 +36,8 @@ static int add_types(void *target, const char *value)
 }
 
 static const struct option_spec options[] = {
-	{ 'n', "count", "N", "How many to show (default 10)", set_limit,
-	  offsetof(struct settings, query.limit) },
+	{ 'n', "count", "N", "How many to show (default 10)", NULL,
+	  offsetof(struct settings, query.limit), &limits },
 	{ 0, "op", "OP,...", "Only such as read, fsync, open, fault, stat or sync", add_types,
 	  offsetof(struct settings, query.types) },
 	{ 0, "json", NULL, "Print JSON", option_flag, offsetof(struct settings, json) },
@@ -56,15 +48,13 @@ int cmd_slow(int argc, char **argv)
 {
 	struct settings settings = { .query.limit = LIMIT_DEFAULT };
 	struct input input = { 0 };
-	const struct option_group groups[] = { { options, &settings },
-					       { input_options, &input },
-					       { 0 } };
 	struct command_line line = {
 		.usage = "slow TRACE [-n N] [--op OP] [--path GLOB]",
 		.about =
 			"Shows the slowest operations, unfinished ones too: why each took its time, who it\n"
 			"waited for, its cache misses and its requests.",
-		.groups = groups,
+		.groups = { { options, &settings }, { input_options, &input } },
+		.needs_trace = true,
 	};
 	struct observer observer;
 	struct slowest *slowest;
@@ -72,10 +62,6 @@ int cmd_slow(int argc, char **argv)
 
 	if (!command_parse(&line, argc, argv, &status))
 		return status;
-	if (!line.operand_count) {
-		error_line("slow needs a trace; try 'iotrace-reader %s'", line.usage);
-		return STATUS_USAGE;
-	}
 	slowest = slowest_create(&settings.query);
 	if (!slowest)
 		return STATUS_ERROR;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "cmd/input.h"
 #include "output/top/screen.h"
 #include "output/top/top.h"
+#include "util/files.h"
 
 /* A build without ncurses has only --batch. */
 #pragma weak screen_open
@@ -13,7 +13,6 @@
 #pragma weak top_draw
 #pragma weak top_take_key
 
-#define INTERVAL_MIN_NS (10 * NSEC_PER_MSEC)
 #define POLL_MS 50
 #define REDRAW_NS (100 * NSEC_PER_MSEC)
 /* How long events may be on their way: from the kernel, and through a recorder's archive. */
@@ -43,29 +42,18 @@ static int set_sort(void *target, const char *value)
 	return fail(EINVAL, "--sort %s: choose one of %sdisk_bytes", value, known);
 }
 
-static int set_interval(void *target, const char *value)
-{
-	if (parse_duration(value, target) || *(uint64_t *)target < INTERVAL_MIN_NS)
-		return fail(EINVAL, "-i %s: give at least 10ms, such as 2 or 500ms", value);
-	return 0;
-}
-
-static int set_limit(void *target, const char *value)
-{
-	if (parse_count(value, target) || !*(uint64_t *)target)
-		return fail(EINVAL, "-n %s: give a whole number from 1", value);
-	return 0;
-}
+static const struct option_values intervals = { "-i %s: give at least 10ms, such as 2 or 500ms",
+						parse_duration, 10 * NSEC_PER_MSEC, UINT64_MAX };
 
 static const struct option_spec options[] = {
 	{ 0, "by", "KEY", "A row is a process (the default), thread, file, directory, device...",
 	  option_grouping, offsetof(struct top, view.chosen) },
 	{ 0, "sort", "COLUMN", "A column of --batch (default disk_bytes)", set_sort,
 	  offsetof(struct top, view.sort) },
-	{ 'i', "interval", "SECONDS", "Between tables (default 1)", set_interval,
-	  offsetof(struct top, activity.interval_ns) },
-	{ 'n', "count", "N", "Stop after this many intervals", set_limit,
-	  offsetof(struct top, limit) },
+	{ 'i', "interval", "SECONDS", "Between tables (default 1)", NULL,
+	  offsetof(struct top, activity.interval_ns), &intervals },
+	{ 'n', "count", "N", "Stop after this many intervals", NULL, offsetof(struct top, limit),
+	  &row_counts },
 	{ 0, "total", NULL, "Everything so far; with --batch, one table at the end", option_flag,
 	  offsetof(struct top, view.total) },
 	{ 'b', "batch", NULL, "Print each table, with exact amounts (the default in a pipe)",
@@ -75,17 +63,9 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
 static int draw(struct top *top)
 {
-	top->drawn_at_ns = now_ns();
+	top->drawn_at_ns = monotonic_ns();
 	return top_draw(&top->activity, &top->view);
 }
 
@@ -100,7 +80,7 @@ static int show_interval(struct top *top)
 
 	if (!top->batch) {
 		/* A stored trace's intervals come far quicker than anyone can read them. */
-		if (now_ns() - top->drawn_at_ns < REDRAW_NS)
+		if (monotonic_ns() - top->drawn_at_ns < REDRAW_NS)
 			return 0;
 		top_take_key(&top->view, 0);
 		return draw(top);
@@ -134,9 +114,9 @@ static int pass_time(struct top *top)
 
 	if (!top->seen_at_ns || top->seen_clock_ns != top->activity.clock_ns) {
 		top->seen_clock_ns = top->activity.clock_ns;
-		top->seen_at_ns = now_ns();
+		top->seen_at_ns = monotonic_ns();
 	}
-	silent_ns = now_ns() - top->seen_at_ns;
+	silent_ns = monotonic_ns() - top->seen_at_ns;
 	return activity_advance(&top->activity,
 				top->seen_clock_ns + silent_ns - MIN(silent_ns, delay_ns));
 }
@@ -150,7 +130,7 @@ static int on_idle(void *context)
 	if (!top->on_screen)
 		usleep(wait_ms * 1000);
 	else if (!error && (top_take_key(&top->view, wait_ms) ||
-			    now_ns() - top->drawn_at_ns >= 5 * REDRAW_NS))
+			    monotonic_ns() - top->drawn_at_ns >= 5 * REDRAW_NS))
 		error = draw(top);
 	top->failed |= error && !top->cancelled;
 	return error || top->view.quit;
@@ -215,15 +195,12 @@ int cmd_top(int argc, char **argv)
 		.activity = { .interval_ns = NSEC_PER_SEC, .tick = on_tick, .context = &top },
 	};
 	struct input input = { 0 };
-	const struct option_group groups[] = { { options, &top },
-					       { input_options, &input },
-					       { 0 } };
 	struct command_line line = {
 		.usage = "top [TRACE] [--by KEY] [--batch] [--json]",
 		.about =
 			"Shows calls, hit ratio, disk bytes and latency as they happen. Alone it records,\n"
 			"keeping nothing. With TRACE it reads that, and follows it while it grows.",
-		.groups = groups,
+		.groups = { { options, &top }, { input_options, &input } },
 	};
 	int status;
 

@@ -108,7 +108,8 @@ int model_visit_running(const struct model *model,
 {
 	int error = 0;
 
-	list_for_each(node, &model->calls.operations) {
+	list_for_each(node, &model->calls.operations)
+	{
 		const struct open_operation *operation = container_of(node, struct open_operation,
 								      by_age);
 
@@ -141,8 +142,8 @@ const struct disk_audit *model_next_audit(const struct model *model, size_t *cur
 
 const char *model_unknown_device(const struct model *model)
 {
-	for (unsigned int i = 0; i < model->join.selection->device_count; i++)
+	for (unsigned int i = 0; i < model->join.selection->devices.count; i++)
 		if (!model->names.device_matched[i])
-			return model->join.selection->devices[i];
+			return model->join.selection->devices.words[i];
 	return NULL;
 }

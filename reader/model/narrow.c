@@ -11,8 +11,8 @@ struct trace_info narrow_info(const struct model *model)
 
 	/* With classic probes the flag also says that bios were recorded. */
 	info.process_filter |= !model->join.classic && selection_names_processes(selection);
-	info.device_filter |= !!selection->device_count;
-	info.path_filter |= !!selection->path_count;
+	info.device_filter |= !!selection->devices.count;
+	info.path_filter |= !!selection->paths.count;
 	info.start_ns = MAX(info.start_ns, model->join.from_ns);
 	if (info.wall_start_ns)
 		info.wall_start_ns += info.start_ns - model->join.info.start_ns;

@@ -68,12 +68,12 @@ static void put_options(struct json_writer *json, const struct manifest *manifes
 	json_bool(json, "all_files", capture->options & IOTRACE_OPTION_ALL_FILES);
 	json_unsigned(json, "buffer_bytes", capture->buffer_size);
 	json_open(json, "pids", '[');
-	for (unsigned int i = 0; i < capture->pid_count; i++)
-		json_unsigned(json, NULL, capture->pids[i]);
+	for (unsigned int i = 0; i < capture->only.pid_count; i++)
+		json_unsigned(json, NULL, capture->only.pids[i]);
 	json_close(json, ']');
-	put_words(json, "comms", &capture->comms);
-	put_words(json, "cgroups", &capture->cgroups);
-	put_words(json, "devices", &capture->devices);
+	put_words(json, "comms", &capture->only.comms);
+	put_words(json, "cgroups", &capture->only.cgroups);
+	put_words(json, "devices", &capture->only.devices);
 	json_open(json, "command", '[');
 	for (char *const *word = output->command; word && *word; word++)
 		json_string(json, NULL, *word);

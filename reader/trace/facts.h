@@ -5,28 +5,16 @@
 
 #include <errno.h>
 
-#include "trace/record.h"
-
-struct word_list {
-	const char *words[IOTRACE_FILTER_MAX];
-	unsigned int count;
-};
+#include "trace/selection.h"
 
 struct capture_options {
 	uint32_t layers, options; /* IOTRACE_LAYER_* and IOTRACE_OPTION_* */
 	enum iotrace_attach attach;
 	uint64_t buffer_size; /* for each CPU; 0 to choose */
 	uint64_t stack_ns, stack_every; /* which calls get their user stack taken; 0 for none */
-	uint32_t pids[IOTRACE_FILTER_MAX];
-	unsigned int pid_count;
+	struct selection only;
 	const char *command; /* if set, the last of the pids runs it */
-	struct word_list comms, cgroups, devices;
 };
-
-static inline bool filters_processes(const struct capture_options *options)
-{
-	return options->pid_count || options->comms.count || options->cgroups.count;
-}
 
 static inline bool takes_stacks(const struct capture_options *options)
 {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "trace/info.h"
+#include "trace/selection.h"
 #include "util/json.h"
 
 void filters_add(struct trace_info *info, enum filter_stage stage, enum filter_kind kind,
@@ -17,22 +17,30 @@ void filters_add(struct trace_info *info, enum filter_stage stage, enum filter_k
 		memcpy(text + FILTER_TEXT_SIZE - sizeof("..."), "...", sizeof("..."));
 }
 
-void filters_add_words(struct trace_info *info, enum filter_stage stage, enum filter_kind kind,
-		       const char *const *words, unsigned int count)
+static void add_words(struct trace_info *info, enum filter_stage stage, enum filter_kind kind,
+		      const struct word_list *list)
 {
-	for (unsigned int i = 0; i < count; i++)
-		filters_add(info, stage, kind, words[i]);
+	for (unsigned int i = 0; i < list->count; i++)
+		filters_add(info, stage, kind, list->words[i]);
 }
 
-void filters_add_pids(struct trace_info *info, enum filter_stage stage, const uint32_t *pids,
-		      unsigned int count)
+void filters_add_selection(struct trace_info *info, enum filter_stage stage,
+			   const struct selection *selection)
 {
 	char text[16];
 
-	for (unsigned int i = 0; i < count; i++) {
-		snprintf(text, sizeof(text), "%u", pids[i]);
+	for (unsigned int i = 0; i < selection->pid_count; i++) {
+		snprintf(text, sizeof(text), "%u", selection->pids[i]);
 		filters_add(info, stage, FILTER_PID, text);
 	}
+	add_words(info, stage, FILTER_COMM, &selection->comms);
+	add_words(info, stage, FILTER_CGROUP, &selection->cgroups);
+	add_words(info, stage, FILTER_DEVICE, &selection->devices);
+	add_words(info, stage, FILTER_PATH, &selection->paths);
+	if (selection->from.kind)
+		filters_add(info, stage, FILTER_FROM, selection->from.text);
+	if (selection->to.kind)
+		filters_add(info, stage, FILTER_TO, selection->to.text);
 }
 
 /* Format 1 and anonymized traces say only whether processes or devices were filtered. */

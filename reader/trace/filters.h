@@ -39,15 +39,14 @@ struct filters_text {
 };
 
 struct json_writer;
+struct selection;
 struct trace_info;
 
 /* The values of one kind are joined by commas, and end in "..." if they do not fit. */
 void filters_add(struct trace_info *info, enum filter_stage stage, enum filter_kind kind,
 		 const char *value);
-void filters_add_words(struct trace_info *info, enum filter_stage stage, enum filter_kind kind,
-		       const char *const *words, unsigned int count);
-void filters_add_pids(struct trace_info *info, enum filter_stage stage, const uint32_t *pids,
-		      unsigned int count);
+void filters_add_selection(struct trace_info *info, enum filter_stage stage,
+			   const struct selection *selection);
 /* Each in turn, from a *@cursor of 0. Returns false after the last. */
 bool filters_next(const struct trace_info *info, unsigned int *cursor, struct filter *filter);
 /* "Filtered when recording by cgroup /db, and when reading by comm postgres.", or "". Raw. */

@@ -1,19 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The part of a stored trace that the user asks about. Zeroed, it is all of it. */
+/* What the user asks to record, or to read of a trace. Zeroed, it is everything. */
 #ifndef TRACE_SELECTION_H
 #define TRACE_SELECTION_H
 
 #include "trace/bound.h"
 #include "trace/record.h"
 
+struct word_list {
+	const char *words[IOTRACE_FILTER_MAX];
+	unsigned int count;
+};
+
 /* Values of one list add up; different lists must all match. */
 struct selection {
 	uint32_t pids[IOTRACE_FILTER_MAX];
-	const char *comms[IOTRACE_FILTER_MAX];
-	const char *devices[IOTRACE_FILTER_MAX]; /* "sda1" or "8:1" */
-	const char *cgroups[IOTRACE_FILTER_MAX]; /* each with those below it */
-	const char *paths[IOTRACE_FILTER_MAX]; /* globs */
-	unsigned int pid_count, comm_count, device_count, cgroup_count, path_count;
+	unsigned int pid_count;
+	struct word_list comms;
+	struct word_list devices; /* "sda1" or "8:1" */
+	struct word_list cgroups; /* each with those below it */
+	/* The module cannot filter by these. */
+	struct word_list paths; /* globs */
 	struct time_bound from, to;
 };
 
@@ -25,12 +31,12 @@ bool path_matches(const char *glob, const char *path);
 
 static inline bool selection_names_processes(const struct selection *selection)
 {
-	return selection->pid_count || selection->comm_count || selection->cgroup_count;
+	return selection->pid_count || selection->comms.count || selection->cgroups.count;
 }
 
 static inline bool selection_names_files(const struct selection *selection)
 {
-	return selection->device_count || selection->path_count;
+	return selection->devices.count || selection->paths.count;
 }
 
 static inline bool selection_names_anything(const struct selection *selection)

@@ -10,6 +10,7 @@
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define __weak __attribute__((__weak__))
 #define __printf(string, first) __attribute__((__format__(__printf__, string, first)))
 /* For what runs on every event, where the calls would cost as much as the work. */
 #define __flatten __attribute__((__flatten__))

@@ -91,7 +91,7 @@ TEST(a_withdrawn_call_is_kept_only_if_it_waited_for_a_request)
 
 TEST(a_path_filter_goes_by_either_name)
 {
-	static const struct selection selection = { .paths = { "/b" }, .path_count = 1 };
+	static const struct selection selection = { .paths = { { "/b" }, 1 } };
 
 	begin(&selection);
 	stat_file(A);

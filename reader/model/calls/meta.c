@@ -28,7 +28,7 @@ static bool passes_by_file(const struct calls *calls, const struct open_operatio
 	/* sync() is a call on every device. */
 	if (!call->view.file)
 		return !filters_paths(calls->join) &&
-		       (call->view.type == OP_SYNC || !selection->device_count);
+		       (call->view.type == OP_SYNC || !selection->devices.count);
 	return call->file->selected || (call->new_file && call->new_file->selected);
 }
 

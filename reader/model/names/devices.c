@@ -9,16 +9,16 @@ static void match_device(struct names *names, struct known_device *known)
 {
 	const struct selection *selection = names->join->selection;
 	const struct known_device *disk = map_get(&names->devices, known->device.disk);
-	bool selected = !selection->device_count ||
+	bool selected = !selection->devices.count ||
 			(disk && disk != known && (disk->passes & PASSES_SELECTION));
 	char number[24];
 
 	snprintf(number, sizeof(number), "%u:%u", DEV_MAJOR(known->device.dev),
 		 DEV_MINOR(known->device.dev));
-	for (unsigned int i = 0; i < selection->device_count; i++) {
-		if (strcmp(selection->devices[i], known->device.name) &&
-		    strcmp(selection->devices[i], known->kernel_name) &&
-		    strcmp(selection->devices[i], number))
+	for (unsigned int i = 0; i < selection->devices.count; i++) {
+		if (strcmp(selection->devices.words[i], known->device.name) &&
+		    strcmp(selection->devices.words[i], known->kernel_name) &&
+		    strcmp(selection->devices.words[i], number))
 			continue;
 		names->device_matched[i] = true;
 		selected = true;
@@ -100,7 +100,8 @@ void devices_on_device(struct names *names, struct cpu_state *cpu,
 	match_device(names, known);
 	disk->holds_selected |= !!(known->passes & PASSES_SELECTION);
 	/* A disk's partitions may have been named before it. */
-	while (names->join->selection->device_count && (other = map_next(&names->devices, &cursor)))
+	while (names->join->selection->devices.count &&
+	       (other = map_next(&names->devices, &cursor)))
 		if (other->device.disk == known->device.dev)
 			match_device(names, other);
 }

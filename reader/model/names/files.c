@@ -83,7 +83,7 @@ struct inode *inode_find_or_add(struct names *names, const struct file_key *reco
 	inode->references = 1;
 	inode->same_hash = map_get(&names->inodes, hash_of(key));
 	list_init(&inode->users);
-	device = names->join->selection->device_count ? device_of(names, key->dev) : NULL;
+	device = names->join->selection->devices.count ? device_of(names, key->dev) : NULL;
 	inode->path_selected = !filters_paths(names->join);
 	inode->device_selected = !device || (device->passes & PASSES_SELECTION);
 	if (join_put(names->join, &names->inodes, hash_of(key), inode))
@@ -156,10 +156,10 @@ bool path_matches(const char *glob, const char *path)
 
 static bool is_path_selected(const struct selection *selection, const char *path)
 {
-	bool selected = !selection->path_count;
+	bool selected = !selection->paths.count;
 
-	for (unsigned int i = 0; path && !selected && i < selection->path_count; i++)
-		selected = path_matches(selection->paths[i], path);
+	for (unsigned int i = 0; path && !selected && i < selection->paths.count; i++)
+		selected = path_matches(selection->paths.words[i], path);
 	return selected;
 }
 

@@ -81,7 +81,7 @@ struct known_device {
 
 static inline bool filters_paths(const struct join *join)
 {
-	return join->selection->path_count || join->info.path_filter;
+	return join->selection->paths.count || join->info.path_filter;
 }
 
 static inline struct known_task *task_get(struct known_task *task)

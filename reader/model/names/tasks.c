@@ -81,14 +81,14 @@ static bool is_selected(struct names *names, const struct task *task, unsigned i
 			const char *ancestors)
 {
 	const struct selection *selection = names->join->selection;
-	bool named = !selection->comm_count, inside = !selection->cgroup_count;
+	bool named = !selection->comms.count, inside = !selection->cgroups.count;
 
 	if (selection->pid_count && !is_followed(names, task, flags, ancestors))
 		return false;
-	for (unsigned int i = 0; i < selection->comm_count; i++)
-		named |= !strncmp(selection->comms[i], task->comm, IOTRACE_COMM_SIZE - 1);
-	for (unsigned int i = 0; i < selection->cgroup_count; i++)
-		inside |= is_in_cgroup(task->cgroup, selection->cgroups[i]);
+	for (unsigned int i = 0; i < selection->comms.count; i++)
+		named |= !strncmp(selection->comms.words[i], task->comm, IOTRACE_COMM_SIZE - 1);
+	for (unsigned int i = 0; i < selection->cgroups.count; i++)
+		inside |= is_in_cgroup(task->cgroup, selection->cgroups.words[i]);
 	return named && inside &&
 	       (!names->join->info.process_filter || (flags & IOTRACE_TASK_SELECTED));
 }

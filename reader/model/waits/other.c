@@ -31,7 +31,8 @@ static bool passes_device_filters(const struct join *join, const struct sleep *s
 {
 	if (!join->info.device_filter && !selection_names_files(join->selection))
 		return true;
-	return !join->selection->path_count && sleep->request && sleep->request->on_selected_device;
+	return !join->selection->paths.count && sleep->request &&
+	       sleep->request->on_selected_device;
 }
 
 static const char *name_of(const struct waits *waits, const struct sleep *sleep)

@@ -281,15 +281,9 @@ static int on_stall(void *context, const struct stall *stall)
 
 	if (!call || (!running && heat->running.count == RUNNING_MAX))
 		return 0;
-	if (!running) {
-		running = calloc(1, sizeof(*running));
-		if (!running)
-			return out_of_memory();
-		if (map_put(&heat->running, call->id, running)) {
-			free(running);
-			return -ENOMEM;
-		}
-	}
+	running = running ?: map_find_or_add(&heat->running, call->id, sizeof(*running));
+	if (!running)
+		return -ENOMEM;
 	note_span(&running->call,
 		  (struct heat_span){ stall->start_ns - MIN(stall->start_ns, call->start_ns),
 				      stall->duration_ns, stall->reason });

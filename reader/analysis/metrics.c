@@ -39,17 +39,14 @@ static struct series *find_or_add(struct metrics *metrics, const char *comm, con
 		return series;
 	if (ARRAY_RESERVE(metrics->series, metrics->capacity, metrics->count + 1))
 		return NULL;
-	series = calloc(1, sizeof(*series));
-	if (!series) {
-		out_of_memory();
+	series = map_find_or_add(&metrics->by_key, key, sizeof(*series));
+	if (!series)
 		return NULL;
-	}
 	series->by_device.wanted = 1 << GROUP_DEVICE;
 	series->comm = strdup(comm);
 	series->cgroup = strdup(cgroup);
-	if (series->comm && series->cgroup ? map_put(&metrics->by_key, key, series) :
-					     out_of_memory()) {
-		free_series(series);
+	if (!series->comm || !series->cgroup) {
+		out_of_memory();
 		return NULL;
 	}
 	metrics->series[metrics->count++] = series;

@@ -45,15 +45,7 @@ static void candidate_free(void *pointer)
 
 static struct candidate *candidate_of(struct collector *collector, uint64_t id)
 {
-	struct candidate *candidate = map_get(&collector->running, id);
-
-	if (candidate)
-		return candidate;
-	candidate = calloc(1, sizeof(*candidate));
-	if (candidate && !map_put(&collector->running, id, candidate))
-		return candidate;
-	free(candidate);
-	return NULL;
+	return map_find_or_add(&collector->running, id, sizeof(struct candidate));
 }
 
 static bool matches(const struct slowest_query *query, const struct operation *operation)
@@ -80,7 +72,7 @@ static int on_cache(void *context, const struct cache_run *run)
 		return 0;
 	candidate = candidate_of(context, run->op_id);
 	if (!candidate)
-		return out_of_memory();
+		return -ENOMEM;
 	operation = &candidate->operation;
 	latest = &candidate->latest_miss;
 	if (latest->outcome == run->outcome && latest->page + latest->pages == run->page) {
@@ -180,7 +172,7 @@ static int on_wait(void *context, const struct operation *operation, const struc
 	};
 
 	if (!candidate)
-		return out_of_memory();
+		return -ENOMEM;
 	candidate->operation.request_total++;
 	candidate->operation.class_requests[part->class]++;
 	candidate->operation.class_bytes[part->class] += request->bytes;
@@ -199,7 +191,7 @@ static int on_stall(void *context, const struct stall *stall)
 	if (!stall->selected || !stall->operation || !matches(&collector->query, stall->operation))
 		return 0;
 	candidate = candidate_of(collector, stall->operation->id);
-	return candidate ? slow_reasons_add(&candidate->operation.reasons, stall) : out_of_memory();
+	return candidate ? slow_reasons_add(&candidate->operation.reasons, stall) : -ENOMEM;
 }
 
 static int compare_requests(const void *left, const void *right)
@@ -336,12 +328,10 @@ static int on_end(void *context, const struct model_totals *totals)
 
 struct slowest *slowest_create(const struct slowest_query *query)
 {
-	struct collector *collector = calloc(1, sizeof(*collector));
+	struct collector *collector = allocate(1, sizeof(*collector));
 
-	if (!collector) {
-		out_of_memory();
+	if (!collector)
 		return NULL;
-	}
 	collector->query = *query;
 	return &collector->slowest;
 }

@@ -13,17 +13,11 @@ static struct stack_time *row_for(struct stack_times *times, const struct operat
 	struct stack_time *row = map_get(&times->rows, key);
 	bool shared = !row && times->rows.count >= STACK_ROWS_MAX;
 
-	if (shared) {
-		key = call->type;
-		row = map_get(&times->rows, key);
-	}
 	if (row)
 		return row;
-	row = calloc(1, sizeof(*row));
-	if (!row || map_put(&times->rows, key, row)) {
-		free(row);
+	row = map_find_or_add(&times->rows, shared ? call->type : key, sizeof(*row));
+	if (!row)
 		return NULL;
-	}
 	row->type = call->type;
 	if (!shared) {
 		memcpy(row->program, call->task->process_comm, sizeof(row->program));
@@ -47,7 +41,7 @@ int stack_times_add(struct stack_times *times, const struct operation *call)
 	struct stack_time *row = row_for(times, call);
 
 	if (!row)
-		return out_of_memory();
+		return -ENOMEM;
 	add_times(row, 1, call->latency_ns, call->latency_ns, call->reason_ns);
 	return 0;
 }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "util/buffer.h"
 #include "util/message.h"
 
 static struct usage *charged(const struct summary *summary, unsigned int grouping)
@@ -262,12 +263,10 @@ static int on_end(void *context, const struct model_totals *totals)
 
 struct summary *summary_create(const struct selection *selection, unsigned int grouping)
 {
-	struct summary *summary = calloc(1, sizeof(*summary));
+	struct summary *summary = allocate(1, sizeof(*summary));
 
-	if (!summary) {
-		out_of_memory();
+	if (!summary)
 		return NULL;
-	}
 	summary->selection = selection;
 	summary->grouping = grouping;
 	summary->left_out.wanted = 1 << GROUP_PROCESS | 1 << GROUP_FILE;

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/buffer.h"
 #include "util/map.h"
 #include "util/message.h"
 
@@ -42,6 +43,7 @@ struct builder {
 	unsigned int split;
 	struct axis time;
 	struct map disks;
+	bool lossy[];
 };
 
 static unsigned int slot_of(const struct axis *axis, uint64_t value)
@@ -291,16 +293,14 @@ static struct disk_state *disk_of(struct builder *builder, const struct device *
 
 	if (disk)
 		return disk;
-	disk = calloc(1, sizeof(*disk));
-	if (!disk || map_put(&builder->disks, device_key(device), disk)) {
-		free(disk);
+	disk = map_find_or_add(&builder->disks, device_key(device), sizeof(*disk));
+	if (!disk)
 		return NULL;
-	}
 	if (timeline->disk_count == TIMELINE_DISKS_MAX) {
 		timeline->unmapped_disks++;
 		return disk;
 	}
-	cells = calloc(builder->time.slots, TIMELINE_ROWS * sizeof(*cells));
+	cells = allocate(builder->time.slots, TIMELINE_ROWS * sizeof(*cells));
 	if (!cells)
 		return NULL;
 	disk->sectors = (struct axis){ .step = 1, .slots = TIMELINE_ROWS };
@@ -346,7 +346,7 @@ static int on_issue(void *context, const struct request *request)
 		return 0;
 	disk = disk_of(builder, request->disk);
 	if (!disk)
-		return out_of_memory();
+		return -ENOMEM;
 	if (cover_time(builder, time))
 		return -ENOMEM;
 	for (unsigned int i = 0; i < request->all_part_count; i++) {
@@ -506,16 +506,12 @@ struct timeline *timeline_create(unsigned int split, unsigned int bins)
 {
 	static const char *const directions[TIMELINE_DIRECTIONS] = { "read", "write", "other",
 								     "left out by the filters" };
-	struct builder *builder = calloc(1, sizeof(*builder));
+	struct builder *builder = allocate(1, sizeof(*builder) + bins * sizeof(bool));
 	int index = 0;
 
-	if (builder)
-		builder->timeline.lossy = calloc(bins, sizeof(bool));
-	if (!builder || !builder->timeline.lossy) {
-		free(builder);
-		out_of_memory();
+	if (!builder)
 		return NULL;
-	}
+	builder->timeline.lossy = builder->lossy;
 	builder->split = split;
 	builder->time = (struct axis){ .step = NARROWEST_BIN_NS, .slots = bins };
 	if (split != TIMELINE_BY_DIRECTION)
@@ -553,7 +549,6 @@ void timeline_destroy(struct timeline *timeline)
 		free(timeline->series[i].bins);
 	for (unsigned int i = 0; i < timeline->disk_count; i++)
 		free(timeline->disks[i].cells);
-	free(timeline->lossy);
 	map_free(&builder->disks, free);
 	free(builder);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/calls.h"
+#include "util/buffer.h"
 #include "util/message.h"
 
 #define for_each_wanted(index, set)                    \
@@ -76,13 +77,11 @@ static void sort_by_best_place(struct usage **rows, size_t count)
 /* Leaves room for the two special rows. */
 static struct usage **list_rows(const struct usage_table *table, size_t *count)
 {
-	struct usage **rows = calloc(table->rows.count + 2, sizeof(struct usage *));
+	struct usage **rows = allocate(table->rows.count + 2, sizeof(struct usage *));
 	size_t cursor = 0;
 
-	if (!rows) {
-		out_of_memory();
+	if (!rows)
 		return NULL;
-	}
 	for (*count = 0; *count < table->rows.count; ++*count)
 		rows[*count] = map_next(&table->rows, &cursor);
 	return rows;
@@ -122,18 +121,13 @@ static struct usage *add_row(struct usage_table *table, const struct group *grou
 
 	if (table->rows.count >= USAGE_ROWS_MAX && fold_lighter_half(table))
 		return NULL;
-	row = calloc(1, sizeof(*row));
-	if (!row) {
-		out_of_memory();
+	row = map_find_or_add(&table->rows, group->key, sizeof(*row));
+	if (!row)
 		return NULL;
-	}
 	row->group = *group;
 	row->group.name = NULL;
 	row->serial = serial;
-	if (!map_put(&table->rows, group->key, row))
-		return row;
-	free(row);
-	return NULL;
+	return row;
 }
 
 static bool is_named(const char *name, const struct group *group)
@@ -165,7 +159,8 @@ static int name_row(struct usage *row, const struct group *group)
 int usage_find_rows(struct usage_set *set, const struct subject *subject)
 {
 	set->charged_task = 0;
-	for_each_wanted(index, set) {
+	for_each_wanted(index, set)
+	{
 		const struct group group = groupings[index].identify(subject);
 		struct usage_table *table = &set->tables[index];
 		struct usage *row = group.key ? map_get(&table->rows, group.key) : &table->unknown;
@@ -190,8 +185,7 @@ int usage_find_task_rows(struct usage_set *set, const struct task *task)
 
 void usage_charge(struct usage_set *set, enum usage_counter counter, uint64_t amount)
 {
-	for_each_wanted(index, set)
-		set->tables[index].charged->counters[counter] += amount;
+	for_each_wanted(index, set) set->tables[index].charged->counters[counter] += amount;
 }
 
 /* Gives the row of @file, if it has one, the path of @name. */
@@ -218,7 +212,8 @@ int usage_add_call(struct usage_set *set, const struct operation *call)
 
 	if (usage_find_rows(set, &(struct subject){ call->task, call->file }))
 		return -ENOMEM;
-	for_each_wanted(index, set) {
+	for_each_wanted(index, set)
+	{
 		struct usage *row = set->tables[index].charged;
 
 		row->first_ns = MIN(row->first_ns ?: UINT64_MAX, call->start_ns);
@@ -277,7 +272,8 @@ int usage_add_part(struct usage_set *set, const struct trace_info *info,
 	if (usage_find_rows(set, &subject))
 		return -ENOMEM;
 	/* A request counts once for a row, however many of its parts are that row's. */
-	for_each_wanted(index, set) {
+	for_each_wanted(index, set)
+	{
 		struct usage *row = set->tables[index].charged;
 
 		if (row->latest_request == request->id)
@@ -346,7 +342,8 @@ struct usage **usage_top(struct usage_table *table, enum usage_order order, size
 
 int usage_copy_names(struct usage_set *set, const struct usage_set *known)
 {
-	for_each_wanted(index, set) {
+	for_each_wanted(index, set)
+	{
 		struct usage *row;
 		size_t cursor = 0;
 
@@ -364,7 +361,8 @@ int usage_copy_names(struct usage_set *set, const struct usage_set *known)
 void usage_free(struct usage_set *set)
 {
 	set->charged_task = 0;
-	for_each_wanted(index, set) {
+	for_each_wanted(index, set)
+	{
 		map_free(&set->tables[index].rows, free_row);
 		set->tables[index] = (struct usage_table){ 0 };
 	}

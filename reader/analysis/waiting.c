@@ -7,24 +7,6 @@
 #include "util/hash.h"
 #include "util/message.h"
 
-/* Sets *@entry to what @map has under @key, which is @size zeroed bytes if that is new. */
-static int find_or_add(struct map *map, uint64_t key, size_t size, void *entry)
-{
-	void *found = map_get(map, key);
-
-	if (!found) {
-		found = calloc(1, size);
-		if (!found)
-			return out_of_memory();
-		if (map_put(map, key, found)) {
-			free(found);
-			return -ENOMEM;
-		}
-	}
-	memcpy(entry, &found, sizeof(found));
-	return 0;
-}
-
 static int replace_text(char **text, const char *new_text)
 {
 	free(*text);
@@ -42,7 +24,8 @@ static int find_program(struct waiting *waiting, const struct task *task, struct
 	*program = map_get(&waiting->programs, key);
 	if (*program || waiting->programs.count >= WAITING_PROGRAMS_MAX)
 		return 0;
-	if (find_or_add(&waiting->programs, key, sizeof(**program), program))
+	*program = map_find_or_add(&waiting->programs, key, sizeof(**program));
+	if (!*program)
 		return -ENOMEM;
 	memcpy((*program)->name, task->process_comm, sizeof((*program)->name));
 	(*program)->pid = task->pid;
@@ -151,7 +134,8 @@ static int add_blame(struct waiting *waiting, struct program *victim, const stru
 	if (!culprit ||
 	    (waiting->rows.count >= 2 * BLAME_ROWS_MAX && !map_get(&waiting->rows, key)))
 		return 0;
-	if (find_or_add(&waiting->rows, key, sizeof(*row), &row))
+	row = map_find_or_add(&waiting->rows, key, sizeof(*row));
+	if (!row)
 		return -ENOMEM;
 	if (!row->victim)
 		*row = named;
@@ -190,9 +174,10 @@ int waiting_add_stall(struct waiting *waiting, const struct stall *stall)
 		return error;
 	program->reason_ns[stall->reason] += stall->duration_ns;
 	if (stall->request && (stall->reason == REASON_DEVICE || stall->reason == REASON_QUEUE)) {
-		if (find_or_add(&waiting->disk_ns,
-				key_with(device_key(stall->request->disk), stall->reason),
-				sizeof(*disk_ns), &disk_ns))
+		disk_ns = map_find_or_add(&waiting->disk_ns,
+					  key_with(device_key(stall->request->disk), stall->reason),
+					  sizeof(*disk_ns));
+		if (!disk_ns)
 			return -ENOMEM;
 		*disk_ns += stall->duration_ns;
 	}

@@ -164,18 +164,13 @@ static int describe_device(struct capture *capture, uint32_t dev, unsigned int c
 static int pass_new_device(struct capture *capture, unsigned int cpu,
 			   const struct iotrace_record *record)
 {
-	struct iotrace_record *copy = malloc(sizeof(*copy));
 	uint32_t dev = record->device.dev;
+	struct iotrace_record *copy = map_find_or_add(&capture->new_devices, dev, sizeof(*copy));
 
 	if (!copy)
-		return out_of_memory();
+		return -ENOMEM;
 	*copy = *record;
 	device_add_flags(&capture->devices, copy);
-	free(map_remove(&capture->new_devices, dev));
-	if (map_put(&capture->new_devices, dev, copy)) {
-		free(copy);
-		return -ENOMEM;
-	}
 	map_remove(&capture->described_devices, dev);
 	capture->last_devices = 0;
 	return capture->sink->record(capture->sink->context, cpu, copy);

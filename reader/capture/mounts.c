@@ -60,11 +60,10 @@ static bool add_mount(const struct mount *mount, void *context)
 	/* A table that changes as it is read can list a mount twice. */
 	if (map_get(&mounts->by_id, mount->id))
 		return false;
-	known = calloc(1, sizeof(*known) + strlen(path) + strlen(root) + 2);
-	if (!known || map_put(&mounts->by_id, mount->id, known)) {
-		free(known);
+	known = map_find_or_add(&mounts->by_id, mount->id,
+				sizeof(*known) + strlen(path) + strlen(root) + 2);
+	if (!known)
 		return true;
-	}
 	known->id = mount->id;
 	known->parent_id = mount->parent_id;
 	known->root = memcpy(stpcpy(known->path, path) + 1, root, strlen(root) + 1);

@@ -14,6 +14,7 @@
 #include "output/prometheus.h"
 #include "run/directory.h"
 #include "run/recorder.h"
+#include "util/buffer.h"
 #include "util/files.h"
 #include "util/units.h"
 
@@ -369,13 +370,11 @@ static int run(struct recording *recording)
 
 int cmd_record(int argc, char **argv)
 {
-	struct recording *recording = calloc(1, sizeof(*recording));
+	struct recording *recording = allocate(1, sizeof(*recording));
 	int status = STATUS_ERROR;
 
-	if (!recording) {
-		out_of_memory();
+	if (!recording)
 		return status;
-	}
 	recording->directory = -1;
 	if (record_options_parse(&recording->options, argc, argv, &status))
 		status = prepare(recording) ? STATUS_ERROR : run(recording);

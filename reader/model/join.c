@@ -21,6 +21,15 @@ void *join_allocate(struct join *join, size_t size)
 	return checked(join, calloc(1, size));
 }
 
+void *join_find_or_add(struct join *join, struct map *map, uint64_t key, size_t size)
+{
+	void *value = map_find_or_add(map, key, size);
+
+	if (!value && !join->error)
+		join->error = -ENOMEM;
+	return value;
+}
+
 void *join_take(struct join *join, struct pool *pool)
 {
 	return checked(join, pool_take(pool));

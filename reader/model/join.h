@@ -69,6 +69,7 @@ void join_free(struct join *join);
 /* These set the join's error if they fail. Memory comes zeroed. */
 noinline struct cpu_state *join_add_cpu(struct join *join, unsigned int number);
 void *join_allocate(struct join *join, size_t size);
+void *join_find_or_add(struct join *join, struct map *map, uint64_t key, size_t size);
 void *join_take(struct join *join, struct pool *pool);
 bool join_put(struct join *join, struct map *map, uint64_t key, void *value);
 /* Adds to one of a CPU's buffers. */

@@ -81,6 +81,15 @@ void buffer_free(struct buffer *buffer)
 	*buffer = (struct buffer){ 0 };
 }
 
+void *allocate(size_t count, size_t size)
+{
+	void *memory = calloc(count, size);
+
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
+
 int array_reserve(void *array, size_t *capacity, size_t needed, size_t size)
 {
 	size_t larger = MAX(*capacity * 2, needed);

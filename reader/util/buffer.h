@@ -37,6 +37,9 @@ void buffer_add_signed(struct buffer *buffer, int64_t value);
 void buffer_drain(struct buffer *buffer, FILE *stream);
 void buffer_free(struct buffer *buffer);
 
+/* Zeroed memory; or NULL, having reported it. */
+void *allocate(size_t count, size_t size);
+
 /*
  * Makes *@array hold at least @needed elements of @size bytes, the new ones zeroed. Returns 0, or
  * -ENOMEM having reported it.

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "util/buffer.h"
 #include "util/message.h"
 
 static size_t home_of(const struct map *map, uint64_t key)
@@ -52,6 +53,19 @@ int map_put(struct map *map, uint64_t key, void *value)
 	map->count += !entry->value;
 	*entry = (struct map_entry){ key, value };
 	return 0;
+}
+
+void *map_find_or_add(struct map *map, uint64_t key, size_t size)
+{
+	void *value = map_get(map, key);
+
+	if (value)
+		return value;
+	value = allocate(1, size);
+	if (value && !map_put(map, key, value))
+		return value;
+	free(value);
+	return NULL;
 }
 
 void *map_remove(struct map *map, uint64_t key)

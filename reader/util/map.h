@@ -20,6 +20,8 @@ struct map {
 void *map_get(const struct map *map, uint64_t key);
 /* Adds or replaces. Returns 0, or -ENOMEM having reported it. @value must not be NULL. */
 int map_put(struct map *map, uint64_t key, void *value);
+/* What is there, or else @size new bytes of zeros, for free(). NULL means no memory, and is reported. */
+void *map_find_or_add(struct map *map, uint64_t key, size_t size);
 /* Returns what was there, or NULL. */
 void *map_remove(struct map *map, uint64_t key);
 /* The values in no order, from a *@cursor of 0, then NULL. The map must not change meanwhile. */

@@ -20,16 +20,12 @@ static struct disk *add_disk(struct disks *disks, const struct device *device)
 
 	if (ARRAY_RESERVE(disks->list, disks->capacity, disks->count + 1))
 		return NULL;
-	disk = calloc(1, sizeof(*disk));
-	if (!disk) {
-		out_of_memory();
+	/* An earlier disk of this number stays on the list. */
+	map_remove(&disks->by_dev, device->dev);
+	disk = map_find_or_add(&disks->by_dev, device->dev, sizeof(*disk));
+	if (!disk)
 		return NULL;
-	}
 	disk->device = *device;
-	if (map_put(&disks->by_dev, device->dev, disk)) {
-		free(disk);
-		return NULL;
-	}
 	disks->list[disks->count++] = disk;
 	disks->latest = NULL;
 	return disk;

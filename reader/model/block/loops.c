@@ -54,11 +54,8 @@ static struct image *image_get(struct blocks *blocks, const struct iotrace_recor
 	struct image *image = image_of(blocks, inode);
 
 	if (inode && !image) {
-		image = join_allocate(blocks->join, sizeof(*image));
-		if (image && !join_put(blocks->join, &blocks->images, (uintptr_t)inode, image)) {
-			free(image);
-			image = NULL;
-		}
+		image = join_find_or_add(blocks->join, &blocks->images, (uintptr_t)inode,
+					 sizeof(*image));
 		if (image)
 			image->inode = inode_get(inode);
 	}
@@ -201,7 +198,8 @@ struct claim *claim_begin(struct blocks *blocks, const struct cpu_state *cpu,
 	claim->time = blocks->join->now;
 	claim->in_flight = true;
 	claim->has_one_origin = pieces->count && pieces->items[0].origin;
-	pieces_for_each(piece, pieces) {
+	pieces_for_each(piece, pieces)
+	{
 		pieces_add(blocks, &claim->pieces, piece);
 		claim->has_one_origin &= piece->origin == pieces->items[0].origin;
 	}
@@ -306,7 +304,8 @@ void claims_find_origin(const struct blocks *blocks, struct piece *piece)
 	bool one_operation = true;
 	int count = 0;
 
-	list_for_each(node, &blocks->claims_in_flight) {
+	list_for_each(node, &blocks->claims_in_flight)
+	{
 		const struct claim *claim = container_of(node, struct claim, by_age);
 
 		if (++count > SERVED_MAX)

@@ -34,7 +34,7 @@ struct known_device *device_find_or_add(struct names *names, uint32_t dev)
 
 	if (likely(known))
 		return known;
-	known = join_allocate(names->join, sizeof(*known));
+	known = join_find_or_add(names->join, &names->devices, dev, sizeof(*known));
 	if (!known)
 		return NULL;
 	known->device.dev = dev;
@@ -44,10 +44,7 @@ struct known_device *device_find_or_add(struct names *names, uint32_t dev)
 	known->audit.disk = &known->device;
 	list_init(&known->flush_waiters);
 	match_device(names, known);
-	if (join_put(names->join, &names->devices, dev, known))
-		return known;
-	free(known);
-	return NULL;
+	return known;
 }
 
 /* A device that had no request is not worth telling apart from the next. */

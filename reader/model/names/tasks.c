@@ -106,13 +106,10 @@ static const char *guess_process_name(struct names *names, const struct task *ta
 		return known->comm;
 	if (names->process_names.count >= names->join->limit)
 		map_free(&names->process_names, free);
-	free(map_remove(&names->process_names, task->pid));
-	known = join_allocate(names->join, sizeof(*known));
-	if (known && join_put(names->join, &names->process_names, task->pid, known)) {
+	known = join_find_or_add(names->join, &names->process_names, task->pid, sizeof(*known));
+	if (known) {
 		memcpy(known->comm, task->comm, sizeof(known->comm));
 		known->is_leaders = is_leader;
-	} else {
-		free(known);
 	}
 	return task->comm;
 }

@@ -30,13 +30,9 @@ void contention_note(struct waits *waits, const struct awaited_request *request)
 	uint64_t took_ns = request->completed_ns - request->issued_ns;
 	struct pace *pace = map_get(&waits->paces, pace_key(request));
 
-	if (!pace && waits->paces.count < PACES_MAX) {
-		pace = join_allocate(waits->join, sizeof(*pace));
-		if (pace && !join_put(waits->join, &waits->paces, pace_key(request), pace)) {
-			free(pace);
-			return;
-		}
-	}
+	if (!pace && waits->paces.count < PACES_MAX)
+		pace = join_find_or_add(waits->join, &waits->paces, pace_key(request),
+					sizeof(*pace));
 	if (pace && took_ns)
 		pace->best_ns = MIN(pace->best_ns ?: UINT64_MAX, took_ns);
 }

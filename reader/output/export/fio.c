@@ -87,14 +87,12 @@ static int on_operation_begin(void *context, const struct operation *operation)
 		replay->left_out++;
 		return 0;
 	}
-	call = calloc(1, sizeof(*call));
+	call = map_find_or_add(&replay->running, operation->id, sizeof(*call));
 	if (!call)
-		return out_of_memory();
-	call->file = iolog_file(replay->iolog, &operation->file->key, operation->file->path);
-	if (!call->file || map_put(&replay->running, operation->id, call)) {
-		free(call);
 		return -ENOMEM;
-	}
+	call->file = iolog_file(replay->iolog, &operation->file->key, operation->file->path);
+	if (!call->file)
+		return -ENOMEM;
 	call->start_ns = operation->start_ns;
 	call->queued = true;
 	*(replay->first ? &replay->last->next : &replay->first) = call;

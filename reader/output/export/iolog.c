@@ -9,7 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/file_table.h"
+#include "analysis/identity.h"
+#include "util/buffer.h"
+#include "util/map.h"
 #include "util/message.h"
 #include "util/outfile.h"
 #include "util/units.h"
@@ -33,7 +35,6 @@ enum {
 };
 
 struct iolog_file {
-	struct file_entry entry;
 	char name[NAME_SIZE];
 	uint64_t size;
 	uint64_t filled_from, filled_to; /* the latest stretch that was given data */
@@ -133,13 +134,12 @@ int iolog_add(struct iolog *iolog, uint64_t time_ns, struct iolog_file *file,
 
 struct iolog_file *iolog_file(struct iolog *iolog, const struct file_key *key, const char *name)
 {
-	bool created;
-	struct iolog_file *file = file_table_get(&iolog->files, key, sizeof(*file), &created);
+	struct iolog_file *file = map_find_or_add(&iolog->files, key_of_file(key), sizeof(*file));
 
-	if (!created)
+	if (!file || *file->name)
 		return file;
 	/* The prefix keeps it off the traced file, even with that file's directory as scratch. */
-	snprintf(file->name, sizeof(file->name), "replay-%zu-%s", file->entry.number,
+	snprintf(file->name, sizeof(file->name), "replay-%zu-%s", iolog->files.count,
 		 name ? basename(name) : "unknown");
 	for (char *c = file->name; *c; c++)
 		if ((*c & 0x80) || (!isalnum(*c) && *c != '.' && *c != '-'))
@@ -247,12 +247,10 @@ static int open_files(struct iolog *iolog, const char *scratch)
 
 struct iolog *iolog_open(const char *path, const char *scratch)
 {
-	struct iolog *iolog = calloc(1, sizeof(*iolog));
+	struct iolog *iolog = allocate(1, sizeof(*iolog));
 
-	if (!iolog) {
-		out_of_memory();
+	if (!iolog)
 		return NULL;
-	}
 	iolog->path = path;
 	if (!open_files(iolog, scratch))
 		return iolog;

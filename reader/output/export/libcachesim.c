@@ -5,8 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/file_table.h"
+#include "analysis/identity.h"
 #include "output/export/export.h"
+#include "util/map.h"
 #include "util/message.h"
 #include "util/outfile.h"
 
@@ -34,7 +35,7 @@ struct simulation {
 	struct trace_info info;
 	bool block_layer;
 	struct outfile file;
-	struct map files;
+	struct map files; /* their numbers, from 1 in order of arrival */
 	uint64_t accesses;
 	uint32_t seconds;
 	struct access chunk[CHUNK_ACCESSES];
@@ -44,13 +45,12 @@ static int add_accesses(struct simulation *simulation, const struct file_key *ke
 			uint64_t first, uint64_t count)
 {
 	uint64_t elapsed_ns = time_ns - MIN(time_ns, simulation->info.start_ns);
-	struct file_entry *entry;
-	bool created;
+	uint64_t *number = map_find_or_add(&simulation->files, key_of_file(key), sizeof(*number));
 
-	entry = file_table_get(&simulation->files, key, sizeof(*entry), &created);
-	if (!entry)
+	if (!number)
 		return -ENOMEM;
-	if (entry->number >> (64 - PAGE_BITS) || count > RUN_PAGES_MAX || first >> PAGE_BITS ||
+	*number = *number ?: simulation->files.count;
+	if (*number >> (64 - PAGE_BITS) || count > RUN_PAGES_MAX || first >> PAGE_BITS ||
 	    (first + count) >> PAGE_BITS)
 		return fail(
 			ERANGE,
@@ -59,7 +59,7 @@ static int add_accesses(struct simulation *simulation, const struct file_key *ke
 	for (uint64_t page = first; page < first + count; page++) {
 		struct access access = {
 			.seconds = htole32(simulation->seconds),
-			.object = htole64((uint64_t)entry->number << PAGE_BITS | page),
+			.object = htole64(*number << PAGE_BITS | page),
 			.size = htole32(simulation->block_layer ? BLOCK_OBJECT_SIZE :
 								  simulation->info.page_size),
 		};

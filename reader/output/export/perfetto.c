@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "output/export/export.h"
+#include "util/buffer.h"
 #include "util/json.h"
 #include "util/map.h"
 #include "util/message.h"
@@ -31,7 +32,7 @@ struct lane {
 
 /* A process or a disk. */
 struct group {
-	uint32_t pid;
+	uint32_t pid; /* 0 until it is named */
 	struct lane **lanes;
 	size_t count, capacity;
 };
@@ -105,21 +106,6 @@ static void free_group(void *pointer)
 	free(group);
 }
 
-/* A new group has no pid yet. */
-static struct group *group_of(struct map *groups, uint64_t key)
-{
-	struct group *group = map_get(groups, key);
-
-	if (group)
-		return group;
-	group = calloc(1, sizeof(*group));
-	if (group && !map_put(groups, key, group))
-		return group;
-	free(group);
-	out_of_memory();
-	return NULL;
-}
-
 static struct lane *take_lane(struct perfetto *perfetto, struct group *group, uint64_t start_ns,
 			      const char *label)
 {
@@ -135,11 +121,9 @@ static struct lane *take_lane(struct perfetto *perfetto, struct group *group, ui
 		return lane;
 	if (array_reserve(&group->lanes, &group->capacity, group->count + 1, sizeof(void *)))
 		return NULL;
-	lane = calloc(1, sizeof(*lane));
-	if (!lane) {
-		out_of_memory();
+	lane = allocate(1, sizeof(*lane));
+	if (!lane)
 		return NULL;
-	}
 	lane->track = (struct track){ group->pid, perfetto->next_id++ };
 	group->lanes[group->count++] = lane;
 	snprintf(name, sizeof(name), "%s %zu", label, group->count);
@@ -149,7 +133,7 @@ static struct lane *take_lane(struct perfetto *perfetto, struct group *group, ui
 static int name_task(struct perfetto *perfetto, const struct task *task)
 {
 	struct track track = { task->pid, task->tid };
-	struct group *process = group_of(&perfetto->processes, task->pid);
+	struct group *process = map_find_or_add(&perfetto->processes, task->pid, sizeof(*process));
 	uintptr_t hash = task->pid;
 	int error = 0;
 
@@ -212,15 +196,11 @@ static void free_flows(void *flows)
 
 static int remember_flow(struct perfetto *perfetto, const struct operation *operation)
 {
-	struct buffer *flows = map_get(&perfetto->flows_by_call, operation->id);
+	struct buffer *flows = map_find_or_add(&perfetto->flows_by_call, operation->id,
+					       sizeof(*flows));
 
-	if (!flows) {
-		flows = calloc(1, sizeof(*flows));
-		if (!flows || map_put(&perfetto->flows_by_call, operation->id, flows)) {
-			free(flows);
-			return out_of_memory();
-		}
-	}
+	if (!flows)
+		return -ENOMEM;
 	buffer_add(flows, &perfetto->flows, sizeof(perfetto->flows));
 	return flows->failed ? out_of_memory() : 0;
 }
@@ -324,7 +304,7 @@ static struct lane *place_request(struct perfetto *perfetto, const struct reques
 
 	if (perfetto->placed_request == request->id)
 		return perfetto->placed_lane;
-	disk = group_of(&perfetto->disks, device_key(request->disk));
+	disk = map_find_or_add(&perfetto->disks, device_key(request->disk), sizeof(*disk));
 	if (!disk)
 		return NULL;
 	if (!disk->pid) {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/buffer.h"
 #include "util/message.h"
 #include "util/outfile.h"
 
@@ -29,12 +30,10 @@ static cairo_status_t write_bytes(void *context, const unsigned char *data, unsi
 
 struct canvas *canvas_create(const char *path, enum canvas_format format, int width, int height)
 {
-	struct canvas *canvas = calloc(1, sizeof(*canvas));
+	struct canvas *canvas = allocate(1, sizeof(*canvas));
 
-	if (!canvas) {
-		out_of_memory();
+	if (!canvas)
 		return NULL;
-	}
 	if (outfile_open(&canvas->file, path)) {
 		free(canvas);
 		return NULL;

@@ -224,12 +224,10 @@ static int on_begin(void *context, const struct trace_info *info)
 struct anonymizer *anonymizer_create(const struct pseudonym_key *key,
 				     const struct record_sink *next)
 {
-	struct anonymizer *anonymizer = calloc(1, sizeof(*anonymizer));
+	struct anonymizer *anonymizer = allocate(1, sizeof(*anonymizer));
 
-	if (!anonymizer) {
-		out_of_memory();
+	if (!anonymizer)
 		return NULL;
-	}
 	anonymizer->key = *key;
 	anonymizer->next = *next;
 	return anonymizer;

@@ -21,15 +21,11 @@ static int find_or_add(struct blktrace_devices *devices, uint32_t dev,
 			E2BIG,
 			"the blktrace data names more than %d devices, so it is taken for corrupt",
 			BLKTRACE_DEVICES_MAX);
-	*device = calloc(1, sizeof(**device));
+	*device = map_find_or_add(&devices->by_dev, dev, sizeof(**device));
 	if (!*device)
-		return out_of_memory();
+		return -ENOMEM;
 	(*device)->dev = dev;
-	if (!map_put(&devices->by_dev, dev, *device))
-		return 0;
-	free(*device);
-	*device = NULL;
-	return -ENOMEM;
+	return 0;
 }
 
 int blktrace_devices_learn(struct blktrace_devices *devices, const struct iotrace_record *step,

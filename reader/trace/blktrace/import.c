@@ -7,6 +7,7 @@
 
 #include "trace/blktrace/devices.h"
 #include "trace/blktrace/inflight.h"
+#include "util/buffer.h"
 #include "util/map.h"
 #include "util/message.h"
 
@@ -35,12 +36,10 @@ struct blktrace_import {
 
 struct blktrace_import *blktrace_import_create(const struct record_sink *sink)
 {
-	struct blktrace_import *import = calloc(1, sizeof(*import));
+	struct blktrace_import *import = allocate(1, sizeof(*import));
 
-	if (!import) {
-		out_of_memory();
+	if (!import)
 		return NULL;
-	}
 	import->sink = sink;
 	return import;
 }

@@ -25,15 +25,10 @@ int activity_advance(struct activity *activity, uint64_t now_ns)
 	return close_interval(activity, from_ns + interval_ns, now_ns - now_ns % interval_ns);
 }
 
-static uint64_t since_start(const struct activity *activity, uint64_t time_ns)
-{
-	return time_ns - MIN(time_ns, activity->info.start_ns);
-}
-
 /* An event skips the idle intervals before it, which may be any number. */
 static int reach(struct activity *activity, uint64_t time_ns)
 {
-	uint64_t now_ns = MAX(activity->clock_ns, since_start(activity, time_ns));
+	uint64_t now_ns = MAX(activity->clock_ns, since_start(&activity->info, time_ns));
 	int error = 0;
 
 	activity->clock_ns = now_ns;
@@ -88,8 +83,7 @@ static int on_request_end(void *context, const struct request *request)
 
 static int on_gap(void *context, const struct gap *gap)
 {
-	uint64_t lost = gap->lost[IOTRACE_COUNT_VFS] + gap->lost[IOTRACE_COUNT_BLOCK] +
-			gap->lost[IOTRACE_COUNT_CACHE];
+	uint64_t lost = count_events(gap->lost);
 	struct activity *activity = context;
 	int error = reach(activity, gap->last_ns);
 
@@ -107,7 +101,7 @@ static int on_begin(void *context, const struct trace_info *info)
 static int on_end(void *context, const struct model_totals *totals)
 {
 	struct activity *activity = context;
-	uint64_t end_ns = MAX(since_start(activity, totals->end_ns), activity->clock_ns);
+	uint64_t end_ns = MAX(since_start(&activity->info, totals->end_ns), activity->clock_ns);
 	uint64_t from_ns = activity->current.from_ns;
 
 	activity->total.to_ns = end_ns;

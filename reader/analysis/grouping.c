@@ -20,42 +20,31 @@ static struct group by_cgroup(const struct subject *subject)
 	return *cgroup ? named(0, cgroup, strlen(cgroup)) : (struct group){ 0 };
 }
 
-static struct group cgroup_as_task(const struct subject *subject)
+static struct group of_task(const struct subject *subject, uint32_t tid, const char *name)
 {
-	struct group group = by_cgroup(subject);
+	const struct task *task = subject->task;
+	struct group group = task->is_cgroup ?
+				     by_cgroup(subject) :
+				     named(key_with(0, tid ?: task->pid), name, strlen(name));
 
-	group.is_cgroup = true;
+	group.is_cgroup = task->is_cgroup;
+	group.pid = task->is_cgroup ? 0 : task->pid;
+	group.tid = task->is_cgroup ? 0 : tid;
 	return group;
 }
 
 /* A process that executes another program starts a new row, as each did its own I/O. */
 static struct group by_process(const struct subject *subject)
 {
-	const struct task *task = subject->task;
-	struct group group = { 0 };
-
-	if (!task)
-		return group;
-	if (task->is_cgroup)
-		return cgroup_as_task(subject);
-	group = named(key_with(0, task->pid), task->process_comm, strlen(task->process_comm));
-	group.pid = task->pid;
-	return group;
+	return subject->task ? of_task(subject, 0, subject->task->process_comm) :
+			       (struct group){ 0 };
 }
 
 static struct group by_thread(const struct subject *subject)
 {
 	const struct task *task = subject->task;
-	struct group group = { 0 };
 
-	if (!task)
-		return group;
-	if (task->is_cgroup)
-		return cgroup_as_task(subject);
-	group = named(key_with(0, task->tid), task->comm, strlen(task->comm));
-	group.pid = task->pid;
-	group.tid = task->tid;
-	return group;
+	return task ? of_task(subject, task->tid, task->comm) : (struct group){ 0 };
 }
 
 static struct group by_program(const struct subject *subject)

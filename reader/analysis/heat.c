@@ -68,8 +68,7 @@ static int longest_first(const void *left, const void *right)
 	const struct heat_cell *a = *(struct heat_cell *const *)left,
 			       *b = *(struct heat_cell *const *)right;
 
-	return (a->ns < b->ns) - (a->ns > b->ns) ?:
-						   (key_of(a) > key_of(b)) - (key_of(a) < key_of(b));
+	return COMPARE(b->ns, a->ns) ?: COMPARE(key_of(a), key_of(b));
 }
 
 static void sort_cells(struct heat *heat)

@@ -107,9 +107,7 @@ static int on_request_end(void *context, const struct request *request)
 
 static int on_gap(void *context, const struct gap *gap)
 {
-	((struct metrics *)context)->lost += gap->lost[IOTRACE_COUNT_VFS] +
-					     gap->lost[IOTRACE_COUNT_BLOCK] +
-					     gap->lost[IOTRACE_COUNT_CACHE];
+	((struct metrics *)context)->lost += count_events(gap->lost);
 	return 0;
 }
 

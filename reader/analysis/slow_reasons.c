@@ -64,14 +64,14 @@ static int compare_culprits(const void *left, const void *right)
 {
 	const struct slow_culprit *a = left, *b = right;
 
-	return a->ns != b->ns ? (a->ns > b->ns ? -1 : 1) : (a->pid > b->pid) - (a->pid < b->pid);
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->pid, b->pid);
 }
 
 static int compare_reasons(const void *left, const void *right)
 {
 	const struct slow_reason *a = left, *b = right;
 
-	return a->ns != b->ns ? (a->ns > b->ns ? -1 : 1) : (int)a->reason - (int)b->reason;
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->reason, b->reason);
 }
 
 static void free_entry(struct slow_reason *entry)

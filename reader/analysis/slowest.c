@@ -198,9 +198,7 @@ static int compare_requests(const void *left, const void *right)
 {
 	const struct slow_request *a = left, *b = right;
 
-	if (began_ns(a) != began_ns(b))
-		return began_ns(a) < began_ns(b) ? -1 : 1;
-	return (a->id > b->id) - (a->id < b->id);
+	return COMPARE(began_ns(a), began_ns(b)) ?: COMPARE(a->id, b->id);
 }
 
 static int conclude(struct candidate *candidate, const struct operation *call)

@@ -98,9 +98,7 @@ static int longest_first(const void *left, const void *right)
 	const struct stack_time *a = left, *b = right;
 	uint64_t a_key = a->stack ? a->stack->key : 0, b_key = b->stack ? b->stack->key : 0;
 
-	if (a->ns != b->ns)
-		return a->ns < b->ns ? 1 : -1;
-	return (a_key > b_key) - (a_key < b_key);
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a_key, b_key);
 }
 
 struct stack_time *stack_times_rank(const struct stack_times *times, bool by_site, size_t *count)

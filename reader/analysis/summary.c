@@ -251,7 +251,7 @@ static uint64_t place_of(const struct summary *summary, const struct time_bound 
 static int on_end(void *context, const struct model_totals *totals)
 {
 	struct summary *summary = context;
-	uint64_t length = MAX(totals->end_ns, summary->info.start_ns) - summary->info.start_ns;
+	uint64_t length = since_start(&summary->info, totals->end_ns);
 	uint64_t from = place_of(summary, &summary->selection->from, length, 0);
 	uint64_t to = place_of(summary, &summary->selection->to, length, length);
 

@@ -63,10 +63,4 @@ static inline double summary_seconds(const struct summary *summary, uint64_t tim
 	return (double)(int64_t)(time_ns - summary->info.start_ns) / NSEC_PER_SEC;
 }
 
-static inline uint64_t count_events(const uint64_t counts[IOTRACE_COUNTERS])
-{
-	return counts[IOTRACE_COUNT_VFS] + counts[IOTRACE_COUNT_BLOCK] +
-	       counts[IOTRACE_COUNT_CACHE];
-}
-
 #endif

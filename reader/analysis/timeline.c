@@ -161,11 +161,6 @@ static int move_rows(struct builder *builder, struct timeline_disk *map, const s
 	return error;
 }
 
-static uint64_t since_start(const struct builder *builder, uint64_t time_ns)
-{
-	return time_ns - MIN(time_ns, builder->timeline.info.start_ns);
-}
-
 static int cover_time(struct builder *builder, uint64_t time)
 {
 	struct move move;
@@ -339,7 +334,7 @@ static bool is_shown(const struct builder *builder, const struct request *reques
 static int on_issue(void *context, const struct request *request)
 {
 	struct builder *builder = context;
-	uint64_t time = since_start(builder, request->issued_ns);
+	uint64_t time = since_start(&builder->timeline.info, request->issued_ns);
 	struct disk_state *disk;
 
 	if (request->requeues || !moves_data(request) || !is_shown(builder, request))
@@ -378,8 +373,8 @@ static void count_flight(struct builder *builder, int series, uint64_t from, uin
 static int on_request_end(void *context, const struct request *request)
 {
 	struct builder *builder = context;
-	uint64_t issue = since_start(builder, request->issued_ns);
-	uint64_t end = MAX(issue, since_start(builder, request->completed_ns));
+	uint64_t issue = since_start(&builder->timeline.info, request->issued_ns);
+	uint64_t end = MAX(issue, since_start(&builder->timeline.info, request->completed_ns));
 
 	if (!request->issued_ns || !is_shown(builder, request))
 		return 0;
@@ -407,7 +402,7 @@ static int on_request_end(void *context, const struct request *request)
 static int on_cache(void *context, const struct cache_run *run)
 {
 	struct builder *builder = context;
-	uint64_t time = since_start(builder, run->time_ns);
+	uint64_t time = since_start(&builder->timeline.info, run->time_ns);
 	struct timeline_bin add = { 0 };
 	int series;
 
@@ -424,8 +419,8 @@ static int on_cache(void *context, const struct cache_run *run)
 static int on_gap(void *context, const struct gap *gap)
 {
 	struct builder *builder = context;
-	uint64_t first = since_start(builder, gap->first_ns);
-	uint64_t last = MAX(first, since_start(builder, gap->last_ns));
+	uint64_t first = since_start(&builder->timeline.info, gap->first_ns);
+	uint64_t last = MAX(first, since_start(&builder->timeline.info, gap->last_ns));
 	const struct axis *time = &builder->time;
 
 	if (cover_time(builder, first) || cover_time(builder, last))

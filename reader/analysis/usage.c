@@ -44,7 +44,7 @@ static int by_measure(const void *a, const void *b, void *context)
 		if (measure(left, order) != measure(right, order))
 			return measure(left, order) < measure(right, order) ? 1 : -1;
 	}
-	return (left->group.key > right->group.key) - (left->group.key < right->group.key);
+	return COMPARE(left->group.key, right->group.key);
 }
 
 static void sort_by(struct usage **rows, size_t count, enum usage_order order)
@@ -56,7 +56,7 @@ static int by_rank(const void *a, const void *b)
 {
 	const struct usage *left = *(struct usage *const *)a, *right = *(struct usage *const *)b;
 
-	return (left->rank > right->rank) - (left->rank < right->rank);
+	return COMPARE(left->rank, right->rank);
 }
 
 /* A row ranks by its best place among the measures in which it has anything. */

@@ -235,11 +235,10 @@ static int largest_first(const void *left, const void *right)
 	const struct blame_row *a = *(const struct blame_row *const *)left;
 	const struct blame_row *b = *(const struct blame_row *const *)right;
 
-	if (a->ns != b->ns)
-		return a->ns > b->ns ? -1 : 1;
-	if (a->victim_pid != b->victim_pid)
-		return a->victim_pid < b->victim_pid ? -1 : 1;
-	return a->pid != b->pid ? (a->pid < b->pid ? -1 : 1) : (int)a->reason - (int)b->reason;
+	return COMPARE(b->ns, a->ns)			     ?:
+		       COMPARE(a->victim_pid, b->victim_pid) ?:
+		       COMPARE(a->pid, b->pid)		     ?:
+							       COMPARE(a->reason, b->reason);
 }
 
 int waiting_finish(struct waiting *waiting)

@@ -26,9 +26,7 @@ bool warn_unless_whole(const struct model_totals *totals, const struct trace_inf
 		warning("the trace is not whole: it has a gap, and what was lost there is not known");
 	else if (totals->gaps && !quiet)
 		warning("the trace is not whole: %s events, %s results and %s links were lost, in %s gap%s%s%s",
-			format_count(lost[IOTRACE_COUNT_VFS] + lost[IOTRACE_COUNT_BLOCK] +
-				     lost[IOTRACE_COUNT_CACHE])
-				.text,
+			format_count(count_events(lost)).text,
 			format_count(lost[IOTRACE_COUNT_RESULTS]).text,
 			format_count(lost[IOTRACE_COUNT_LINKS]).text,
 			format_count(totals->gaps).text, totals->gaps == 1 ? "" : "s",
@@ -61,7 +59,7 @@ bool warn_unless_whole(const struct model_totals *totals, const struct trace_inf
 struct replay {
 	const struct input *input;
 	struct selection selection;
-	char device_numbers[IOTRACE_FILTER_MAX + 1][24];
+	struct quantity device_numbers[IOTRACE_FILTER_MAX + 1];
 	const struct observer *observers;
 	unsigned int observer_count;
 	struct matches matches; /* watched if it has a selection */
@@ -79,10 +77,10 @@ static int select_device(struct replay *replay, const char *name)
 static int select_by_number(uint32_t dev, void *context)
 {
 	struct replay *replay = context;
-	char *number = replay->device_numbers[replay->selection.devices.count];
+	struct quantity *number = &replay->device_numbers[replay->selection.devices.count];
 
-	snprintf(number, sizeof(*replay->device_numbers), "%u:%u", DEV_MAJOR(dev), DEV_MINOR(dev));
-	return select_device(replay, number);
+	*number = format_device(dev);
+	return select_device(replay, number->text);
 }
 
 /* A trace knows devices by name and number. Other paths mean what they do on this machine. */

@@ -128,21 +128,19 @@ static void describe(struct listed_run *run, bool is_alone)
 			run->wall_start_ns = info.wall_start_ns;
 	} else if (!read_manifest(run)) {
 		*run = (struct listed_run){ run->path };
-		if (strptime(basename(run->path), RUN_DIRECTORY_PREFIX "%Y%m%d_%H%M%S", &date))
+		if (strptime(basename(run->path), RUN_DIRECTORY_PREFIX TRACE_STAMP_FORMAT, &date))
 			run->wall_start_ns = (timegm(&date) + 1) * NSEC_PER_SEC - 1;
 	}
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int by_time(const void *left, const void *right)
 {
 	const struct listed_run *a = left, *b = right;
-	int by_boot = COMPARE(a->boot_wall_ns, b->boot_wall_ns) ?: strcmp(a->boot_id, b->boot_id);
 
-	if (by_boot)
-		return by_boot;
-	return COMPARE(a->start_ns, b->start_ns) ?: strcmp(a->path, b->path);
+	return COMPARE(a->boot_wall_ns, b->boot_wall_ns) ?:
+		       strcmp(a->boot_id, b->boot_id)	 ?:
+		       COMPARE(a->start_ns, b->start_ns) ?:
+							   strcmp(a->path, b->path);
 }
 
 /* The first sort groups the runs by boot, and the second puts the boots in order. */

@@ -77,12 +77,12 @@ int directory_create_run(int parent, const char *parent_name, struct trace_info 
 	struct tm date = { 0 };
 	int fd = -1;
 
-	if (previous_stamp && strptime(previous_stamp, "%Y%m%d_%H%M%S", &date))
+	if (previous_stamp && strptime(previous_stamp, TRACE_STAMP_FORMAT, &date))
 		second = MAX(second, timegm(&date) + 1);
 	errno = EEXIST;
 	for (int i = 0; i < NAME_ATTEMPTS && fd < 0 && errno == EEXIST; i++, second++) {
 		gmtime_r(&second, &date);
-		strftime(info->stamp, sizeof(info->stamp), "%Y%m%d_%H%M%S", &date);
+		strftime(info->stamp, sizeof(info->stamp), TRACE_STAMP_FORMAT, &date);
 		snprintf(name, sizeof(name), RUN_DIRECTORY_PREFIX "%s", info->stamp);
 		if (!mkdirat(parent, name, 0700))
 			fd = openat(parent, name, OPEN_DIRECTORY | O_NOFOLLOW);

@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "run/logs.h"
 #include "util/json.h"
@@ -36,21 +35,14 @@ static void put_words(struct json_writer *json, const char *key, const struct wo
 static void put_clocks(struct json_writer *json, const struct manifest *manifest)
 {
 	const struct trace_info *info = manifest->info;
-	time_t second = info->wall_start_ns / NSEC_PER_SEC;
-	struct tm date = { 0 };
-	char text[32];
 
-	gmtime_r(&second, &date);
-	strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", &date);
 	json_open(json, "clocks", '{');
 	json_string(json, "clock", "CLOCK_MONOTONIC");
 	json_unsigned(json, "start_ns", info->start_ns);
-	if (manifest->stop_reason)
-		json_unsigned(json, "end_ns", model_totals(manifest->model)->end_ns);
-	else
-		json_string(json, "end_ns", NULL);
+	json_unsigned_if(json, "end_ns", manifest->stop_reason,
+			 model_totals(manifest->model)->end_ns);
 	json_unsigned(json, "wall_start_ns", info->wall_start_ns);
-	json_string(json, "wall_start", text);
+	json_string(json, "wall_start", format_date(info->wall_start_ns, "%FT%TZ").text);
 	json_close(json, '}');
 }
 
@@ -123,13 +115,9 @@ static void put_hook_list(struct json_writer *json, const char *key,
 /* Returns the total. */
 static uint64_t put_layer_counts(struct json_writer *json, const uint64_t counts[IOTRACE_COUNTERS])
 {
-	uint64_t total = 0;
-
-	for (unsigned int layer = 0; layer < LOG_COUNT; layer++) {
+	for (unsigned int layer = 0; layer < LOG_COUNT; layer++)
 		json_unsigned(json, layer_name(layer), counts[layer]);
-		total += counts[layer];
-	}
-	return total;
+	return count_events(counts);
 }
 
 static void put_counts(struct json_writer *json, const char *key,
@@ -296,11 +284,9 @@ static void put_disk(struct json_writer *json, const struct manifest *manifest,
 {
 	uint32_t dev = audit->disk->dev;
 	struct disk_counters kernel;
-	char number[24];
 
-	snprintf(number, sizeof(number), "%u:%u", DEV_MAJOR(dev), DEV_MINOR(dev));
 	json_open(json, NULL, '{');
-	json_string(json, "dev", number);
+	json_string(json, "dev", format_device(dev).text);
 	json_string(json, "name", audit->disk->name);
 	json_bool(json, "bio_based", audit->takes_bios);
 	put_traced(json, audit);

@@ -436,12 +436,9 @@ int recorder_finish(struct recorder *recorder, int error, const char *stop_reaso
 uint64_t recorder_events(const struct recorder *recorder)
 {
 	const struct model *model = recorder->run.model;
-	uint64_t events = 0;
 
-	for (unsigned int layer = 0; layer < LOG_COUNT; layer++)
-		events += recorder->totals.events[layer] +
-			  (model ? model_totals(model)->events[layer] : 0);
-	return events;
+	return count_events(recorder->totals.events) +
+	       (model ? count_events(model_totals(model)->events) : 0);
 }
 
 void recorder_free(struct recorder *recorder)

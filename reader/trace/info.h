@@ -10,6 +10,7 @@
 #include "trace/filters.h"
 
 #define TRACE_FORMAT_VERSION 2
+#define TRACE_STAMP_FORMAT "%Y%m%d_%H%M%S"
 #define TRACE_STAMP_SIZE 16
 
 struct trace_info {

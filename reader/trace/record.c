@@ -26,6 +26,14 @@ int sink_text(const struct record_sink *sink, unsigned int cpu, uint64_t time, c
 	return error;
 }
 
+struct quantity format_device(uint32_t dev)
+{
+	struct quantity number;
+
+	snprintf(number.text, sizeof(number.text), "%u:%u", DEV_MAJOR(dev), DEV_MINOR(dev));
+	return number;
+}
+
 const char *block_op_name(unsigned int op)
 {
 	static const char *const names[IOTRACE_OPS] = {

@@ -9,6 +9,7 @@
 
 #include "trace/info.h"
 #include "trace/types.h"
+#include "util/units.h"
 
 #define TRACE_CPUS_MAX 8192
 #define SECTOR_SIZE 512
@@ -41,6 +42,21 @@ static inline bool trace_has_waits(const struct trace_info *info)
 	       !(info->options & (IOTRACE_OPTION_CLASSIC | IOTRACE_OPTION_NO_RESULTS));
 }
 
+/* How long after the trace's start @time_ns is, or 0 if it is before. */
+static inline uint64_t since_start(const struct trace_info *info, uint64_t time_ns)
+{
+	return time_ns > info->start_ns ? time_ns - info->start_ns : 0;
+}
+
+/* Those of the three layers that have logs. */
+static inline uint64_t count_events(const uint64_t counts[IOTRACE_COUNTERS])
+{
+	return counts[IOTRACE_COUNT_VFS] + counts[IOTRACE_COUNT_BLOCK] +
+	       counts[IOTRACE_COUNT_CACHE];
+}
+
+/* "8:1" */
+struct quantity format_device(uint32_t dev);
 /* "REQ_OP_READ" */
 const char *block_op_name(unsigned int op);
 /* "io_uring" */

@@ -6,9 +6,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define ERROR_PREFIX "iotrace-reader: "
-#define WARNING_PREFIX ERROR_PREFIX "warning: "
-
 /* Guarded by stderr's own lock. */
 static bool status_shown;
 
@@ -22,12 +19,15 @@ void status_clear(void)
 }
 
 /* Messages quote paths and arguments, which must neither break the line nor drive the terminal. */
-static __printf(2, 0) void print_line(const char *prefix, const char *format, va_list arguments)
+void message_line(const char *prefix, const char *format, ...)
 {
+	va_list arguments;
 	int saved = errno;
 	char text[8192];
 
+	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
 	for (char *c = text; *c; c++)
 		if ((unsigned char)*c < ' ' || *c == 0x7f)
 			*c = '?';
@@ -36,33 +36,6 @@ static __printf(2, 0) void print_line(const char *prefix, const char *format, va
 	fprintf(stderr, "%s%s\n", prefix, text);
 	funlockfile(stderr);
 	errno = saved;
-}
-
-void error_line(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	print_line(ERROR_PREFIX, format, arguments);
-	va_end(arguments);
-}
-
-void warning(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	print_line(WARNING_PREFIX, format, arguments);
-	va_end(arguments);
-}
-
-void notice(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	print_line("", format, arguments);
-	va_end(arguments);
 }
 
 void status_line(const char *format, ...)

@@ -7,9 +7,10 @@
 
 #include "util/macros.h"
 
-__printf(1, 2) void error_line(const char *format, ...);
-__printf(1, 2) void warning(const char *format, ...);
-__printf(1, 2) void notice(const char *format, ...);
+__printf(2, 3) void message_line(const char *prefix, const char *format, ...);
+#define error_line(...) message_line("iotrace-reader: ", __VA_ARGS__)
+#define warning(...) message_line("iotrace-reader: warning: ", __VA_ARGS__)
+#define notice(...) message_line("", __VA_ARGS__)
 
 /* Reports the thing, the cause and the remedy, and gives -@error. The format may use %m. */
 #define fail(error, ...)                           \

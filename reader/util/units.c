@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "util/macros.h"
 
@@ -134,5 +135,15 @@ struct quantity format_count(uint64_t count)
 		*out++ = digits[i];
 	}
 	*out = '\0';
+	return quantity;
+}
+
+struct quantity format_date(uint64_t wall_ns, const char *format)
+{
+	time_t seconds = wall_ns / NSEC_PER_SEC;
+	struct quantity quantity;
+	struct tm utc;
+
+	strftime(quantity.text, sizeof(quantity.text), format, gmtime_r(&seconds, &utc));
 	return quantity;
 }

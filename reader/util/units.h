@@ -20,5 +20,7 @@ struct quantity {
 struct quantity format_size(uint64_t bytes); /* "1.5 MiB" */
 struct quantity format_duration(uint64_t ns); /* "41.2 ms" */
 struct quantity format_count(uint64_t count); /* "16,384" */
+/* A time since 1970, in UTC, by strftime(). */
+struct quantity format_date(uint64_t wall_ns, const char *format);
 
 #endif

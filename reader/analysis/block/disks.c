@@ -245,9 +245,8 @@ static int by_number(const void *a, const void *b)
 	const struct disk *const *left = a, *const *right = b;
 	const struct device *first = &(*left)->device, *second = &(*right)->device;
 
-	if (first->dev == second->dev)
-		return first->predecessors > second->predecessors ? 1 : -1;
-	return first->dev > second->dev ? 1 : -1;
+	return COMPARE(first->dev, second->dev) ?:
+						  COMPARE(first->predecessors, second->predecessors);
 }
 
 int disks_finish(struct disks *disks)

@@ -141,15 +141,12 @@ static int by_importance(const void *left, const void *right)
 	     b_leads = b->rule->standing == OF_THE_TRACE;
 	uint32_t a_dev = a->device ? a->device->dev : 0, b_dev = b->device ? b->device->dev : 0;
 
-	if (a->severity != b->severity)
-		return a->severity < b->severity ? -1 : 1;
-	if (a_leads != b_leads)
-		return a_leads ? -1 : 1;
-	if (a->ns != b->ns)
-		return a->ns > b->ns ? -1 : 1;
-	if (a_dev != b_dev)
-		return a_dev < b_dev ? -1 : 1;
-	return a->rule != b->rule ? (a->rule < b->rule ? -1 : 1) : strcmp(a->title, b->title);
+	return COMPARE(a->severity, b->severity) ?:
+		       COMPARE(b_leads, a_leads) ?:
+		       COMPARE(b->ns, a->ns)	 ?:
+		       COMPARE(a_dev, b_dev)	 ?:
+		       COMPARE(a->rule, b->rule) ?:
+						   strcmp(a->title, b->title);
 }
 
 /* Sorts them, and drops those with no id and those past a rule's share. */

@@ -11,14 +11,11 @@ static void match_device(struct names *names, struct known_device *known)
 	const struct known_device *disk = map_get(&names->devices, known->device.disk);
 	bool selected = !selection->devices.count ||
 			(disk && disk != known && (disk->passes & PASSES_SELECTION));
-	char number[24];
 
-	snprintf(number, sizeof(number), "%u:%u", DEV_MAJOR(known->device.dev),
-		 DEV_MINOR(known->device.dev));
 	for (unsigned int i = 0; i < selection->devices.count; i++) {
 		if (strcmp(selection->devices.words[i], known->device.name) &&
 		    strcmp(selection->devices.words[i], known->kernel_name) &&
-		    strcmp(selection->devices.words[i], number))
+		    strcmp(selection->devices.words[i], format_device(known->device.dev).text))
 			continue;
 		names->device_matched[i] = true;
 		selected = true;
@@ -39,8 +36,7 @@ struct known_device *device_find_or_add(struct names *names, uint32_t dev)
 		return NULL;
 	known->device.dev = dev;
 	known->device.disk = dev;
-	snprintf(known->device.name, sizeof(known->device.name), "%u:%u", DEV_MAJOR(dev),
-		 DEV_MINOR(dev));
+	snprintf(known->device.name, sizeof(known->device.name), "%s", format_device(dev).text);
 	known->audit.disk = &known->device;
 	list_init(&known->flush_waiters);
 	match_device(names, known);

@@ -46,9 +46,7 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct culprit *a = left, *b = right;
 
-	if (a->ns != b->ns)
-		return a->ns > b->ns ? -1 : 1;
-	return (a->task->pid > b->task->pid) - (a->task->pid < b->task->pid);
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->task->pid, b->task->pid);
 }
 
 void culprits_rank(struct culprits *culprits, uint64_t limit_ns)

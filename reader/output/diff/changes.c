@@ -214,11 +214,6 @@ static bool is_steady_work(const struct diff *diff)
 	return votes > 0;
 }
 
-static int larger_first(double a, double b)
-{
-	return (a < b) - (a > b);
-}
-
 static double time_moved(const struct diff *diff, const struct change *change)
 {
 	return fabs(expected(diff, change->time_ns[BEFORE]) - change->time_ns[AFTER]);
@@ -239,13 +234,11 @@ static double factor_of(const struct diff *diff, const struct change *change)
 static int compare_changes(const void *left, const void *right, void *diff)
 {
 	const struct change *a = left, *b = right;
-	int order = larger_first(time_moved(diff, a), time_moved(diff, b));
+	int order = COMPARE(time_moved(diff, b), time_moved(diff, a));
 
 	if (!order && time_moved(diff, a))
 		order = b->adds_up - a->adds_up ?: -strcmp(a->what, b->what);
-	return order							    ?:
-		       larger_first(factor_of(diff, a), factor_of(diff, b)) ?:
-		       strcmp(a->what, b->what);
+	return order ?: COMPARE(factor_of(diff, b), factor_of(diff, a)) ?: strcmp(a->what, b->what);
 }
 
 static int compare_groups(const void *left, const void *right, void *diff)
@@ -262,7 +255,7 @@ static int compare_groups(const void *left, const void *right, void *diff)
 			moved[n] = fabs(
 				expected(diff, groups[n]->sides[BEFORE].counters[measures[i]]) -
 				groups[n]->sides[AFTER].counters[measures[i]]);
-		order = larger_first(moved[0], moved[1]);
+		order = COMPARE(moved[1], moved[0]);
 	}
 	return order ?: strcmp(groups[0]->name ?: "", groups[1]->name ?: "");
 }

@@ -44,7 +44,7 @@ struct simulation {
 static int add_accesses(struct simulation *simulation, const struct file_key *key, uint64_t time_ns,
 			uint64_t first, uint64_t count)
 {
-	uint64_t elapsed_ns = time_ns - MIN(time_ns, simulation->info.start_ns);
+	uint64_t elapsed_ns = since_start(&simulation->info, time_ns);
 	uint64_t *number = map_find_or_add(&simulation->files, key_of_file(key), sizeof(*number));
 
 	if (!number)

@@ -404,9 +404,7 @@ static int on_gap(void *context, const struct gap *gap)
 	json_open(json, "args", '{');
 	json_unsigned(json, "cpu", gap->cpu);
 	json_unsigned(json, "duration_ns", gap->last_ns - gap->first_ns);
-	json_unsigned(json, "events",
-		      gap->lost[IOTRACE_COUNT_VFS] + gap->lost[IOTRACE_COUNT_BLOCK] +
-			      gap->lost[IOTRACE_COUNT_CACHE]);
+	json_unsigned(json, "events", count_events(gap->lost));
 	return end_event(perfetto);
 }
 

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "output/plot/panel.h"
 #include "util/escape.h"
@@ -302,12 +301,8 @@ static void draw_title(struct plot *plot)
 {
 	const struct plot_settings *settings = plot->settings;
 	const struct trace_info *info = &settings->timelines[0]->info;
-	char raw[128], title[ESCAPED_SIZE(sizeof(raw))], date[40] = "";
-	time_t seconds = info->wall_start_ns / NSEC_PER_SEC;
-	struct tm parts;
+	char raw[128], title[ESCAPED_SIZE(sizeof(raw))];
 
-	if (seconds && gmtime_r(&seconds, &parts))
-		strftime(date, sizeof(date), ", %F %T UTC", &parts);
 	if (settings->title)
 		snprintf(raw, sizeof(raw), "%s", settings->title);
 	else if (settings->trace_count > 1)
@@ -315,7 +310,9 @@ static void draw_title(struct plot *plot)
 			 settings->trace_count);
 	else
 		snprintf(raw, sizeof(raw), "%.80s%s",
-			 *info->host ? info->host : settings->labels[0], date);
+			 *info->host ? info->host : settings->labels[0],
+			 format_date(info->wall_start_ns, info->wall_start_ns ? ", %F %T UTC" : "")
+				 .text);
 	escape_text(title, raw);
 	canvas_color(plot->canvas, PLOT_INK, 1);
 	canvas_font(plot->canvas, 17, true);

@@ -126,7 +126,7 @@ static int slowest_first(const void *left, const void *right)
 	uint64_t a = (*(struct heat_cell *const *)left)->slowest.latency_ns;
 	uint64_t b = (*(struct heat_cell *const *)right)->slowest.latency_ns;
 
-	return (a < b) - (a > b);
+	return COMPARE(b, a);
 }
 
 static void put_slow_calls(struct writer *writer)

@@ -4,12 +4,7 @@
 
 static void put_device_number(struct json_writer *json, const struct device *device)
 {
-	char text[16];
-
-	if (device)
-		snprintf(text, sizeof(text), "%u:%u", DEV_MAJOR(device->dev),
-			 DEV_MINOR(device->dev));
-	json_string(json, "dev", device ? text : NULL);
+	json_string(json, "dev", device ? format_device(device->dev).text : NULL);
 }
 
 void report_put_finding(struct json_writer *json, const struct finding *finding)

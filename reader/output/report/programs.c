@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tables that btt cannot give: who did the I/O, to which files, and what the cache made of it. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,11 +54,10 @@ static void make_label(struct buffer *label, const struct usage_table *usage,
 	else if (!numbered)
 		buffer_printf(label, "[unknown]");
 	if (numbered && group->ino)
-		buffer_printf(label, "[inode %llu of %u:%u]", (unsigned long long)group->ino,
-			      DEV_MAJOR(group->dev), DEV_MINOR(group->dev));
+		buffer_printf(label, "[inode %" PRIu64 " of %s]", group->ino,
+			      format_device(group->dev).text);
 	else if (numbered)
-		buffer_printf(label, "[device %u:%u]", DEV_MAJOR(group->dev),
-			      DEV_MINOR(group->dev));
+		buffer_printf(label, "[device %s]", format_device(group->dev).text);
 	if (row->earlier_names[0])
 		buffer_printf(label, " (earlier %s)", row->earlier_names[0]);
 }

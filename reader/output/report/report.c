@@ -2,7 +2,6 @@
 #include "output/report/report.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 #include "util/message.h"
 
@@ -158,16 +157,13 @@ void report_describe_trace(const struct summary *summary, struct buffer *text)
 	const struct filters_text filters = filters_describe(&summary->info);
 	const struct trace_info *info = &summary->info;
 	uint64_t events = count_events(summary->totals.events);
-	time_t seconds = info->wall_start_ns / NSEC_PER_SEC;
-	char date[32];
-	struct tm utc;
 
 	if (info->imported)
 		buffer_printf(text, "blktrace data");
 	else
 		buffer_printf(text, "%s, Linux %s", info->host, info->kernel);
-	if (seconds && gmtime_r(&seconds, &utc) && strftime(date, sizeof(date), "%F %T", &utc))
-		buffer_printf(text, ", %s UTC", date);
+	if (info->wall_start_ns)
+		buffer_printf(text, ", %s UTC", format_date(info->wall_start_ns, "%F %T").text);
 	buffer_printf(text, ": %s event%s", format_count(events).text, events == 1 ? "" : "s");
 	buffer_printf(text, "%s %s.",
 		      summary->selection->from.kind || summary->selection->to.kind ?

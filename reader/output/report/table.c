@@ -96,10 +96,7 @@ void table_ratio(struct table *table, double part, double whole)
 
 void table_device(struct table *table, uint32_t dev)
 {
-	char text[16];
-
-	snprintf(text, sizeof(text), "%u:%u", DEV_MAJOR(dev), DEV_MINOR(dev));
-	table_text(table, dev ? text : NULL);
+	table_text(table, dev ? format_device(dev).text : NULL);
 }
 
 void table_nested(struct table *table, nested_writer *write, const void *data)

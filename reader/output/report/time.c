@@ -34,7 +34,7 @@ static int longest_first(const void *left, const void *right)
 {
 	const struct reason_total *a = left, *b = right;
 
-	return (a->ns < b->ns) - (a->ns > b->ns) ?: (int)a->reason - (int)b->reason;
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->reason, b->reason);
 }
 
 void report_add_time_table(struct report *report)

@@ -4,10 +4,7 @@
 
 static void write_device(struct json_writer *json, uint32_t dev)
 {
-	char text[24];
-
-	snprintf(text, sizeof(text), "%u:%u", DEV_MAJOR(dev), DEV_MINOR(dev));
-	json_string(json, "device", dev ? text : NULL);
+	json_string(json, "device", dev ? format_device(dev).text : NULL);
 }
 
 static void write_request(struct json_writer *json, const struct slow_request *request)

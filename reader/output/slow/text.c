@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "output/slow/slow.h"
 #include "util/escape.h"
@@ -35,13 +34,8 @@ static const char *plural(uint64_t count)
 
 static void print_wall_clock(FILE *out, uint64_t ns)
 {
-	time_t seconds = ns / NSEC_PER_SEC;
-	char date[32];
-	struct tm utc;
-
-	if (gmtime_r(&seconds, &utc) && strftime(date, sizeof(date), "%F %T", &utc))
-		fprintf(out, " (%s.%03u UTC)", date,
-			(unsigned int)(ns % NSEC_PER_SEC / NSEC_PER_MSEC));
+	fprintf(out, " (%s.%03llu UTC)", format_date(ns, "%F %T").text,
+		ns % NSEC_PER_SEC / NSEC_PER_MSEC);
 }
 
 static void print_call(FILE *out, const struct operation *call, const struct trace_info *info)

@@ -39,18 +39,18 @@ static uint64_t sort_value(const struct usage *row, const struct usage_column *s
 	return row->counters[USAGE_DISK_READ_BYTES] + row->counters[USAGE_DISK_WRITE_BYTES];
 }
 
+static uint64_t bytes_moved(const struct usage *row)
+{
+	return row->counters[USAGE_READ_BYTES] + row->counters[USAGE_WRITE_BYTES];
+}
+
 static int compare_rows(const void *left, const void *right, void *sort)
 {
 	const struct usage *a = *(struct usage *const *)left, *b = *(struct usage *const *)right;
-	uint64_t of_a = sort_value(a, sort), of_b = sort_value(b, sort);
 
-	if (of_a == of_b) {
-		of_a = a->counters[USAGE_READ_BYTES] + a->counters[USAGE_WRITE_BYTES];
-		of_b = b->counters[USAGE_READ_BYTES] + b->counters[USAGE_WRITE_BYTES];
-	}
-	if (of_a == of_b)
-		return (a->serial > b->serial) - (a->serial < b->serial);
-	return of_a > of_b ? -1 : 1;
+	return COMPARE(sort_value(b, sort), sort_value(a, sort)) ?:
+		       COMPARE(bytes_moved(b), bytes_moved(a))	 ?:
+								   COMPARE(a->serial, b->serial);
 }
 
 struct usage **top_rows(struct activity *activity, const struct top_view *view, size_t *count)
@@ -78,8 +78,7 @@ struct quantity top_row_id(const struct usage *row)
 	struct quantity id = { "-" };
 
 	if (group->dev)
-		snprintf(id.text, sizeof(id.text), "%u:%u", DEV_MAJOR(group->dev),
-			 DEV_MINOR(group->dev));
+		id = format_device(group->dev);
 	else if (group->pid)
 		snprintf(id.text, sizeof(id.text), "%u", group->tid ?: group->pid);
 	return id;
@@ -96,8 +95,7 @@ const char *top_row_name(const struct activity *activity, const struct top_view 
 									     "[unknown]";
 	if (group->name)
 		return group->name;
-	snprintf(spare, 64, "[%u:%u/inode:%" PRIu64 "]", DEV_MAJOR(group->dev),
-		 DEV_MINOR(group->dev), group->ino);
+	snprintf(spare, 64, "[%s/inode:%" PRIu64 "]", format_device(group->dev).text, group->ino);
 	return top_id_name(view) ? "-" : spare;
 }
 

@@ -205,7 +205,7 @@ static int begin(struct replay *replay)
 
 static int explain_stop(const struct replay *replay, int error)
 {
-	uint64_t covered = replay->time - MIN(replay->time, replay->info.start_ns);
+	uint64_t covered = since_start(&replay->info, replay->time);
 
 	if (error != -ENODATA && error != -EBADMSG)
 		return fail(-error, "cannot read %s: %m", replay->file->path);

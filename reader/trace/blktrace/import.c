@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "trace/blktrace/devices.h"
 #include "trace/blktrace/inflight.h"
@@ -64,8 +63,6 @@ static int emit(struct blktrace_import *import, struct iotrace_record *record)
 static int begin(struct blktrace_import *import, uint64_t time)
 {
 	struct trace_info *info = &import->info;
-	time_t seconds;
-	struct tm utc;
 
 	/* A dump starts at 0, which our records use for "unknown". */
 	import->shift = time ? 0 : NSEC_PER_SEC;
@@ -77,9 +74,8 @@ static int begin(struct blktrace_import *import, uint64_t time)
 	info->imported = true;
 	if (import->wall_ns && import->wall_at <= time)
 		info->wall_start_ns = import->wall_ns + (time - import->wall_at);
-	seconds = import->wall_ns / NSEC_PER_SEC;
-	if (gmtime_r(&seconds, &utc))
-		strftime(info->stamp, sizeof(info->stamp), "%Y%m%d_%H%M%S", &utc);
+	memcpy(info->stamp, format_date(import->wall_ns, TRACE_STAMP_FORMAT).text,
+	       sizeof(info->stamp));
 	return import->sink->begin(import->sink->context, info);
 }
 

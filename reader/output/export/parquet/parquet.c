@@ -8,7 +8,6 @@
 #include <endian.h>
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "output/export/parquet/column.h"
@@ -259,17 +258,14 @@ static int refuse_nameless(const char *path, const struct trace_info *info)
 static int create_file(struct table_file *file, const char *directory, const char *table,
 		       const struct trace_info *info)
 {
-	time_t second = info->wall_start_ns / NSEC_PER_SEC;
-	char date[32] = UNKNOWN_PARTITION;
 	struct buffer path = { 0 };
-	struct tm utc;
 	int error;
 
-	if (info->wall_start_ns && gmtime_r(&second, &utc))
-		strftime(date, sizeof(date), "%F", &utc);
 	buffer_printf(&path, "%s/%s/host=", directory, table);
 	add_path_part(&path, *info->host ? info->host : UNKNOWN_PARTITION);
-	buffer_printf(&path, "/date=%s/", date);
+	buffer_printf(&path, "/date=%s/",
+		      info->wall_start_ns ? format_date(info->wall_start_ns, "%F").text :
+					    UNKNOWN_PARTITION);
 	error = path.failed ? out_of_memory() : outfile_make_directory(path.data);
 	add_path_part(&path, info->run_id);
 	if (!*info->run_id)

@@ -67,7 +67,9 @@ int cmd_slow(int argc, char **argv)
 		return STATUS_ERROR;
 	observer = slowest_observer(slowest);
 	status = input_replay(&input, line.operands, line.operand_count, &observer, 1);
-	if (is_done(status) && (settings.json ? slow_print_json : slow_print_text)(slowest, stdout))
+	if (is_done(status) && !settings.json)
+		slow_print_text(slowest, stdout);
+	else if (is_done(status) && slow_print_json(slowest, stdout))
 		status = STATUS_ERROR;
 	slowest_destroy(slowest);
 	return status;

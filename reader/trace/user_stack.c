@@ -115,23 +115,20 @@ void user_stack_put(struct user_stack *stack)
 		free(stack);
 }
 
-void user_frame_place(const struct user_frame *frame, struct buffer *text)
+struct frame_place user_frame_place(const struct user_frame *frame)
 {
-	const char *slash = strrchr(frame->object, '/');
+	struct frame_place place = { "[code in no file]" };
 
 	if (*frame->object)
-		buffer_printf(text, "%s+0x%" PRIx64, slash ? slash + 1 : frame->object,
-			      frame->offset);
-	else
-		buffer_printf(text, "[code in no file]");
+		snprintf(place.text, sizeof(place.text), "%.*s+0x%" PRIx64, NAME_MAX,
+			 basename(frame->object), frame->offset);
+	return place;
 }
 
 void user_frame_label(const struct user_frame *frame, struct buffer *text)
 {
-	if (*frame->function)
-		buffer_printf(text, "%s", frame->function);
-	else
-		user_frame_place(frame, text);
+	buffer_printf(text, "%s",
+		      *frame->function ? frame->function : user_frame_place(frame).text);
 }
 
 static const struct {

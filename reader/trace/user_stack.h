@@ -3,6 +3,8 @@
 #ifndef TRACE_USER_STACK_H
 #define TRACE_USER_STACK_H
 
+#include <limits.h>
+
 #include "trace/record.h"
 #include "util/buffer.h"
 
@@ -37,8 +39,12 @@ struct user_stack *user_stack_parse(const char *text, bool cut);
 struct user_stack *user_stack_get(const struct user_stack *stack);
 void user_stack_put(struct user_stack *stack);
 
-/* Adds "libc.so.6+0x1f3a0" to @text. */
-void user_frame_place(const struct user_frame *frame, struct buffer *text);
+struct frame_place {
+	char text[NAME_MAX + 32];
+};
+
+/* "libc.so.6+0x1f3a0" */
+struct frame_place user_frame_place(const struct user_frame *frame);
 /* Adds the function's name, or else its place. */
 void user_frame_label(const struct user_frame *frame, struct buffer *text);
 

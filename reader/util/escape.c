@@ -67,30 +67,40 @@ enum escape_style {
 	AS_CELL
 };
 
-static char *escape(char *out, const char *name, enum escape_style style)
+/* Escapes the character at *@name, and moves that past it. Returns the end, which has a zero. */
+static char *escape_character(char *out, const char **name, enum escape_style style)
 {
-	const unsigned char *in = (const unsigned char *)name;
-	bool begins_cell = true;
+	uint32_t point;
+	unsigned int length = decode((const unsigned char *)*name, &point);
+	bool plain = length && (!needs_escape(point) || (style != AS_FIELD && point == ' ')) &&
+		     !(style == AS_CELL && begins_formula(point));
 
-	while (*in) {
-		uint32_t point;
-		unsigned int length = decode(in, &point);
-		bool plain = length &&
-			     (!needs_escape(point) || (style != AS_FIELD && point == ' '));
-
-		if (style == AS_CELL && begins_cell && begins_formula(point))
-			plain = false;
-		/* In many languages a spreadsheet splits cells at semicolons, whatever the quotes. */
-		begins_cell = point == ';';
-		for (const unsigned char *end = in + (length ?: 1); in < end; in++) {
-			if (plain)
-				*out++ = *in;
-			else
-				out = escape_byte(out, *in);
-		}
+	for (const char *end = *name + (length ?: 1); *name < end; ++*name) {
+		if (plain)
+			*out++ = **name;
+		else
+			out = escape_byte(out, **name);
 	}
 	*out = '\0';
 	return out;
+}
+
+static char *escape(char *out, const char *name, enum escape_style style)
+{
+	*out = '\0';
+	/* In many languages a spreadsheet splits cells at semicolons, whatever the quotes. */
+	for (bool begins_cell = true; *name; begins_cell = name[-1] == ';')
+		out = escape_character(out, &name,
+				       style == AS_CELL && !begins_cell ? AS_TEXT : style);
+	return out;
+}
+
+struct escaped_character escape_next(const char **text)
+{
+	struct escaped_character escaped;
+
+	escape_character(escaped.text, text, AS_TEXT);
+	return escaped;
 }
 
 size_t escape_name(char *escaped, const char *name)

@@ -16,6 +16,12 @@ size_t escape_name(char *escaped, const char *name);
 
 /* The same for a table's cell, where plain spaces may stay and nothing stays nothing. */
 size_t escape_text(char *escaped, const char *text);
+struct escaped_character {
+	char text[ESCAPED_SIZE(4)];
+};
+
+/* The same a character at a time, for a text of any length. It moves *@text on. */
+struct escaped_character escape_next(const char **text);
 /* As escape_text(), and also what a spreadsheet would take for the start of a formula. */
 size_t escape_cell(char *escaped, const char *text);
 

@@ -30,17 +30,12 @@ static int on_operation_end(void *context, const struct operation *call)
 /* A semicolon in a name would make two frames of it. */
 static void add_frame(struct buffer *path, const char *name)
 {
-	char *escaped = malloc(ESCAPED_SIZE(strlen(name))), *rest = escaped;
+	while (*name) {
+		const struct escaped_character next = escape_next(&name);
 
-	path->failed |= !escaped;
-	if (!escaped)
-		return;
-	escape_text(escaped, name);
-	while (rest) {
-		buffer_printf(path, "%s", strsep(&rest, ";"));
-		buffer_printf(path, "%s", rest ? "\\x3b" : ";");
+		buffer_printf(path, "%s", *next.text == ';' ? "\\x3b" : next.text);
 	}
-	free(escaped);
+	buffer_printf(path, ";");
 }
 
 /* NULL if memory ran out. */

@@ -31,17 +31,10 @@ static void put_markup_free(struct page *page, const char *text)
 
 static void put_text(struct page *page, const char *before, const char *raw, const char *after)
 {
-	char *escaped = malloc(ESCAPED_SIZE(strlen(raw)));
-
-	if (!escaped) {
-		page->failed = true;
-		return;
-	}
-	escape_text(escaped, raw);
 	fputs(before, page->out);
-	put_markup_free(page, escaped);
+	while (*raw)
+		put_markup_free(page, escape_next(&raw).text);
 	fputs(after, page->out);
-	free(escaped);
 }
 
 static void put_buffer(struct page *page, const char *before, struct buffer *text,
@@ -152,7 +145,7 @@ static void put_slowest(struct page *page, const struct slowest *slowest)
 		page->failed = true;
 		return;
 	}
-	page->failed |= !!slow_print_text(slowest, memory);
+	slow_print_text(slowest, memory);
 	page->failed |= !!fclose(memory);
 	fputs("<section id=\"slowest\"><details><summary><h2>Slowest operations in full</h2></summary><pre>",
 	      page->out);

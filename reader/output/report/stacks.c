@@ -24,10 +24,8 @@ static void add_site_cells(struct table *table, const struct user_stack *stack)
 	static const struct user_frame unknown = { "", "", "" };
 	unsigned int first = stack ? site_start(stack) : 0, depth = stack ? stack->depth : 0;
 	const struct user_frame *frame = depth ? &stack->frames[first] : &unknown;
-	struct buffer place = { 0 }, chain = { 0 };
+	struct buffer chain = { 0 };
 
-	if (depth)
-		user_frame_place(frame, &place);
 	for (unsigned int i = first; i < MIN(depth, first + SITE_FRAMES); i++) {
 		buffer_printf(&chain, "%s", i > first ? " < " : "");
 		user_frame_label(&stack->frames[i], &chain);
@@ -35,11 +33,10 @@ static void add_site_cells(struct table *table, const struct user_stack *stack)
 	table_text(table, *frame->function ? frame->function : NULL);
 	table_text(table, *frame->object ? frame->object : NULL);
 	table_whole_if(table, *frame->object, frame->offset);
-	table_text(table, place.data);
+	table_text(table, depth ? user_frame_place(frame).text : NULL);
 	table_text(table, stack ? chain.data : "[other stacks]");
-	if (place.failed || chain.failed)
+	if (chain.failed)
 		table->failed = out_of_memory();
-	buffer_free(&place);
 	buffer_free(&chain);
 }
 

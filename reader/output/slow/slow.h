@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the slow command prints. Each returns 0, or -ENOMEM having reported it. */
+/* What the slow command prints. */
 #ifndef OUTPUT_SLOW_SLOW_H
 #define OUTPUT_SLOW_SLOW_H
 
@@ -7,7 +7,8 @@
 
 #include "analysis/slowest.h"
 
-int slow_print_text(const struct slowest *slowest, FILE *out);
+void slow_print_text(const struct slowest *slowest, FILE *out);
+/* Returns 0, or -ENOMEM having reported it. */
 int slow_print_json(const struct slowest *slowest, FILE *out);
 
 /* Rounded down, so that 100 means all of it. */

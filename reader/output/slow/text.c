@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "output/slow/slow.h"
 #include "util/escape.h"
-#include "util/message.h"
 #include "util/units.h"
 
 #define BRANCH "   |- "
@@ -15,16 +13,10 @@
 #define SHOWN_SHARE 100
 #define CULPRITS_SHOWN 3
 
-static int print_name(FILE *out, const char *name)
+static void print_name(FILE *out, const char *name)
 {
-	char *escaped = malloc(ESCAPED_SIZE(strlen(name)));
-
-	if (!escaped)
-		return out_of_memory();
-	escape_text(escaped, name);
-	fputs(escaped, out);
-	free(escaped);
-	return 0;
+	while (*name)
+		fputs(escape_next(&name).text, out);
 }
 
 static const char *plural(uint64_t count)
@@ -61,22 +53,20 @@ static void print_call(FILE *out, const struct operation *call, const struct tra
 		fputs(BRANCH "incomplete: records were lost while it ran\n", out);
 }
 
-static int print_culprit(FILE *out, const struct slow_culprit *by, enum wait_reason reason)
+static void print_culprit(FILE *out, const struct slow_culprit *by, enum wait_reason reason)
 {
 	bool has_cgroup = strlen(by->cgroup) > 1;
 
 	fprintf(out, TWIG "%15s  %9s %s ", "", format_duration(by->ns).text,
 		reason == REASON_QUEUE || reason == REASON_DEVICE ? "behind" : "because of");
-	if (print_name(out, by->comm))
-		return -ENOMEM;
+	print_name(out, by->comm);
 	fprintf(out, " (pid %u%s", by->pid, has_cgroup ? ", " : "");
-	if (has_cgroup && print_name(out, by->cgroup))
-		return -ENOMEM;
+	if (has_cgroup)
+		print_name(out, by->cgroup);
 	fputs(")\n", out);
-	return 0;
 }
 
-static int print_reason(FILE *out, const struct slow_reason *reason, uint64_t latency_ns)
+static void print_reason(FILE *out, const struct slow_reason *reason, uint64_t latency_ns)
 {
 	size_t shown = 0, more = 0;
 	uint64_t more_ns = 0;
@@ -84,8 +74,8 @@ static int print_reason(FILE *out, const struct slow_reason *reason, uint64_t la
 	fprintf(out, TWIG "%3.0f%% %10s  %s: %s%s", 100.0 * reason->ns / latency_ns,
 		format_duration(reason->ns).text, wait_reason_name(reason->reason),
 		wait_reason_meaning(reason->reason), reason->detail ? " (" : "");
-	if (reason->detail && print_name(out, reason->detail))
-		return -ENOMEM;
+	if (reason->detail)
+		print_name(out, reason->detail);
 	fputs(reason->detail ? ")\n" : "\n", out);
 	for (size_t i = 0; reason->reason != REASON_IO_LIMIT && i < reason->by_count; i++) {
 		const struct slow_culprit *by = &reason->by[i];
@@ -95,28 +85,24 @@ static int print_reason(FILE *out, const struct slow_reason *reason, uint64_t la
 			more_ns += by->ns;
 			continue;
 		}
-		if (print_culprit(out, by, reason->reason))
-			return -ENOMEM;
+		print_culprit(out, by, reason->reason);
 		shown++;
 	}
 	if (more_ns && more_ns >= latency_ns / SHOWN_SHARE)
 		fprintf(out, TWIG "%15s  %9s %s %zu more\n", "", format_duration(more_ns).text,
 			shown ? "and" : "among", more);
-	return 0;
 }
 
-static int print_reasons(FILE *out, const struct slow_operation *operation)
+static void print_reasons(FILE *out, const struct slow_operation *operation)
 {
 	const struct slow_reasons *reasons = &operation->reasons;
 	uint64_t latency_ns = operation->call.latency_ns;
-	int error = 0;
 
 	if (reasons->count)
 		fputs(BRANCH "why:\n", out);
-	for (size_t i = 0; !error && i < reasons->count; i++)
+	for (size_t i = 0; i < reasons->count; i++)
 		if (reasons->list[i].ns >= latency_ns / SHOWN_SHARE)
-			error = print_reason(out, &reasons->list[i], latency_ns);
-	return error;
+			print_reason(out, &reasons->list[i], latency_ns);
 }
 
 static bool lacks_function_earlier(const struct user_stack *stack, const struct user_frame *frame)
@@ -128,38 +114,36 @@ static bool lacks_function_earlier(const struct user_stack *stack, const struct 
 }
 
 /* An object's build id is given once, and only where it is needed to find a name. */
-static int print_frame(FILE *out, const struct user_stack *stack, const struct user_frame *frame)
+static void print_frame(FILE *out, const struct user_stack *stack, const struct user_frame *frame)
 {
-	struct buffer line = { 0 };
-	int error;
-
-	buffer_printf(&line, "%s%s", frame->function, *frame->function ? "  " : "");
-	user_frame_place(frame, &line);
-	if (!*frame->function && *frame->build_id && !lacks_function_earlier(stack, frame))
-		buffer_printf(&line, "  (%s, build id %s)", frame->object, frame->build_id);
 	fputs(TWIG, out);
-	error = line.failed ? out_of_memory() : print_name(out, line.data);
+	print_name(out, frame->function);
+	fputs(*frame->function ? "  " : "", out);
+	print_name(out, user_frame_place(frame).text);
+	if (!*frame->function && *frame->build_id && !lacks_function_earlier(stack, frame)) {
+		fputs("  (", out);
+		print_name(out, frame->object);
+		fputs(", build id ", out);
+		print_name(out, frame->build_id);
+		fputc(')', out);
+	}
 	fputc('\n', out);
-	buffer_free(&line);
-	return error;
 }
 
-static int print_stack(FILE *out, const struct operation *call)
+static void print_stack(FILE *out, const struct operation *call)
 {
 	const struct user_stack *stack = call->stack;
-	int error = 0;
 
 	if (call->stack_skipped)
 		fprintf(out, BRANCH "stack: skipped, because %s\n",
 			stack_outcome_meaning(call->stack_skipped));
 	if (!stack)
-		return 0;
+		return;
 	fputs(BRANCH "stack:\n", out);
-	for (unsigned int i = 0; !error && i < stack->depth; i++)
-		error = print_frame(out, stack, &stack->frames[i]);
+	for (unsigned int i = 0; i < stack->depth; i++)
+		print_frame(out, stack, &stack->frames[i]);
 	if (stack->cut)
 		fputs(TWIG "and callers that could not be found\n", out);
-	return error;
 }
 
 static void print_cache(FILE *out, const struct slow_operation *operation)
@@ -211,8 +195,8 @@ static bool are_alike(const struct slow_request *a, const struct slow_request *b
 }
 
 /* One line stands for a run of @count that are alike. */
-static int print_request(FILE *out, const struct slow_request *request, unsigned int count,
-			 const struct slow_operation *operation)
+static void print_request(FILE *out, const struct slow_request *request, unsigned int count,
+			  const struct slow_operation *operation)
 {
 	uint64_t began_ns = request->queued_ns ?: request->issued_ns;
 	uint64_t start_ns = operation->call.start_ns;
@@ -225,29 +209,26 @@ static int print_request(FILE *out, const struct slow_request *request, unsigned
 		request_class_name(request->class), block_op_name(request->op) + strlen("REQ_OP_"),
 		request->bytes ? format_size(request->bytes).text : "",
 		format_stage(request, count, false).text, format_stage(request, count, true).text);
-	if (print_name(out, request->device.name))
-		return -ENOMEM;
+	print_name(out, request->device.name);
 	if (count > 1)
 		fprintf(out, ", the mean of %u like it", count);
 	else if (request->bytes)
 		fprintf(out, " sector %" PRIu64, request->sector);
 	if (request->path && (!operation->path || strcmp(request->path, operation->path))) {
 		fputc(' ', out);
-		if (print_name(out, request->path))
-			return -ENOMEM;
+		print_name(out, request->path);
 	}
 	if (request->error < 0 && request->error > -4096)
 		fprintf(out, ", failed: %s", strerror(-request->error));
 	fputs(request->link == WAIT_OVERLAPPED ? " (overlapped)\n" : "\n", out);
-	return 0;
 }
 
-static int print_requests(FILE *out, const struct slow_operation *operation)
+static void print_requests(FILE *out, const struct slow_operation *operation)
 {
 	const char *separator = BRANCH "requests:";
 
 	if (!operation->request_total)
-		return 0;
+		return;
 	for (int i = 0; i < CLASSES; i++) {
 		if (!operation->class_requests[i])
 			continue;
@@ -263,13 +244,11 @@ static int print_requests(FILE *out, const struct slow_operation *operation)
 
 		for (run = 1; i + run < operation->request_count && are_alike(first, first + run);)
 			run++;
-		if (print_request(out, first, run, operation))
-			return -ENOMEM;
+		print_request(out, first, run, operation);
 	}
 	if (operation->request_total > operation->request_count)
 		fprintf(out, TWIG "and %s quicker\n",
 			format_count(operation->request_total - operation->request_count).text);
-	return 0;
 }
 
 /* With the wait layer, what the requests do not cover is unexplained only if it has no reason. */
@@ -290,32 +269,27 @@ static void print_sum(FILE *out, const struct slow_operation *operation, bool ha
 		slow_accounted_percent(call, unexplained_ns));
 }
 
-static int print_operation(FILE *out, const struct slowest *slowest, size_t rank)
+static void print_operation(FILE *out, const struct slowest *slowest, size_t rank)
 {
 	const struct slow_operation *operation = slowest->operations[rank];
 	const struct operation *call = &operation->call;
 
 	fprintf(out, "\n%zu. %s%s  %s ", rank + 1, call->unfinished ? "at least " : "",
 		format_duration(call->latency_ns).text, operation_type_name(call->type));
-	if (print_name(out, operation->path ?: "[unknown file]"))
-		return -ENOMEM;
+	print_name(out, operation->path ?: "[unknown file]");
 	fputs("  by ", out);
-	if (print_name(out, operation->comm))
-		return -ENOMEM;
+	print_name(out, operation->comm);
 	fprintf(out, " (pid %u", operation->pid);
 	if (operation->tid != operation->pid)
 		fprintf(out, ", tid %u", operation->tid);
 	fputs(")\n", out);
 	print_call(out, call, &slowest->info);
-	if (trace_has_waits(&slowest->info) && print_reasons(out, operation))
-		return -ENOMEM;
-	if (print_stack(out, call))
-		return -ENOMEM;
+	if (trace_has_waits(&slowest->info))
+		print_reasons(out, operation);
+	print_stack(out, call);
 	print_cache(out, operation);
-	if (print_requests(out, operation))
-		return -ENOMEM;
+	print_requests(out, operation);
 	print_sum(out, operation, trace_has_waits(&slowest->info));
-	return 0;
 }
 
 static const char *why_none(const struct slowest *slowest)
@@ -333,14 +307,14 @@ static const char *why_none(const struct slowest *slowest)
 	return "the trace has none, or none that passes the filters.";
 }
 
-int slow_print_text(const struct slowest *slowest, FILE *out)
+void slow_print_text(const struct slowest *slowest, FILE *out)
 {
 	const struct filters_text filters = filters_describe_escaped(&slowest->info);
 
 	if (!slowest->count) {
 		fprintf(out, "No operations to show: %s%s%s\n", why_none(slowest),
 			*filters.text ? " " : "", filters.text);
-		return 0;
+		return;
 	}
 	fprintf(out, "The slowest %zu of %s operation%s", slowest->count,
 		format_count(slowest->matched).text, plural(slowest->matched));
@@ -353,7 +327,5 @@ int slow_print_text(const struct slowest *slowest, FILE *out)
 		fputs("The wait layer was not recorded, so only their requests explain them.\n",
 		      out);
 	for (size_t rank = 0; rank < slowest->count; rank++)
-		if (print_operation(out, slowest, rank))
-			return -ENOMEM;
-	return 0;
+		print_operation(out, slowest, rank);
 }

@@ -122,45 +122,32 @@ static void put_earlier_names(struct json_writer *json, const char *key, const v
 }
 
 /* A task's name is short and leads its row. Other names can be long, so they end it. */
-void table_group_columns(struct table *table, const struct grouping *grouping, const char *name_key)
-{
-	unsigned int numbers = grouping->numbers;
-
-	table_column(table, numbers & HAS_PID ? "pid" : NULL, numbers & HAS_PID ? "PID" : NULL,
-		     UNIT_ID);
-	table_column(table, numbers & HAS_TID ? "tid" : NULL, numbers & HAS_TID ? "TID" : NULL,
-		     UNIT_ID);
-	table_column(table, numbers & HAS_INODE ? "inode" : NULL, NULL, UNIT_ID);
-	table_column(table, numbers & HAS_DEV ? "dev" : NULL, NULL, UNIT_TEXT);
-	table_column(table, name_key, NULL, UNIT_TEXT);
-	table_column(table, numbers & HAS_INODE ? "earlier_paths" : NULL, NULL, UNIT_NESTED);
-	table_column(table, NULL, numbers & HAS_PID ? grouping->heading : NULL, UNIT_TEXT);
-	for (const struct usage_column *column = usage_columns; column->key; column++)
-		table_column(table, column->key, column->rare ? NULL : column->title, column->unit);
-	table_column(table, NULL, numbers & HAS_PID ? NULL : grouping->heading, UNIT_TEXT);
-}
-
-void table_group_row(struct table *table, const struct usage_table *usage, unsigned int known,
-		     const struct usage *row, const char *label)
+void table_group_row(struct table *table, const struct group_table *of, const struct usage *row,
+		     const char *label)
 {
 	const struct group *group = &row->group;
+	bool is_task = group->key && !group->is_cgroup;
+	unsigned int numbers = of->grouping->numbers;
 
-	table_whole_if(table, group->key && !group->is_cgroup, group->pid);
-	table_whole_if(table, group->key && !group->is_cgroup, group->tid);
-	table_whole_if(table, group->key, group->ino);
-	table_device(table, group->dev);
-	table_text(table, row == &usage->others ? "[others]" : group->name);
-	table_nested(table, put_earlier_names, row);
-	table_text(table, label);
+	if (numbers & HAS_PID)
+		table_whole_if(table, "pid", "PID", UNIT_ID, is_task, group->pid);
+	if (numbers & HAS_TID)
+		table_whole_if(table, "tid", "TID", UNIT_ID, is_task, group->tid);
+	if (numbers & HAS_INODE)
+		table_whole_if(table, "inode", NULL, UNIT_ID, group->key, group->ino);
+	if (numbers & HAS_DEV)
+		table_device(table, "dev", NULL, group->dev);
+	table_text(table, of->name_key, NULL, row == &of->usage->others ? "[others]" : group->name);
+	if (numbers & HAS_INODE)
+		table_nested(table, "earlier_paths", put_earlier_names, row);
+	if (numbers & HAS_PID)
+		table_text(table, NULL, of->grouping->heading, label);
 	for (const struct usage_column *column = usage_columns; column->key; column++) {
-		struct cell cell = usage_cell(column, known, row);
+		const struct cell cell = usage_cell(column, of->known, row);
+		const char *title = column->rare && !cell.whole ? NULL : column->title;
 
-		if (column->rare && cell.whole)
-			table->columns[table->filled].title = column->title;
-		if (unit_is_text(column->unit))
-			table_text(table, cell.known ? cell.text : NULL);
-		else
-			table_cell(table, cell);
+		table_cell(table, (struct column){ column->key, title, column->unit }, cell);
 	}
-	table_text(table, label);
+	if (!(numbers & HAS_PID))
+		table_text(table, NULL, of->grouping->heading, label);
 }

@@ -44,10 +44,15 @@ struct cell usage_cell(const struct usage_column *column, unsigned int known,
 /* Every column, into an object that is open. */
 void usage_put_json(struct json_writer *json, unsigned int known, const struct usage *row);
 
-/* A table of groups: the columns are added to one that has none, and then the cells to each row. */
-void table_group_columns(struct table *table, const struct grouping *grouping,
-			 const char *name_key);
-void table_group_row(struct table *table, const struct usage_table *usage, unsigned int known,
-		     const struct usage *row, const char *label);
+struct group_table {
+	const struct grouping *grouping;
+	const struct usage_table *usage;
+	const char *name_key;
+	unsigned int known; /* NEEDS_* */
+};
+
+/* Adds the cells of one group. @label is what people read in the place of its name. */
+void table_group_row(struct table *table, const struct group_table *of, const struct usage *row,
+		     const char *label);
 
 #endif

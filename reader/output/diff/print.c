@@ -108,40 +108,41 @@ static bool lengths_differ(const struct diff *diff)
 	return fabs(before - after) > fmax(before, after) / 10;
 }
 
+static void add_number(struct table *table, const char *title, const char *text)
+{
+	table_cell(table, (struct column){ NULL, title, UNIT_FORMATTED }, text_cell(text));
+}
+
 static int print_changes(const struct diff *diff, bool of_groups, size_t row_limit, FILE *out)
 {
 	const struct grouping *grouping = &groupings[diff->summaries[BEFORE]->grouping];
-	static const char *const titles[] = { "BEFORE", "AFTER", "CHANGE", "BEFORE/S", "AFTER/S" };
-	const struct table_spec spec = { .title = of_groups ? grouping->title : "Changes" };
+	struct table table = { { .title = of_groups ? grouping->title : "Changes" } };
 	const struct diff_group *group = NULL;
 	size_t groups = 0;
-	struct table table;
 	int error;
 
-	table_start(&table, &spec);
-	table_column(&table, NULL, "WHAT", UNIT_TEXT);
-	for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
-		table_column(&table, NULL, titles[i], UNIT_FORMATTED);
-	table_column(&table, NULL, grouping->heading, UNIT_TEXT);
 	for (size_t i = 0; i < diff->change_count; i++) {
 		const struct change *change = &diff->changes[i];
+		bool rates = change->adds_up && lengths_differ(diff);
 
 		groups += change->group != group;
 		group = change->group;
 		if (!!group != of_groups || groups > row_limit)
 			continue;
 		table_row(&table, NULL, true);
-		table_text(&table, change->what + (strncmp(change->what, "the ", 4) ? 0 : 4));
-		for (int side = 0; side < SIDES; side++)
-			table_text(&table, format_value(change->values[side], change->unit).text);
-		table_text(&table, format_factor(judged(diff, change, BEFORE),
-						 judged(diff, change, AFTER), change->unit)
-					   .text);
-		for (int side = 0; side < SIDES; side++)
-			table_text(&table, change->adds_up && lengths_differ(diff) ?
-						   format_rate(diff, change, side).text :
-						   NULL);
-		table_text(&table, group ? name_of(group) : NULL);
+		table_text(&table, NULL, "WHAT",
+			   change->what + (strncmp(change->what, "the ", 4) ? 0 : 4));
+		add_number(&table, "BEFORE",
+			   format_value(change->values[BEFORE], change->unit).text);
+		add_number(&table, "AFTER", format_value(change->values[AFTER], change->unit).text);
+		add_number(&table, "CHANGE",
+			   format_factor(judged(diff, change, BEFORE), judged(diff, change, AFTER),
+					 change->unit)
+				   .text);
+		add_number(&table, "BEFORE/S",
+			   rates ? format_rate(diff, change, BEFORE).text : NULL);
+		add_number(&table, "AFTER/S", rates ? format_rate(diff, change, AFTER).text : NULL);
+		table_text(&table, NULL, grouping->heading, group ? name_of(group) : NULL);
 	}
 	table.left_out = of_groups ? groups - MIN(groups, row_limit) : 0;
 	error = table.failed ? -ENOMEM : table_is_shown(&table) ? table_print_text(&table, out) : 0;

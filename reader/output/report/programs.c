@@ -74,15 +74,16 @@ static void add_usage(struct report *report, unsigned int index, const char *key
 {
 	bool by = !strcmp(key, "groups");
 	const struct table_spec spec = { key, shown ? groupings[index].title : NULL };
-	const struct grouping *grouping = &groupings[index];
 	struct summary *summary = report->summary;
 	struct usage_table *usage = &summary->usage.tables[index];
+	const struct group_table of = { &groupings[index], usage,
+					by ? "name" : groupings[index].name_key,
+					usage_known_in(summary) };
 	struct table *table = report_table(report, &spec);
 	struct buffer label = { 0 };
 	size_t count, named = 0;
 	struct usage **rows = usage_top(usage, report->order, report->row_limit, &count);
 
-	table_group_columns(table, grouping, by ? "name" : grouping->name_key);
 	table->failed = !rows;
 	for (size_t i = 0; rows && i < count; i++) {
 		named += !!rows[i]->group.key;
@@ -90,7 +91,7 @@ static void add_usage(struct report *report, unsigned int index, const char *key
 			continue;
 		make_label(&label, usage, rows, count, rows[i]);
 		table_row(table, NULL, usage->rows.count || index == summary->grouping);
-		table_group_row(table, usage, usage_known_in(summary), rows[i], label.data);
+		table_group_row(table, &of, rows[i], label.data);
 	}
 	table->failed |= label.failed && out_of_memory();
 	buffer_free(&label);
@@ -113,18 +114,7 @@ static void add_usage_tables(struct report *report)
 
 static void add_operations(struct report *report)
 {
-	static const struct column columns[] = {
-		{ NULL, "OP", UNIT_TEXT },
-		{ "n", "N", UNIT_COUNT },
-		{ "errors", "ERRORS", UNIT_COUNT },
-		{ "bytes", "BYTES", UNIT_BYTES },
-		{ "sequential_ratio", "SEQ", UNIT_RATIO },
-		{ .group = latency_columns },
-		{ "unconfirmed_bytes", NULL, UNIT_BYTES },
-		{ 0 },
-	};
-	static const struct table_spec spec = { "operations", "Operations", NULL, TABLE_MAP,
-						columns };
+	static const struct table_spec spec = { "operations", "Operations", NULL, TABLE_MAP };
 	const struct calls *calls = &report->summary->calls;
 	struct table *table = report_table(report, &spec);
 
@@ -132,31 +122,27 @@ static void add_operations(struct report *report)
 		bool moves_data = type == OP_READ || type == OP_WRITE;
 
 		table_row(table, NULL, calls->types[type].count);
-		table_text(table, operation_type_name(type));
-		table_whole(table, calls->types[type].count);
-		table_whole_if(table, is_timed(report->summary), calls->types[type].errors);
-		table_whole_if(table, moves_data && knows_bytes_moved(report->summary),
+		table_text(table, NULL, "OP", operation_type_name(type));
+		table_whole(table, "n", "N", UNIT_COUNT, calls->types[type].count);
+		table_whole_if(table, "errors", "ERRORS", UNIT_COUNT, is_timed(report->summary),
+			       calls->types[type].errors);
+		table_whole_if(table, "bytes", "BYTES", UNIT_BYTES,
+			       moves_data && knows_bytes_moved(report->summary),
 			       calls->types[type].bytes);
-		table_ratio(table, calls->types[type].sequential, calls->types[type].following);
-		table_latencies(table, &calls->types[type].latency);
-		table_whole_if(table, moves_data, calls->types[type].unconfirmed_bytes);
+		table_ratio(table, "sequential_ratio", "SEQ", UNIT_RATIO,
+			    calls->types[type].sequential, calls->types[type].following);
+		table_latencies(table, UNIT_DURATION, &calls->types[type].latency);
+		table_whole_if(table, "unconfirmed_bytes", NULL, UNIT_BYTES, moves_data,
+			       calls->types[type].unconfirmed_bytes);
 	}
 }
 
 static void add_sizes(struct report *report)
 {
-	static const struct column columns[] = {
-		{ "up_to_bytes", "UP TO", UNIT_BYTES },
-		{ "read_calls", "READ CALLS", UNIT_COUNT },
-		{ "write_calls", "WRITE CALLS", UNIT_COUNT },
-		{ "read_requests", "DISK READS", UNIT_COUNT },
-		{ "write_requests", "DISK WRITES", UNIT_COUNT },
-		{ 0 },
-	};
 	static const struct table_spec spec = {
 		"sizes", "Sizes",
 		"Calls count by the size that they asked for. Requests count whatever the filters.",
-		TABLE_LIST, columns
+		TABLE_LIST
 	};
 	const struct summary *summary = report->summary;
 	const struct service *service = &summary->disks.all.service;
@@ -173,31 +159,23 @@ static void add_sizes(struct report *report)
 		if (!(counts[0] | counts[1] | counts[2] | counts[3]))
 			continue;
 		table_row(table, NULL, true);
-		table_whole(table, size_class_limit(i));
-		table_whole_if(table, has_layer(summary, IOTRACE_LAYER_VFS), counts[0]);
-		table_whole_if(table, has_layer(summary, IOTRACE_LAYER_VFS), counts[1]);
-		table_whole_if(table, service->requests, counts[2]);
-		table_whole_if(table, service->requests, counts[3]);
+		table_whole(table, "up_to_bytes", "UP TO", UNIT_BYTES, size_class_limit(i));
+		table_whole_if(table, "read_calls", "READ CALLS", UNIT_COUNT,
+			       has_layer(summary, IOTRACE_LAYER_VFS), counts[0]);
+		table_whole_if(table, "write_calls", "WRITE CALLS", UNIT_COUNT,
+			       has_layer(summary, IOTRACE_LAYER_VFS), counts[1]);
+		table_whole_if(table, "read_requests", "DISK READS", UNIT_COUNT, service->requests,
+			       counts[2]);
+		table_whole_if(table, "write_requests", "DISK WRITES", UNIT_COUNT,
+			       service->requests, counts[3]);
 	}
 }
 
 static void add_cache(struct report *report)
 {
-	static const struct column columns[] = {
-		{ "hit_pages", "HITS", UNIT_COUNT },
-		{ "miss_pages", "MISSES", UNIT_COUNT },
-		{ "hit_ratio", "HIT RATIO", UNIT_RATIO },
-		{ "readahead_used_pages", "AHEAD, USED", UNIT_COUNT },
-		{ "readahead_unused_pages", "AHEAD, UNUSED", UNIT_COUNT },
-		{ "readahead_waste_ratio", "WASTE", UNIT_RATIO },
-		{ "written_pages", "WRITTEN", UNIT_COUNT },
-		{ "doubtful_hit_pages", "DOUBTFUL HITS", UNIT_COUNT },
-		{ 0 },
-	};
 	static const struct table_spec spec = {
 		"cache", "Page cache",
-		"Pages. The first use of a page that was read ahead is a miss.", TABLE_ONE_ROW,
-		columns
+		"Pages. The first use of a page that was read ahead is a miss.", TABLE_ONE_ROW
 	};
 	const struct summary *summary = report->summary;
 	const uint64_t *pages = summary->cache_pages;
@@ -208,27 +186,25 @@ static void add_cache(struct report *report)
 	struct table *table = report_table(report, &spec);
 
 	table_row(table, NULL, pages[CACHE_HIT] || misses || unused || pages[CACHE_WRITE]);
-	table_whole_if(table, traced, pages[CACHE_HIT]);
-	table_whole_if(table, traced, misses);
-	table_ratio(table, pages[CACHE_HIT], pages[CACHE_HIT] + misses);
-	table_whole_if(table, exact, pages[CACHE_READAHEAD_USED]);
-	table_whole_if(table, exact, unused);
-	table_ratio(table, unused, exact ? unused + misses : 0);
-	table_whole_if(table, exact, pages[CACHE_WRITE]);
-	table_whole_if(table, exact && summary->totals.gaps, summary->doubtful_hit_pages);
+	table_whole_if(table, "hit_pages", "HITS", UNIT_COUNT, traced, pages[CACHE_HIT]);
+	table_whole_if(table, "miss_pages", "MISSES", UNIT_COUNT, traced, misses);
+	table_ratio(table, "hit_ratio", "HIT RATIO", UNIT_RATIO, pages[CACHE_HIT],
+		    pages[CACHE_HIT] + misses);
+	table_whole_if(table, "readahead_used_pages", "AHEAD, USED", UNIT_COUNT, exact,
+		       pages[CACHE_READAHEAD_USED]);
+	table_whole_if(table, "readahead_unused_pages", "AHEAD, UNUSED", UNIT_COUNT, exact, unused);
+	table_ratio(table, "readahead_waste_ratio", "WASTE", UNIT_RATIO, unused,
+		    exact ? unused + misses : 0);
+	table_whole_if(table, "written_pages", "WRITTEN", UNIT_COUNT, exact, pages[CACHE_WRITE]);
+	table_whole_if(table, "doubtful_hit_pages", "DOUBTFUL HITS", UNIT_COUNT,
+		       exact && summary->totals.gaps, summary->doubtful_hit_pages);
 }
 
 static void add_miss_curve(struct report *report)
 {
-	static const struct column columns[] = {
-		{ "cache_bytes", "CACHE", UNIT_BYTES },
-		{ "miss_ratio", "MISS RATIO", UNIT_RATIO },
-		{ 0 },
-	};
 	static const struct table_spec spec = {
 		"miss_ratio_curve", "How much memory would help",
-		"Reads that would miss in an LRU cache of each size, starting empty.", TABLE_LIST,
-		columns
+		"Reads that would miss in an LRU cache of each size, starting empty.", TABLE_LIST
 	};
 	struct miss_point points[MISS_CURVE_SIZES];
 	unsigned int count = miss_curve_points(&report->summary->miss_curve, points);
@@ -239,48 +215,36 @@ static void add_miss_curve(struct report *report)
 		table_row(table, NULL,
 			  !i || i == count - 1 ||
 				  points[i - 1].miss_ratio - points[i + 1].miss_ratio >= 0.005);
-		table_whole(table, points[i].pages * report->summary->info.page_size);
-		table_real(table, points[i].miss_ratio);
+		table_whole(table, "cache_bytes", "CACHE", UNIT_BYTES,
+			    points[i].pages * report->summary->info.page_size);
+		table_real(table, "miss_ratio", "MISS RATIO", UNIT_RATIO, points[i].miss_ratio);
 	}
 }
 
 static void add_classes(struct report *report)
 {
-	static const struct column columns[] = {
-		{ NULL, "CLASS", UNIT_TEXT },
-		{ "parts", "REQUEST PARTS", UNIT_COUNT },
-		{ "read_bytes", "READ", UNIT_BYTES },
-		{ "write_bytes", "WRITTEN", UNIT_BYTES },
-		{ 0 },
-	};
 	static const struct table_spec spec = { "classes", "Why the disks were used", NULL,
-						TABLE_MAP, columns };
+						TABLE_MAP };
 	const struct amplification *amplification = &report->summary->amplification;
 	struct table *table = report_table(report, &spec);
 
 	for (int i = 0; summary_is_joined(report->summary) && i < CLASSES; i++) {
 		table_row(table, NULL, amplification->classes[i].parts);
-		table_text(table, request_class_name(i));
-		table_whole(table, amplification->classes[i].parts);
-		table_whole(table, amplification->classes[i].bytes[DIRECTION_READ]);
-		table_whole(table, amplification->classes[i].bytes[DIRECTION_WRITE]);
+		table_text(table, NULL, "CLASS", request_class_name(i));
+		table_whole(table, "parts", "REQUEST PARTS", UNIT_COUNT,
+			    amplification->classes[i].parts);
+		table_whole(table, "read_bytes", "READ", UNIT_BYTES,
+			    amplification->classes[i].bytes[DIRECTION_READ]);
+		table_whole(table, "write_bytes", "WRITTEN", UNIT_BYTES,
+			    amplification->classes[i].bytes[DIRECTION_WRITE]);
 	}
 }
 
 static void add_amplification(struct report *report)
 {
-	static const struct column columns[] = {
-		{ NULL, "DIRECTION", UNIT_TEXT },
-		{ "program_bytes", "PROGRAMS", UNIT_BYTES },
-		{ "disk_bytes", "DISKS", UNIT_BYTES },
-		{ "factor", "FACTOR", UNIT_DECIMAL },
-		{ "unexplained_bytes", "LEFT OUT", UNIT_BYTES },
-		{ 0 },
-	};
 	static const struct table_spec spec = {
 		"amplification", "Amplification",
-		"Left out: data written to files that no call in the trace wrote to.", TABLE_MAP,
-		columns
+		"Left out: data written to files that no call in the trace wrote to.", TABLE_MAP
 	};
 	const struct summary *summary = report->summary;
 	const struct amplification *amplification = &summary->amplification;
@@ -294,12 +258,13 @@ static void add_amplification(struct report *report)
 		uint64_t moved = amplification->disk_bytes[direction];
 
 		table_row(table, NULL, asked || moved);
-		table_text(table, direction == DIRECTION_READ ? "read" : "write");
-		table_whole(table, asked);
-		table_whole(table, moved);
-		table_ratio(table, moved, asked);
-		table_whole_if(table, direction == DIRECTION_WRITE,
-			       amplification->unexplained_bytes);
+		table_text(table, NULL, "DIRECTION",
+			   direction == DIRECTION_READ ? "read" : "write");
+		table_whole(table, "program_bytes", "PROGRAMS", UNIT_BYTES, asked);
+		table_whole(table, "disk_bytes", "DISKS", UNIT_BYTES, moved);
+		table_ratio(table, "factor", "FACTOR", UNIT_DECIMAL, moved, asked);
+		table_whole_if(table, "unexplained_bytes", "LEFT OUT", UNIT_BYTES,
+			       direction == DIRECTION_WRITE, amplification->unexplained_bytes);
 	}
 }
 

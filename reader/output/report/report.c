@@ -9,23 +9,19 @@ struct table *report_table(struct report *report, const struct table_spec *spec)
 {
 	struct table *table = &report->tables[report->table_count++];
 
-	table_start(table, spec);
+	*table = (struct table){ *spec };
 	return table;
 }
 
-const struct column latency_columns[] = {
-	{ "avg_ns", "AVG", UNIT_DURATION }, { "p50_ns", "P50", UNIT_DURATION },
-	{ "p99_ns", "P99", UNIT_DURATION }, { "p999_ns", "P99.9", UNIT_DURATION },
-	{ "max_ns", "MAX", UNIT_DURATION }, { 0 },
-};
-
-void table_latencies(struct table *table, const struct histogram *times)
+void table_latencies(struct table *table, enum unit unit, const struct histogram *times)
 {
-	table_whole_if(table, times->count, histogram_mean(times));
-	table_whole_if(table, times->count, histogram_percentile(times, 500));
-	table_whole_if(table, times->count, histogram_percentile(times, 990));
-	table_whole_if(table, times->count, histogram_percentile(times, 999));
-	table_whole_if(table, times->count, times->max);
+	bool known = times->count;
+
+	table_whole_if(table, "avg_ns", "AVG", unit, known, histogram_mean(times));
+	table_whole_if(table, "p50_ns", "P50", unit, known, histogram_percentile(times, 500));
+	table_whole_if(table, "p99_ns", "P99", unit, known, histogram_percentile(times, 990));
+	table_whole_if(table, "p999_ns", "P99.9", unit, known, histogram_percentile(times, 999));
+	table_whole_if(table, "max_ns", "MAX", unit, known, times->max);
 }
 
 static const char *or_unknown(const char *text)
@@ -35,49 +31,29 @@ static const char *or_unknown(const char *text)
 
 static void add_trace(struct report *report)
 {
-	static const struct column columns[] = {
-		{ "source", NULL, UNIT_TEXT },
-		{ "run_id", NULL, UNIT_TEXT },
-		{ "host", NULL, UNIT_TEXT },
-		{ "kernel", NULL, UNIT_TEXT },
-		{ "wall_start_ns", NULL, UNIT_COUNT },
-		{ "duration_ns", NULL, UNIT_COUNT },
-		{ "events", NULL, UNIT_COUNT },
-		{ "lost", NULL, UNIT_COUNT },
-		{ "forgotten", NULL, UNIT_COUNT },
-		{ "filters", NULL, UNIT_NESTED },
-		{ 0 },
-	};
-	static const struct table_spec spec = { "trace", NULL, NULL, TABLE_ONE_ROW, columns };
+	static const struct table_spec spec = { "trace", NULL, NULL, TABLE_ONE_ROW };
 	const struct summary *summary = report->summary;
 	struct table *table = report_table(report, &spec);
 
 	table_row(table, NULL, true);
-	table_text(table, summary->info.imported ? "blktrace" : "iotrace");
-	table_text(table, or_unknown(summary->info.run_id));
-	table_text(table, or_unknown(summary->info.host));
-	table_text(table, or_unknown(summary->info.kernel));
-	table_whole_if(table, summary->info.wall_start_ns, summary->info.wall_start_ns);
-	table_whole(table, summary->duration_ns);
-	table_whole(table, count_events(summary->totals.events));
-	table_whole(table, count_events(summary->totals.lost));
-	table_whole(table, summary->totals.forgotten);
-	table_nested(table, filters_put_json, &summary->info);
+	table_text(table, "source", NULL, summary->info.imported ? "blktrace" : "iotrace");
+	table_text(table, "run_id", NULL, or_unknown(summary->info.run_id));
+	table_text(table, "host", NULL, or_unknown(summary->info.host));
+	table_text(table, "kernel", NULL, or_unknown(summary->info.kernel));
+	table_whole_if(table, "wall_start_ns", NULL, UNIT_COUNT, summary->info.wall_start_ns,
+		       summary->info.wall_start_ns);
+	table_whole(table, "duration_ns", NULL, UNIT_COUNT, summary->duration_ns);
+	table_whole(table, "events", NULL, UNIT_COUNT, count_events(summary->totals.events));
+	table_whole(table, "lost", NULL, UNIT_COUNT, count_events(summary->totals.lost));
+	table_whole(table, "forgotten", NULL, UNIT_COUNT, summary->totals.forgotten);
+	table_nested(table, "filters", filters_put_json, &summary->info);
 }
 
 static void add_gaps(struct report *report)
 {
-	static const struct column columns[] = {
-		{ "cpu", "CPU", UNIT_ID },
-		{ "from_s", "FROM", UNIT_SECONDS },
-		{ "to_s", "TO", UNIT_SECONDS },
-		{ "lost", "EVENTS LOST", UNIT_COUNT },
-		{ "results", "RESULTS", UNIT_COUNT },
-		{ 0 },
-	};
 	static const struct table_spec spec = { "gaps", "Gaps",
-						"Seconds from the start of the trace.", TABLE_LIST,
-						columns };
+						"Seconds from the start of the trace.",
+						TABLE_LIST };
 	const struct summary *summary = report->summary;
 	struct table *table = report_table(report, &spec);
 
@@ -85,29 +61,21 @@ static void add_gaps(struct report *report)
 		const struct gap *gap = &summary->gaps[i];
 
 		table_row(table, NULL, true);
-		table_whole(table, gap->cpu);
-		table_real(table, summary_seconds(summary, gap->first_ns));
-		table_real(table, summary_seconds(summary, gap->last_ns));
-		table_whole(table, count_events(gap->lost));
-		table_whole(table, gap->lost[IOTRACE_COUNT_RESULTS]);
+		table_whole(table, "cpu", "CPU", UNIT_ID, gap->cpu);
+		table_real(table, "from_s", "FROM", UNIT_SECONDS,
+			   summary_seconds(summary, gap->first_ns));
+		table_real(table, "to_s", "TO", UNIT_SECONDS,
+			   summary_seconds(summary, gap->last_ns));
+		table_whole(table, "lost", "EVENTS LOST", UNIT_COUNT, count_events(gap->lost));
+		table_whole(table, "results", "RESULTS", UNIT_COUNT,
+			    gap->lost[IOTRACE_COUNT_RESULTS]);
 	}
 	table->left_out = MAX(summary->totals.gaps, table->row_count) - table->row_count;
 }
 
 static void add_blame(struct report *report)
 {
-	static const struct column columns[] = {
-		{ "victim_pid", "PID", UNIT_ID },
-		{ "victim_comm", "WAITED", UNIT_TEXT },
-		{ "pid", "PID", UNIT_ID },
-		{ "comm", "FOR", UNIT_TEXT },
-		{ "cgroup", "IN CGROUP", UNIT_TEXT },
-		{ "reason", "REASON", UNIT_TEXT },
-		{ "ns", "TIME", UNIT_DURATION },
-		{ 0 },
-	};
-	static const struct table_spec spec = { "blame", "Who waited for whom", NULL, TABLE_LIST,
-						columns };
+	static const struct table_spec spec = { "blame", "Who waited for whom", NULL, TABLE_LIST };
 	const struct waiting *waiting = &report->summary->waiting;
 	struct table *table = report_table(report, &spec);
 
@@ -115,13 +83,14 @@ static void add_blame(struct report *report)
 		const struct blame_row *row = waiting->ranked[i];
 
 		table_row(table, NULL, true);
-		table_whole_if(table, row->victim_pid, row->victim_pid);
-		table_text(table, row->victim->name);
-		table_whole_if(table, row->pid, row->pid);
-		table_text(table, or_unknown(row->culprit->name));
-		table_text(table, or_unknown(row->culprit->cgroup));
-		table_text(table, wait_reason_name(row->reason));
-		table_whole(table, row->ns);
+		table_whole_if(table, "victim_pid", "PID", UNIT_ID, row->victim_pid,
+			       row->victim_pid);
+		table_text(table, "victim_comm", "WAITED", row->victim->name);
+		table_whole_if(table, "pid", "PID", UNIT_ID, row->pid, row->pid);
+		table_text(table, "comm", "FOR", or_unknown(row->culprit->name));
+		table_text(table, "cgroup", "IN CGROUP", or_unknown(row->culprit->cgroup));
+		table_text(table, "reason", "REASON", wait_reason_name(row->reason));
+		table_whole(table, "ns", "TIME", UNIT_DURATION, row->ns);
 	}
 	table->left_out = waiting->rows.count - table->row_count;
 }

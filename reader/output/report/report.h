@@ -48,8 +48,7 @@ void report_add_site_table(struct report *report);
 void report_add_program_tables(struct report *report);
 void report_add_disk_tables(struct report *report);
 /* The average, three percentiles and the greatest: five cells. */
-void table_latencies(struct table *table, const struct histogram *times);
-extern const struct column latency_columns[];
+void table_latencies(struct table *table, enum unit unit, const struct histogram *times);
 
 /* For the printers: sentences, which hold raw names. They set .failed as any buffer does. */
 void report_describe_trace(const struct summary *summary, struct buffer *text);

@@ -30,11 +30,11 @@ static void add_site_cells(struct table *table, const struct user_stack *stack)
 		buffer_printf(&chain, "%s", i > first ? " < " : "");
 		user_frame_label(&stack->frames[i], &chain);
 	}
-	table_text(table, *frame->function ? frame->function : NULL);
-	table_text(table, *frame->object ? frame->object : NULL);
-	table_whole_if(table, *frame->object, frame->offset);
-	table_text(table, depth ? user_frame_place(frame).text : NULL);
-	table_text(table, stack ? chain.data : "[other stacks]");
+	table_text(table, "function", NULL, *frame->function ? frame->function : NULL);
+	table_text(table, "object", NULL, *frame->object ? frame->object : NULL);
+	table_whole_if(table, "offset", NULL, UNIT_COUNT, *frame->object, frame->offset);
+	table_text(table, NULL, "AT", depth ? user_frame_place(frame).text : NULL);
+	table_text(table, "site", "CALLED FROM", stack ? chain.data : "[other stacks]");
 	if (chain.failed)
 		table->failed = out_of_memory();
 	buffer_free(&chain);
@@ -42,18 +42,10 @@ static void add_site_cells(struct table *table, const struct user_stack *stack)
 
 void report_add_site_table(struct report *report)
 {
-	static const struct column columns[] = {
-		{ "ns", "TIME", UNIT_DURATION },      { "calls", "CALLS", UNIT_COUNT },
-		{ "max_ns", "MAX", UNIT_DURATION },   { "op", "OP", UNIT_TEXT },
-		{ "reason", "MOSTLY", UNIT_TEXT },    { "comm", "PROGRAM", UNIT_TEXT },
-		{ "function", NULL, UNIT_TEXT },      { "object", NULL, UNIT_TEXT },
-		{ "offset", NULL, UNIT_COUNT },	      { NULL, "AT", UNIT_TEXT },
-		{ "site", "CALLED FROM", UNIT_TEXT }, { 0 },
-	};
 	static const struct table_spec spec = {
 		"call_sites", "Call sites that waited most",
 		"Only calls whose stack was taken count. The innermost function comes first.",
-		TABLE_LIST, columns
+		TABLE_LIST
 	};
 	struct table *table = report_table(report, &spec);
 	struct stack_time *sites;
@@ -63,12 +55,12 @@ void report_add_site_table(struct report *report)
 	table->failed = !sites;
 	for (size_t i = 0; sites && i < MIN(count, report->row_limit); i++) {
 		table_row(table, NULL, true);
-		table_whole(table, sites[i].ns);
-		table_whole(table, sites[i].calls);
-		table_whole(table, sites[i].max_ns);
-		table_text(table, operation_type_name(sites[i].type));
-		table_text(table, wait_reason_name(main_reason(&sites[i])));
-		table_text(table, sites[i].stack ? sites[i].program : NULL);
+		table_whole(table, "ns", "TIME", UNIT_DURATION, sites[i].ns);
+		table_whole(table, "calls", "CALLS", UNIT_COUNT, sites[i].calls);
+		table_whole(table, "max_ns", "MAX", UNIT_DURATION, sites[i].max_ns);
+		table_text(table, "op", "OP", operation_type_name(sites[i].type));
+		table_text(table, "reason", "MOSTLY", wait_reason_name(main_reason(&sites[i])));
+		table_text(table, "comm", "PROGRAM", sites[i].stack ? sites[i].program : NULL);
 		add_site_cells(table, sites[i].stack);
 	}
 	table->left_out = count - table->row_count;

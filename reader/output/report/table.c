@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "output/report/table.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -11,97 +12,76 @@
 #include "util/buffer.h"
 #include "util/message.h"
 
-void table_column(struct table *table, const char *key, const char *title, enum unit unit)
-{
-	table->columns[table->column_count++] = (struct column){ key, title, unit };
-}
-
-static void add_columns(struct table *table, const struct column *column, enum unit unit)
-{
-	for (; column && (column->key || column->title || column->group); column++) {
-		if (column->group)
-			add_columns(table, column->group, column->unit);
-		else
-			table_column(table, column->key, column->title, unit ?: column->unit);
-	}
-}
-
-void table_start(struct table *table, const struct table_spec *spec)
-{
-	*table = (struct table){ .spec = *spec };
-	add_columns(table, spec->columns, 0);
-}
-
-static void give_up(struct table *table)
-{
-	out_of_memory();
-	table->failed = true;
-}
-
 void table_row(struct table *table, const void *owner, bool shown)
 {
-	struct cell *cells;
+	struct cell *cells = NULL;
 
-	if (table->failed ||
-	    ARRAY_RESERVE(table->rows, table->row_capacity, table->row_count + 1)) {
-		table->failed = true;
-		return;
-	}
-	cells = calloc(table->column_count, sizeof(*cells));
+	if (!table->failed &&
+	    !ARRAY_RESERVE(table->rows, table->row_capacity, table->row_count + 1))
+		cells = allocate(table->column_count ?: TABLE_COLUMNS_MAX, sizeof(*cells));
 	if (cells)
 		table->rows[table->row_count++] = (struct table_row){ owner, !shown, cells };
-	else
-		give_up(table);
+	table->failed = !cells;
 	table->filled = 0;
 }
 
-void table_cell(struct table *table, struct cell cell)
+void table_cell(struct table *table, struct column column, struct cell cell)
 {
-	if (!table->failed && table->filled < table->column_count)
-		table->rows[table->row_count - 1].cells[table->filled++] = cell;
-}
-
-void table_text(struct table *table, const char *text)
-{
-	struct cell *cell;
-
-	table_cell(table, (struct cell){ .known = text });
-	if (table->failed || !text)
+	if (table->failed)
 		return;
-	cell = &table->rows[table->row_count - 1].cells[table->filled - 1];
-	cell->text = strdup(text);
-	if (!cell->text)
-		give_up(table);
+	if (table->row_count == 1 && table->filled < TABLE_COLUMNS_MAX)
+		table->columns[table->column_count++] = column;
+	assert(table->filled < table->column_count);
+	/* A column may have a title only for some values. */
+	if (column.title)
+		table->columns[table->filled].title = column.title;
+	if (unit_is_text(column.unit)) {
+		cell.text = cell.known ? strdup(cell.text) : NULL;
+		table->failed = cell.known && !cell.text && out_of_memory();
+	}
+	table->rows[table->row_count - 1].cells[table->filled++] = cell;
 }
 
-void table_whole_if(struct table *table, bool known, uint64_t value)
+void table_text(struct table *table, const char *key, const char *title, const char *text)
 {
-	table_cell(table, (struct cell){ .known = known, .whole = value });
+	table_cell(table, (struct column){ key, title, UNIT_TEXT }, text_cell(text));
 }
 
-void table_whole(struct table *table, uint64_t value)
+void table_whole_if(struct table *table, const char *key, const char *title, enum unit unit,
+		    bool known, uint64_t value)
 {
-	table_whole_if(table, true, value);
+	table_cell(table, (struct column){ key, title, unit },
+		   (struct cell){ known, .whole = value });
 }
 
-void table_real(struct table *table, double value)
+void table_whole(struct table *table, const char *key, const char *title, enum unit unit,
+		 uint64_t value)
 {
-	table_cell(table, (struct cell){ .known = isfinite(value), .real = value });
+	table_whole_if(table, key, title, unit, true, value);
 }
 
-void table_ratio(struct table *table, double part, double whole)
+void table_real(struct table *table, const char *key, const char *title, enum unit unit,
+		double value)
 {
-	table_real(table, whole ? part / whole : NAN);
+	table_cell(table, (struct column){ key, title, unit },
+		   (struct cell){ isfinite(value), .real = value });
 }
 
-void table_device(struct table *table, uint32_t dev)
+void table_ratio(struct table *table, const char *key, const char *title, enum unit unit,
+		 double part, double whole)
 {
-	table_text(table, dev ? format_device(dev).text : NULL);
+	table_real(table, key, title, unit, whole ? part / whole : NAN);
 }
 
-void table_nested(struct table *table, nested_writer *write, const void *data)
+void table_device(struct table *table, const char *key, const char *title, uint32_t dev)
 {
-	table_cell(table, (struct cell){ true, .nested = { write, data } });
+	table_text(table, key, title, dev ? format_device(dev).text : NULL);
+}
+
+void table_nested(struct table *table, const char *key, nested_writer *write, const void *data)
+{
+	table_cell(table, (struct column){ key, NULL, UNIT_NESTED },
+		   (struct cell){ true, .nested = { write, data } });
 }
 
 void table_free(struct table *table)

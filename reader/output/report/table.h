@@ -34,7 +34,6 @@ struct column {
 	const char *key; /* in JSON; NULL leaves it out there */
 	const char *title; /* for people; likewise */
 	enum unit unit;
-	const struct column *group; /* columns to put in its place, in its unit if it gives one */
 };
 
 /* Where the rows go in JSON. */
@@ -50,7 +49,6 @@ enum table_shape {
 struct table_spec {
 	const char *key, *title, *note;
 	enum table_shape shape;
-	const struct column *columns; /* up to a zeroed one; or NULL, for table_column() */
 };
 
 typedef void nested_writer(struct json_writer *json, const char *key, const void *data);
@@ -74,6 +72,7 @@ struct table_row {
 	struct cell *cells;
 };
 
+/* Starts zeroed, but for the first field. */
 struct table {
 	struct table_spec spec;
 	struct column columns[TABLE_COLUMNS_MAX];
@@ -84,19 +83,24 @@ struct table {
 	bool failed; /* for want of memory, which has been reported */
 };
 
-void table_start(struct table *table, const struct table_spec *spec);
-void table_column(struct table *table, const char *key, const char *title, enum unit unit);
 void table_row(struct table *table, const void *owner, bool shown);
-/* Each fills the row's next cell. NULL and NAN are unknown. */
-void table_cell(struct table *table, struct cell cell);
-void table_text(struct table *table, const char *text);
-void table_whole(struct table *table, uint64_t value);
-void table_whole_if(struct table *table, bool known, uint64_t value);
-void table_real(struct table *table, double value);
-void table_ratio(struct table *table, double part, double whole);
-void table_device(struct table *table, uint32_t dev);
+/*
+ * Each adds the row's next cell, and describes its column: see struct column. So every row must add
+ * the same ones, whatever its values are. NULL and NAN are unknown.
+ */
+void table_cell(struct table *table, struct column column, struct cell cell);
+void table_text(struct table *table, const char *key, const char *title, const char *text);
+void table_whole(struct table *table, const char *key, const char *title, enum unit unit,
+		 uint64_t value);
+void table_whole_if(struct table *table, const char *key, const char *title, enum unit unit,
+		    bool known, uint64_t value);
+void table_real(struct table *table, const char *key, const char *title, enum unit unit,
+		double value);
+void table_ratio(struct table *table, const char *key, const char *title, enum unit unit,
+		 double part, double whole);
+void table_device(struct table *table, const char *key, const char *title, uint32_t dev);
 /* @data must outlive the table. */
-void table_nested(struct table *table, nested_writer *write, const void *data);
+void table_nested(struct table *table, const char *key, nested_writer *write, const void *data);
 void table_free(struct table *table);
 
 /* People are spared a table with no rows, and a column with nothing known. */
@@ -115,6 +119,11 @@ void cell_put_json(struct json_writer *json, const char *key, const struct cell 
 		   enum unit unit);
 /* The rows that belong to @owner, under the table's key. */
 void table_put_json(struct json_writer *json, const struct table *table, const void *owner);
+
+static inline struct cell text_cell(const char *text)
+{
+	return (struct cell){ text, .text = (char *)text };
+}
 
 static inline bool unit_is_text(enum unit unit)
 {

@@ -39,19 +39,9 @@ static int longest_first(const void *left, const void *right)
 
 void report_add_time_table(struct report *report)
 {
-	static const struct column columns[] = {
-		{ NULL, "REASON", UNIT_TEXT },
-		{ "ns", "TIME", UNIT_DURATION },
-		{ "ratio", "SHARE", UNIT_RATIO },
-		{ "pid", "PID", UNIT_ID },
-		{ "comm", "LONGEST IN", UNIT_TEXT },
-		{ NULL, "THE CALL WAS", UNIT_TEXT },
-		{ 0 },
-	};
 	static const struct table_spec spec = {
 		"reasons", "Where the time went",
-		"Summed over calls and faults, so it can exceed the trace's length.", TABLE_MAP,
-		columns
+		"Summed over calls and faults, so it can exceed the trace's length.", TABLE_MAP
 	};
 	const unsigned int needs = NEEDS_WAITS | NEEDS_RESULTS;
 	const struct summary *summary = report->summary;
@@ -70,11 +60,11 @@ void report_add_time_table(struct report *report)
 		const struct group *process = total->longest ? &total->longest->group : NULL;
 
 		table_row(table, NULL, total->ns);
-		table_text(table, wait_reason_name(total->reason));
-		table_whole(table, total->ns);
-		table_ratio(table, total->ns, all_ns);
-		table_whole_if(table, process, process ? process->pid : 0);
-		table_text(table, process ? process->name : NULL);
-		table_text(table, wait_reason_meaning(total->reason));
+		table_text(table, NULL, "REASON", wait_reason_name(total->reason));
+		table_whole(table, "ns", "TIME", UNIT_DURATION, total->ns);
+		table_ratio(table, "ratio", "SHARE", UNIT_RATIO, total->ns, all_ns);
+		table_whole_if(table, "pid", "PID", UNIT_ID, process, process ? process->pid : 0);
+		table_text(table, "comm", "LONGEST IN", process ? process->name : NULL);
+		table_text(table, NULL, "THE CALL WAS", wait_reason_meaning(total->reason));
 	}
 }

@@ -11,15 +11,14 @@ static int put_groups(struct json_writer *json, struct activity *activity,
 	unsigned int known = usage_known(&activity->info) & ~NEEDS_FILES;
 	size_t count;
 	struct usage **rows = top_rows(activity, view, &count);
-	struct table table;
+	const struct group_table of = { &groupings[view->grouping], usage, "name", known };
+	struct table table = { { "groups" } };
 
 	if (!rows)
 		return -ENOMEM;
-	table_start(&table, &(struct table_spec){ "groups" });
-	table_group_columns(&table, &groupings[view->grouping], "name");
 	for (size_t i = 0; i < count; i++) {
 		table_row(&table, NULL, true);
-		table_group_row(&table, usage, known, rows[i], NULL);
+		table_group_row(&table, &of, rows[i], NULL);
 	}
 	if (!table.failed)
 		table_put_json(json, &table, NULL);

@@ -12,6 +12,8 @@ set -euo pipefail
 
 readonly GUEST_FAILED=125
 readonly STOP_AT_ONCE="oops=panic sysctl.kernel.panic_on_rcu_stall=1 panic=-1"
+# QEMU runs `rep movsb` a byte at a time, and counts each. Without these, the guest copies words.
+readonly WORDWISE_CPU=max,-erms,-fsrm
 # Bad page, oops, warning and soft lockup, in /proc/sys/kernel/tainted.
 readonly BAD_TAINTS=$((1 << 5 | 1 << 7 | 1 << 9 | 1 << 14))
 
@@ -169,14 +171,13 @@ choose_machine_amd64()
 	append="console=ttyS0 no_timer_check tsc=reliable $append"
 
 	if [ -n "$icount" ]; then
-		# A `rep movsb` would count once for each byte.
-		machine+=(-accel tcg -icount "shift=0,sleep=off" -cpu "max,-erms,-fsrm")
+		machine+=(-accel tcg -icount "shift=0,sleep=off" -cpu "$WORDWISE_CPU")
 		return
 	fi
 	# Threads spin while they wait for one that the host is not running, and patching code waits
 	# for every CPU. CPUs that take turns do not, and so cost far less on a small or busy host.
 	case ${ACCEL:-tcg} in
-	tcg)	machine+=(-accel "tcg,thread=single" -cpu max -smp "${cpus:-2}") ;;
+	tcg)	machine+=(-accel "tcg,thread=single" -cpu "$WORDWISE_CPU" -smp "${cpus:-2}") ;;
 	mttcg)	machine+=(-accel "tcg,thread=multi" -cpu max -smp "${cpus:-2}") ;;
 	kvm)	machine+=(-accel kvm -cpu host -smp "${cpus:-2}") ;;
 	*)	bad_usage "ACCEL is '$ACCEL', and must be tcg, mttcg or kvm" ;;

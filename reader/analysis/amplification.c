@@ -42,12 +42,11 @@ static void sum_direction(struct amplification *amplification, enum direction di
 void amplification_finish(struct amplification *amplification, const struct usage_table *files)
 {
 	const struct usage *file;
-	size_t cursor = 0;
 
 	sum_direction(amplification, DIRECTION_READ);
 	sum_direction(amplification, DIRECTION_WRITE);
 	amplification->unexplained_bytes = files->unknown.counters[USAGE_DATA_WRITE_BYTES];
-	while ((file = map_next(&files->rows, &cursor)))
+	map_for_each(file, &files->rows)
 		if (!file->counters[USAGE_WRITE_BYTES])
 			amplification->unexplained_bytes += file->counters[USAGE_DATA_WRITE_BYTES];
 	amplification->disk_bytes[DIRECTION_WRITE] -= amplification->unexplained_bytes;

@@ -19,9 +19,9 @@ struct candidate {
 };
 
 struct collector {
-	struct slowest
-		slowest; /* until the end, its operations are a heap with the quickest first */
+	struct slowest slowest; /* until the end, it has up to twice as many operations */
 	size_t capacity;
+	const struct operation *cutoff; /* nothing quicker can make the list; or NULL */
 	struct slowest_query query;
 	struct map running; /* candidates by operation id */
 };
@@ -230,37 +230,28 @@ static int conclude(struct candidate *candidate, const struct operation *call)
 }
 
 /* Of two that took as long, the earlier ranks as slower. */
-static bool is_quicker(const struct operation *a, const struct operation *b)
+static int compare_calls(const struct operation *a, const struct operation *b)
 {
-	return a->latency_ns != b->latency_ns ? a->latency_ns < b->latency_ns : a->id > b->id;
+	return COMPARE(b->latency_ns, a->latency_ns) ?: COMPARE(a->id, b->id);
 }
 
-static void heap_push(struct slowest *slowest, struct slow_operation *operation)
+static int slowest_first(const void *left, const void *right)
 {
-	struct slow_operation **heap = slowest->operations;
-	size_t i = slowest->count++;
+	const struct slow_operation *const *a = left, *const *b = right;
 
-	for (; i && is_quicker(&operation->call, &heap[(i - 1) / 2]->call); i = (i - 1) / 2)
-		heap[i] = heap[(i - 1) / 2];
-	heap[i] = operation;
+	return compare_calls(&(*a)->call, &(*b)->call);
 }
 
-static struct slow_operation *heap_pop(struct slowest *slowest)
+static void keep_slowest(struct collector *collector)
 {
-	struct slow_operation **heap = slowest->operations;
-	struct slow_operation *quickest = heap[0], *last = heap[--slowest->count];
-	size_t i = 0, child;
+	struct slowest *slowest = &collector->slowest;
 
-	for (; (child = 2 * i + 1) < slowest->count; i = child) {
-		if (child + 1 < slowest->count &&
-		    is_quicker(&heap[child + 1]->call, &heap[child]->call))
-			child++;
-		if (!is_quicker(&heap[child]->call, &last->call))
-			break;
-		heap[i] = heap[child];
-	}
-	heap[i] = last;
-	return quickest;
+	if (!slowest->count)
+		return;
+	qsort(slowest->operations, slowest->count, sizeof(void *), slowest_first);
+	while (slowest->count > collector->query.limit)
+		candidate_free(slowest->operations[--slowest->count]);
+	collector->cutoff = &slowest->operations[slowest->count - 1]->call;
 }
 
 static bool makes_the_list(struct collector *collector, const struct operation *operation)
@@ -274,8 +265,7 @@ static bool makes_the_list(struct collector *collector, const struct operation *
 		slowest->untimed++;
 		return false;
 	}
-	return slowest->count < collector->query.limit ||
-	       is_quicker(&slowest->operations[0]->call, operation);
+	return !collector->cutoff || compare_calls(operation, collector->cutoff) < 0;
 }
 
 static int on_operation_end(void *context, const struct operation *operation)
@@ -297,9 +287,9 @@ static int on_operation_end(void *context, const struct operation *operation)
 		candidate_free(candidate);
 		return -ENOMEM;
 	}
-	heap_push(slowest, &candidate->operation);
-	if (slowest->count > collector->query.limit)
-		candidate_free(heap_pop(slowest));
+	slowest->operations[slowest->count++] = &candidate->operation;
+	if (slowest->count == 2 * collector->query.limit)
+		keep_slowest(collector);
 	return 0;
 }
 
@@ -311,16 +301,7 @@ static int on_begin(void *context, const struct trace_info *info)
 
 static int on_end(void *context, const struct model_totals *totals)
 {
-	struct slowest *slowest = &((struct collector *)context)->slowest;
-	size_t count = slowest->count;
-
-	/* A heap sort: each goes to the place that the heap has just given up. */
-	while (slowest->count) {
-		struct slow_operation *quickest = heap_pop(slowest);
-
-		slowest->operations[slowest->count] = quickest;
-	}
-	slowest->count = count;
+	keep_slowest(context);
 	return 0;
 }
 

@@ -159,8 +159,7 @@ static int name_row(struct usage *row, const struct group *group)
 int usage_find_rows(struct usage_set *set, const struct subject *subject)
 {
 	set->charged_task = 0;
-	for_each_wanted(index, set)
-	{
+	for_each_wanted(index, set) {
 		const struct group group = groupings[index].identify(subject);
 		struct usage_table *table = &set->tables[index];
 		struct usage *row = group.key ? map_get(&table->rows, group.key) : &table->unknown;
@@ -185,7 +184,8 @@ int usage_find_task_rows(struct usage_set *set, const struct task *task)
 
 void usage_charge(struct usage_set *set, enum usage_counter counter, uint64_t amount)
 {
-	for_each_wanted(index, set) set->tables[index].charged->counters[counter] += amount;
+	for_each_wanted(index, set)
+		set->tables[index].charged->counters[counter] += amount;
 }
 
 /* Gives the row of @file, if it has one, the path of @name. */
@@ -212,8 +212,7 @@ int usage_add_call(struct usage_set *set, const struct operation *call)
 
 	if (usage_find_rows(set, &(struct subject){ call->task, call->file }))
 		return -ENOMEM;
-	for_each_wanted(index, set)
-	{
+	for_each_wanted(index, set) {
 		struct usage *row = set->tables[index].charged;
 
 		row->first_ns = MIN(row->first_ns ?: UINT64_MAX, call->start_ns);
@@ -272,8 +271,7 @@ int usage_add_part(struct usage_set *set, const struct trace_info *info,
 	if (usage_find_rows(set, &subject))
 		return -ENOMEM;
 	/* A request counts once for a row, however many of its parts are that row's. */
-	for_each_wanted(index, set)
-	{
+	for_each_wanted(index, set) {
 		struct usage *row = set->tables[index].charged;
 
 		if (row->latest_request == request->id)
@@ -342,12 +340,10 @@ struct usage **usage_top(struct usage_table *table, enum usage_order order, size
 
 int usage_copy_names(struct usage_set *set, const struct usage_set *known)
 {
-	for_each_wanted(index, set)
-	{
+	for_each_wanted(index, set) {
 		struct usage *row;
-		size_t cursor = 0;
 
-		while ((row = map_next(&set->tables[index].rows, &cursor))) {
+		map_for_each(row, &set->tables[index].rows) {
 			const struct usage *same = map_get(&known->tables[index].rows,
 							   row->group.key);
 
@@ -361,8 +357,7 @@ int usage_copy_names(struct usage_set *set, const struct usage_set *known)
 void usage_free(struct usage_set *set)
 {
 	set->charged_task = 0;
-	for_each_wanted(index, set)
-	{
+	for_each_wanted(index, set) {
 		map_free(&set->tables[index].rows, free_row);
 		set->tables[index] = (struct usage_table){ 0 };
 	}

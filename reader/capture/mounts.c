@@ -87,7 +87,6 @@ static int refresh_table(struct mounts *mounts)
 {
 	struct pollfd changes = { mounts->changes, POLLPRI };
 	struct known_mount *mount;
-	size_t cursor = 0;
 
 	if (poll(&changes, 1, 0) <= 0 && mounts->loaded_ns &&
 	    monotonic_ns() - mounts->loaded_ns < TABLE_LIFE_NS)
@@ -95,7 +94,7 @@ static int refresh_table(struct mounts *mounts)
 	forget_table(mounts);
 	if (host_each_mount(add_mount, mounts))
 		return out_of_memory();
-	while ((mount = map_next(&mounts->by_id, &cursor))) {
+	map_for_each(mount, &mounts->by_id) {
 		if (mount->parent_id == mount->id || !map_get(&mounts->by_id, mount->parent_id))
 			mount->parent_id = NO_MOUNT;
 		if (map_put(&mounts->by_place,

@@ -26,8 +26,8 @@ static int open_logs(void *context, const struct trace_info *info)
 		remaking->directory_fd = directory_open(remaking->directory);
 		if (remaking->directory_fd < 0)
 			return remaking->directory_fd;
-		error = logs_draft(&remaking->logs, remaking->directory_fd, remaking->directory,
-				   info);
+		error = logs_create(&remaking->logs, remaking->directory_fd, remaking->directory,
+				    info, true);
 	}
 	if (!error)
 		remaking->observer = logs_observer(remaking->logs);

@@ -9,16 +9,18 @@
 /* No bio has more pages, and no request more bios. */
 #define AHEAD_BYTES_MAX (1U << 20)
 
-static void *checked(struct join *join, void *memory)
+bool join_check(struct join *join, bool had_memory)
 {
-	if (unlikely(!memory) && !join->error)
+	if (unlikely(!had_memory) && !join->error)
 		join->error = out_of_memory();
-	return memory;
+	return had_memory;
 }
 
 void *join_allocate(struct join *join, size_t size)
 {
-	return checked(join, calloc(1, size));
+	void *memory = calloc(1, size);
+
+	return join_check(join, memory) ? memory : NULL;
 }
 
 void *join_find_or_add(struct join *join, struct map *map, uint64_t key, size_t size)
@@ -32,7 +34,9 @@ void *join_find_or_add(struct join *join, struct map *map, uint64_t key, size_t 
 
 void *join_take(struct join *join, struct pool *pool)
 {
-	return checked(join, pool_take(pool));
+	void *object = pool_take(pool);
+
+	return join_check(join, object) ? object : NULL;
 }
 
 bool join_put(struct join *join, struct map *map, uint64_t key, void *value)
@@ -87,8 +91,7 @@ void join_hold(struct join *join, struct buffer *buffer, const void *data, size_
 {
 	if (buffer->length < AHEAD_BYTES_MAX)
 		buffer_add(buffer, data, length);
-	if (buffer->failed && !join->error)
-		join->error = out_of_memory();
+	join_check(join, !buffer->failed);
 }
 
 void join_on_gap(struct join *join, struct cpu_state *cpu, const struct iotrace_record *record)

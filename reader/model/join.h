@@ -67,6 +67,7 @@ void join_finish(struct join *join);
 void join_free(struct join *join);
 
 /* These set the join's error if they fail. Memory comes zeroed. */
+bool join_check(struct join *join, bool had_memory);
 noinline struct cpu_state *join_add_cpu(struct join *join, unsigned int number);
 void *join_allocate(struct join *join, size_t size);
 void *join_find_or_add(struct join *join, struct map *map, uint64_t key, size_t size);

@@ -108,11 +108,7 @@ int model_visit_running(const struct model *model,
 {
 	int error = 0;
 
-	list_for_each(node, &model->calls.operations)
-	{
-		const struct open_operation *operation = container_of(node, struct open_operation,
-								      by_age);
-
+	list_for_each(struct open_operation, operation, &model->calls.operations, by_age) {
 		/* After a loss it is likelier that the result went missing. */
 		if (!error && operation->selected && operation->awaits && model->join.has_results &&
 		    !lost_since(&model->join, operation->view.start_ns))

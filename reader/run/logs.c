@@ -301,8 +301,8 @@ static struct logs *new_logs(bool one_stream)
 	return logs;
 }
 
-static int create_files(struct logs **result, int directory, const char *name,
-			const struct trace_info *info, bool draft)
+int logs_create(struct logs **result, int directory, const char *name,
+		const struct trace_info *info, bool draft)
 {
 	static const char *const headers[LOG_COUNT] = {
 		"timestamp op_name pid comm filename inode size_val flags_str\n",
@@ -330,16 +330,6 @@ static int create_files(struct logs **result, int directory, const char *name,
 		log->end = stpcpy(log->text, headers[layer]);
 	}
 	return logs_flush(logs);
-}
-
-int logs_create(struct logs **logs, int directory, const char *name, const struct trace_info *info)
-{
-	return create_files(logs, directory, name, info, false);
-}
-
-int logs_draft(struct logs **logs, int directory, const char *name, const struct trace_info *info)
-{
-	return create_files(logs, directory, name, info, true);
 }
 
 int logs_stream(struct logs **result, int fd)

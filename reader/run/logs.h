@@ -15,10 +15,12 @@ const char *layer_name(unsigned int layer);
 /* Where that layer's log is within a run directory. */
 void log_path(char path[LOG_PATH_SIZE], unsigned int layer, const struct trace_info *info);
 
-/* Makes the files under @directory, whose name is @name. It replaces any that are there. */
-int logs_create(struct logs **logs, int directory, const char *name, const struct trace_info *info);
-/* The same as drafts, which replace those only at the trace's end. */
-int logs_draft(struct logs **logs, int directory, const char *name, const struct trace_info *info);
+/*
+ * Makes the files under @directory, whose name is @name. It replaces any that are there: at once, or
+ * with @draft only at the trace's end.
+ */
+int logs_create(struct logs **logs, int directory, const char *name, const struct trace_info *info,
+		bool draft);
 /* All three on one stream, each line led by its layer. A closed pipe gives -EPIPE, unreported. */
 int logs_stream(struct logs **logs, int fd);
 void logs_free(struct logs *logs);

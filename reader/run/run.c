@@ -108,7 +108,7 @@ static int create_files(struct run *run)
 				       &run->info);
 	if (error || run->manifest.output->no_logs)
 		return error;
-	error = logs_create(&run->logs, run->directory, run->path, &run->info);
+	error = logs_create(&run->logs, run->directory, run->path, &run->info, false);
 	for (unsigned int layer = 0; !error && layer < LOG_COUNT; layer++)
 		error = note_file(run, logs_descriptor(run->logs, layer));
 	return error;

@@ -39,7 +39,14 @@ static inline void list_remove(struct list *node)
 	*node = (struct list){ 0 };
 }
 
-#define list_for_each(node, head) \
-	for (struct list *node = (head)->next; node != (head); node = node->next)
+/* What holds @node at @offset, or NULL at the end. */
+static inline void *list_entry(const struct list *head, struct list *node, size_t offset)
+{
+	return node == head ? NULL : (char *)node - offset;
+}
+
+#define list_for_each(type, entry, head, member)                                          \
+	for (type *entry = list_entry(head, (head)->next, offsetof(type, member)); entry; \
+	     entry = list_entry(head, entry->member.next, offsetof(type, member)))
 
 #endif

@@ -26,6 +26,7 @@ void *map_find_or_add(struct map *map, uint64_t key, size_t size);
 void *map_remove(struct map *map, uint64_t key);
 /* The values in no order, from a *@cursor of 0, then NULL. The map must not change meanwhile. */
 void *map_next(const struct map *map, size_t *cursor);
+#define map_for_each(value, map) for (size_t cursor_ = 0; ((value) = map_next(map, &cursor_));)
 /* Calls @release, unless it is NULL, on each value. */
 void map_free(struct map *map, void (*release)(void *value));
 

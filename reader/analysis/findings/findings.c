@@ -181,10 +181,9 @@ static void weigh_all(struct findings *findings)
 int findings_collect(struct findings *findings, const struct summary *summary)
 {
 	struct inquiry inquiry = { .findings = findings, .summary = summary };
-	size_t cursor = 0;
 
 	apply_rules(&inquiry, FOR_TRACE);
-	while ((inquiry.program = map_next(&summary->waiting.programs, &cursor)))
+	map_for_each(inquiry.program, &summary->waiting.programs)
 		apply_rules(&inquiry, FOR_EACH_PROGRAM);
 	for (size_t i = 0; i < summary->disks.count; i++) {
 		const struct disk *disk = summary->disks.list[i];

@@ -19,9 +19,8 @@ static const struct usage *worst(const struct summary *summary, unsigned int gro
 				 uint64_t (*score)(const struct usage *row))
 {
 	const struct usage *row, *found = NULL;
-	size_t cursor = 0;
 
-	while ((row = map_next(&summary->usage.tables[grouping].rows, &cursor)))
+	map_for_each(row, &summary->usage.tables[grouping].rows)
 		if (score(row) > (found ? score(found) : 0))
 			found = row;
 	return found;
@@ -91,12 +90,11 @@ void find_wasted_readahead(const struct inquiry *inquiry)
 	uint64_t used = pages[CACHE_MISS] + pages[CACHE_READAHEAD_USED];
 	const struct usage *file;
 	struct finding *finding;
-	size_t cursor = 0;
 
 	/* The reads may be among what was lost. */
 	if (summary->gap_count)
 		return;
-	while ((file = map_next(&summary->usage.tables[GROUP_FILE].rows, &cursor))) {
+	map_for_each(file, &summary->usage.tables[GROUP_FILE].rows) {
 		if (holds_code(file)) {
 			unused -= unused_pages(file);
 			used -= file->counters[USAGE_MISS_PAGES];
@@ -131,9 +129,8 @@ static bool blame_small_files(const struct summary *summary, struct finding *fin
 {
 	uint64_t count = 0, asked = 0, written = 0, excess = 0;
 	const struct usage *file;
-	size_t cursor = 0;
 
-	while ((file = map_next(&summary->usage.tables[GROUP_FILE].rows, &cursor))) {
+	map_for_each(file, &summary->usage.tables[GROUP_FILE].rows) {
 		uint64_t own = file->counters[USAGE_WRITE_BYTES];
 		uint64_t data = file->counters[USAGE_DATA_WRITE_BYTES];
 

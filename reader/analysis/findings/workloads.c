@@ -56,9 +56,8 @@ static const struct program *find_evictor(const struct inquiry *inquiry, const c
 	const struct program *victim = inquiry->program, *other, *evictor = NULL;
 	uint64_t pages = victim->missed_pages - MIN(victim->refault_pages, victim->missed_pages);
 	uint64_t most = MAX(pages * inquiry->summary->info.page_size, REFAULT_BYTES_MIN);
-	size_t cursor = 0;
 
-	while ((other = map_next(&inquiry->summary->waiting.programs, &cursor))) {
+	map_for_each(other, &inquiry->summary->waiting.programs) {
 		if (other == victim || other->cached_bytes <= most ||
 		    (cgroup && !is_within(other->cgroup, cgroup)))
 			continue;

@@ -13,9 +13,7 @@ struct flush_queue {
 
 static struct flush_queue *find_queue(struct known_device *disk, uint32_t number)
 {
-	list_for_each(node, &disk->flush_waiters) {
-		struct flush_queue *queue = container_of(node, struct flush_queue, on_disk);
-
+	list_for_each(struct flush_queue, queue, &disk->flush_waiters, on_disk) {
 		if (queue->number == number % QUEUES_MAX)
 			return queue;
 	}
@@ -68,23 +66,18 @@ void flushes_visit(const struct blocks *blocks,
 		   void *context)
 {
 	struct known_device *disk;
-	size_t cursor = 0;
 
-	while ((disk = map_next(&blocks->names->devices, &cursor))) {
-		list_for_each(node, &disk->flush_waiters) {
-			struct flush_queue *queue = container_of(node, struct flush_queue, on_disk);
-
+	map_for_each(disk, &blocks->names->devices) {
+		list_for_each(struct flush_queue, queue, &disk->flush_waiters, on_disk)
 			visit(disk, queue->number, &queue->waiters, context);
-		}
 	}
 }
 
 void flushes_free(struct blocks *blocks)
 {
 	struct known_device *disk;
-	size_t cursor = 0;
 
-	while ((disk = map_next(&blocks->names->devices, &cursor))) {
+	map_for_each(disk, &blocks->names->devices) {
 		for (struct list *node = disk->flush_waiters.next, *next;
 		     node != &disk->flush_waiters; node = next) {
 			next = node->next;

@@ -2,7 +2,6 @@
 #include "model/block/loops.h"
 
 #include "model/calls/memory.h"
-#include "util/message.h"
 
 /* With more requests than this in flight, we do not look whether they have one origin. */
 #define SERVED_MAX 64
@@ -85,17 +84,11 @@ static void free_claim(struct blocks *blocks, struct claim *claim)
 	free(claim);
 }
 
-static void check(struct blocks *blocks, bool succeeded)
-{
-	if (!succeeded && !blocks->join->error)
-		blocks->join->error = out_of_memory();
-}
-
 /* Takes @bytes, which lie in one range, from @claim. That may free it, and its image. */
 static void release(struct blocks *blocks, struct range_set *set, struct claim *claim,
 		    struct span bytes)
 {
-	check(blocks, ranges_erase(set, bytes));
+	join_check(blocks->join, ranges_erase(set, bytes));
 	if (!claim)
 		return;
 	claim->bytes_held -= bytes.end - bytes.first;
@@ -137,8 +130,8 @@ static void hold(struct blocks *blocks, struct claim *claim, struct span bytes)
 {
 	if (span_is_empty(bytes))
 		return;
-	check(blocks, ranges_set(&claim->image->claimed[claim->op == IOTRACE_OP_WRITE], bytes,
-				 &(struct cause){ .op_id = (uintptr_t)claim }));
+	join_check(blocks->join, ranges_set(&claim->image->claimed[claim->op == IOTRACE_OP_WRITE],
+					    bytes, &(struct cause){ .op_id = (uintptr_t)claim }));
 	claim->bytes_held += bytes.end - bytes.first;
 }
 
@@ -153,7 +146,7 @@ static void hold_for_read(struct blocks *blocks, struct claim *claim)
 		struct span common = span_common(range->span, rest);
 
 		release(blocks, set, claim_of(range), common);
-		check(blocks, ranges_set(set, common, &(struct cause){ 0 }));
+		join_check(blocks->join, ranges_set(set, common, &(struct cause){ 0 }));
 		hold(blocks, claim, (struct span){ rest.first, common.first });
 		rest.first = common.end;
 	}
@@ -198,8 +191,7 @@ struct claim *claim_begin(struct blocks *blocks, const struct cpu_state *cpu,
 	claim->time = blocks->join->now;
 	claim->in_flight = true;
 	claim->has_one_origin = pieces->count && pieces->items[0].origin;
-	pieces_for_each(piece, pieces)
-	{
+	pieces_for_each(piece, pieces) {
 		pieces_add(blocks, &claim->pieces, piece);
 		claim->has_one_origin &= piece->origin == pieces->items[0].origin;
 	}
@@ -304,10 +296,7 @@ void claims_find_origin(const struct blocks *blocks, struct piece *piece)
 	bool one_operation = true;
 	int count = 0;
 
-	list_for_each(node, &blocks->claims_in_flight)
-	{
-		const struct claim *claim = container_of(node, struct claim, by_age);
-
+	list_for_each(struct claim, claim, &blocks->claims_in_flight, by_age) {
 		if (++count > SERVED_MAX)
 			return;
 		if (!could_need(claim, piece))
@@ -334,9 +323,8 @@ void claims_visit(struct blocks *blocks,
 {
 	const struct range *range;
 	struct image *image;
-	size_t cursor = 0;
 
-	while ((image = map_next(&blocks->images, &cursor))) {
+	map_for_each(image, &blocks->images) {
 		for (struct span rest = ALL_PAGES;
 		     (range = ranges_find(&image->claimed[true], rest));) {
 			const struct claim *claim = claim_of(range);

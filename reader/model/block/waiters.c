@@ -33,9 +33,7 @@ static void notify_user(struct open_operation *operation, void *context)
 static void notify_syncers(struct blocks *blocks, const struct request *request,
 			   const struct piece *piece)
 {
-	list_for_each(node, &blocks->calls->syncing) {
-		struct open_operation *operation = container_of(node, struct open_operation,
-								syncing);
+	list_for_each(struct open_operation, operation, &blocks->calls->syncing, syncing) {
 		uint32_t dev = operation->data->file.key.dev;
 		const struct known_device *device = map_get(&blocks->names->devices, dev);
 

@@ -88,10 +88,7 @@ static noinline void add_token(struct calls *calls, struct open_operation *opera
 			       uint64_t token)
 {
 	if (calls->operations_by_token.count >= calls->join->limit / 4) {
-		list_for_each(node, &calls->operations) {
-			struct open_operation *oldest = container_of(node, struct open_operation,
-								     by_age);
-
+		list_for_each(struct open_operation, oldest, &calls->operations, by_age) {
 			if (oldest->token) {
 				calls->join->totals.forgotten++;
 				operation_end(calls, oldest);

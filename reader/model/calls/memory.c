@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/calls/memory.h"
 
-#include "util/message.h"
-
 static void account(struct calls *calls, struct inode *inode, size_t added, bool succeeded)
 {
 	bool has_ranges = inode->dirty.count || inode->fetched.count;
 
 	calls->range_count += added;
-	if (!succeeded && !calls->join->error)
-		calls->join->error = out_of_memory();
+	join_check(calls->join, succeeded);
 	if (has_ranges && !inode->with_ranges.next) {
 		list_append(&calls->inodes_with_ranges, &inode->with_ranges);
 		inode->references++;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives calls their user stacks. */
 #include "model/calls/state.h"
-#include "util/message.h"
 
 void calls_on_user_stack(struct calls *calls, struct cpu_state *cpu,
 			 const struct iotrace_record *record)
@@ -16,8 +15,7 @@ void calls_on_user_stack(struct calls *calls, struct cpu_state *cpu,
 	slot = &calls->user_stacks[record->symbol.number];
 	user_stack_put(*slot);
 	*slot = user_stack_parse(text, record->flags & IOTRACE_USER_STACK_CUT);
-	if (!*slot && !calls->join->error)
-		calls->join->error = out_of_memory();
+	join_check(calls->join, *slot);
 }
 
 static void give(struct open_operation *call, const struct user_stack *stack, uint8_t skipped)

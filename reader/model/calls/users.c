@@ -70,8 +70,8 @@ void users_add(struct calls *calls, struct open_operation *operation, struct spa
 	if (unlikely(inode->user_levels))
 		add_to_index(calls, operation);
 	else if (unlikely(inode->user_count > USERS_UNINDEXED_MAX))
-		list_for_each(node, &inode->users)
-			add_to_index(calls, container_of(node, struct open_operation, on_inode));
+		list_for_each(struct open_operation, each, &inode->users, on_inode)
+			add_to_index(calls, each);
 }
 
 void users_remove(struct calls *calls, struct open_operation *operation)
@@ -124,9 +124,7 @@ void users_visit(struct calls *calls, struct inode *inode, struct span pages, us
 			visit_level(calls, inode, __builtin_ctzll(levels), pages, visit, context);
 		return;
 	}
-	list_for_each(node, &inode->users) {
-		struct open_operation *each = container_of(node, struct open_operation, on_inode);
-
+	list_for_each(struct open_operation, each, &inode->users, on_inode) {
 		if (uses_any(each, inode, pages))
 			visit(each, context);
 	}

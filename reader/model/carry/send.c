@@ -203,9 +203,7 @@ static void send_operation(struct sender *sender, const struct open_operation *o
 
 static void send_operations(struct sender *sender, const struct calls *calls)
 {
-	list_for_each(node, &calls->operations) {
-		const struct open_operation *operation = container_of(node, struct open_operation,
-								      by_age);
+	list_for_each(struct open_operation, operation, &calls->operations, by_age) {
 		const struct thread *thread = operation->thread ?:
 						      thread_of_task(calls, operation->task);
 
@@ -217,9 +215,8 @@ static void send_operations(struct sender *sender, const struct calls *calls)
 static void send_freezers(struct sender *sender, const struct waits *waits)
 {
 	const struct freezer *freezer;
-	size_t cursor = 0;
 
-	while ((freezer = map_next(&waits->freezers, &cursor))) {
+	map_for_each(freezer, &waits->freezers) {
 		send_task(sender, IOTRACE_CARRY_ORIGIN, freezer->task);
 		send(sender, (struct iotrace_record){ .type = IOTRACE_CARRY_RANGE,
 						      .kind = IOTRACE_CARRIED_FREEZE,
@@ -253,16 +250,12 @@ int carry_send(const struct carry *carry, uint64_t time, const struct record_sin
 	       join->cpus[sender.cpu]->text.length)
 		sender.cpu++;
 	send_operations(&sender, blocks->calls);
-	list_for_each(node, &blocks->calls->inodes_with_ranges) {
-		struct inode *inode = container_of(node, struct inode, with_ranges);
-
+	list_for_each(struct inode, inode, &blocks->calls->inodes_with_ranges, with_ranges) {
 		send_inode(&sender, inode);
 		send_ranges(&sender, &inode->dirty, IOTRACE_CARRIED_DIRTY);
 		send_ranges(&sender, &inode->fetched, IOTRACE_CARRIED_FETCHED);
 	}
-	list_for_each(node, &blocks->bios_by_age) {
-		const struct bio *bio = container_of(node, struct bio, by_age);
-
+	list_for_each(struct bio, bio, &blocks->bios_by_age, by_age) {
 		/* The receiver would wait for an end that came in a record before its time. */
 		if (!unfolder_will_end(&blocks->unfolder, bio->id))
 			send_bio(&sender, bio);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/names/names.h"
 
-#include "util/message.h"
-
 void names_on_text(struct names *names, struct cpu_state *cpu, const struct iotrace_record *record)
 {
 	if (cpu->text.length < TEXTS_MAX)
@@ -14,11 +12,7 @@ const char *names_take_text(struct names *names, struct cpu_state *cpu)
 	/* With these zeros and the buffer's own, there are always three texts. */
 	buffer_add(&cpu->text, "\0", 2);
 	cpu->text.length = 0;
-	if (!cpu->text.failed)
-		return cpu->text.data;
-	if (!names->join->error)
-		names->join->error = out_of_memory();
-	return "\0\0";
+	return join_check(names->join, !cpu->text.failed) ? cpu->text.data : "\0\0";
 }
 
 void names_free(struct names *names)

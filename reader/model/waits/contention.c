@@ -21,7 +21,7 @@ struct pace {
 
 static uint64_t pace_key(const struct awaited_request *request)
 {
-	return key_with(key_with(request->disk->dev, request->op),
+	return key_with(key_with(device_key(request->disk), request->op),
 			__builtin_clz(request->bytes | 1));
 }
 

@@ -6,16 +6,13 @@
 #include "model/waits/blame.h"
 #include "model/waits/stacks.h"
 #include "model/waits/stalls.h"
-#include "util/message.h"
 
 /* The module has fewer stacks than this, and a kernel fewer system calls. */
 #define NUMBER_MAX 65536
 
 static void store(struct waits *waits, struct map *map, uint32_t number, void *value)
 {
-	if (!value && !waits->join->error)
-		waits->join->error = out_of_memory();
-	if (!value || number >= NUMBER_MAX || map_get(map, number) ||
+	if (!join_check(waits->join, value) || number >= NUMBER_MAX || map_get(map, number) ||
 	    !join_put(waits->join, map, number, value))
 		free(value);
 }

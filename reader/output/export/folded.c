@@ -60,12 +60,11 @@ static int by_path(const void *left, const void *right)
 static int list_lines(struct folding *folding)
 {
 	const struct stack_time *row;
-	size_t cursor = 0;
 
 	folding->lines = calloc(folding->times.rows.count, sizeof(*folding->lines));
 	if (!folding->lines)
 		return out_of_memory();
-	while ((row = map_next(&folding->times.rows, &cursor))) {
+	map_for_each(row, &folding->times.rows) {
 		folding->lines[folding->line_count] = (struct line){ path_of(row), row };
 		if (!folding->lines[folding->line_count++].path)
 			return out_of_memory();

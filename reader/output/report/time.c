@@ -20,9 +20,8 @@ static struct reason_total add_up(const struct usage_table *processes, enum wait
 {
 	struct reason_total total = { reason, time_of(&processes->others, reason) };
 	const struct usage *row;
-	size_t cursor = 0;
 
-	while ((row = map_next(&processes->rows, &cursor))) {
+	map_for_each(row, &processes->rows) {
 		total.ns += time_of(row, reason);
 		if (time_of(row, reason) > time_of(total.longest, reason))
 			total.longest = row;

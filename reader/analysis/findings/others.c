@@ -39,8 +39,11 @@ static struct debt debt_to_neighbour(const struct inquiry *inquiry)
 {
 	const struct program *victim = inquiry->program;
 	struct debt debt = largest_debt(victim, DISK_REASONS, true);
+	/* When one of its processes is held up, the others queue behind it, which would hide the cause. */
+	uint64_t own_ns = MIN(debt_to(victim, victim, DISK_REASONS).ns, victim->call_ns);
 
-	if (!debt.culprit || !is_significant(victim, debt.ns, debt.largest->longest_ns) ||
+	if (!debt.culprit ||
+	    !is_significant(victim, debt.ns, victim->call_ns - own_ns, debt.largest->longest_ns) ||
 	    !is_the_loser(inquiry->program, &debt, DISK_REASONS) ||
 	    (fills_journal(debt.culprit) && debt.reason_ns[REASON_JOURNAL] > debt.ns / 2))
 		return (struct debt){ 0 };
@@ -88,7 +91,7 @@ static struct finding *add_for_reason(const struct inquiry *inquiry, enum wait_r
 	const struct longest_wait *longest = &victim->longest[reason];
 	struct finding *finding;
 
-	if (!is_significant(victim, victim->reason_ns[reason], longest->ns))
+	if (!is_significant(victim, victim->reason_ns[reason], victim->call_ns, longest->ns))
 		return NULL;
 	finding = finding_add_wait(inquiry, victim->reason_ns[reason], debt, "%s%s", what, name);
 	finding_describe_longest(finding, longest);
@@ -153,7 +156,8 @@ void find_journal_wait(const struct inquiry *inquiry)
 	struct finding *finding;
 
 	/* What a neighbour leaves of it is the usual price of a commit. */
-	if (!is_significant(victim, ns, longest->ns) || debt_to_neighbour(inquiry).culprit)
+	if (!is_significant(victim, ns, victim->call_ns, longest->ns) ||
+	    debt_to_neighbour(inquiry).culprit)
 		return;
 	if (debt.ns < ns / 4)
 		debt = (struct debt){ 0 };

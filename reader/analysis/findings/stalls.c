@@ -13,10 +13,11 @@
 #define CULPRITS_TRIED 16
 #define PIDS_COUNTED 64
 
-bool is_significant(const struct program *program, uint64_t ns, uint64_t longest_ns)
+bool is_significant(const struct program *program, uint64_t ns, uint64_t call_ns,
+		    uint64_t longest_ns)
 {
 	return longest_ns >= STALL_ALONE_MIN ||
-	       (ns >= STALL_TOTAL_MIN && ns >= SHARE_OF_CALLS * program->call_ns &&
+	       (ns >= STALL_TOTAL_MIN && ns >= SHARE_OF_CALLS * call_ns &&
 		ns >= SHARE_OF_LIFE * (program->last_ns - program->first_ns));
 }
 

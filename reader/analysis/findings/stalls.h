@@ -16,8 +16,9 @@ struct debt {
 	unsigned int processes; /* of the culprit */
 };
 
-/* Whether @ns of @program's time, the longest stretch being @longest_ns, is worth a finding. */
-bool is_significant(const struct program *program, uint64_t ns, uint64_t longest_ns);
+/* Whether @ns out of @program's @call_ns, the longest stretch being @longest_ns, is worth a finding. */
+bool is_significant(const struct program *program, uint64_t ns, uint64_t call_ns,
+		    uint64_t longest_ns);
 /* The program that @victim waited most behind, for any of @reasons; with @others, not itself. */
 struct debt largest_debt(const struct program *victim, unsigned int reasons, bool others);
 struct debt debt_to(const struct program *victim, const struct program *culprit,

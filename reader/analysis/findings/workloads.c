@@ -21,7 +21,7 @@ void find_metadata_bound(const struct inquiry *inquiry)
 
 	for (int type = 0; type < OP_TYPES; type++)
 		calls += program->metadata_calls[type];
-	if (!calls || !is_significant(program, program->metadata_ns, 0) ||
+	if (!calls || !is_significant(program, program->metadata_ns, program->call_ns, 0) ||
 	    program->metadata_ns < METADATA_SHARE * program->call_ns)
 		return;
 	finding = finding_add_wait(inquiry, program->metadata_ns, NULL,

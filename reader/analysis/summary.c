@@ -239,21 +239,12 @@ static int on_gap(void *context, const struct gap *gap)
 	return 0;
 }
 
-/* Nanoseconds from the start of the trace, and within its @length. */
-static uint64_t place_of(const struct summary *summary, const struct time_bound *bound,
-			 uint64_t length, uint64_t otherwise)
-{
-	uint64_t zero = bound->kind == BOUND_WALL_CLOCK ? summary->info.wall_start_ns : 0;
-
-	return bound->kind == BOUND_NONE ? otherwise : MIN(MAX(bound->ns, zero) - zero, length);
-}
-
 static int on_end(void *context, const struct model_totals *totals)
 {
 	struct summary *summary = context;
-	uint64_t length = since_start(&summary->info, totals->end_ns);
-	uint64_t from = place_of(summary, &summary->selection->from, length, 0);
-	uint64_t to = place_of(summary, &summary->selection->to, length, length);
+	const struct trace_info *info = &summary->info;
+	uint64_t from = MAX(resolve_bound(info, &summary->selection->from, 0), info->start_ns);
+	uint64_t to = MIN(resolve_bound(info, &summary->selection->to, UINT64_MAX), totals->end_ns);
 
 	summary->totals = *totals;
 	summary->duration_ns = MAX(to, from) - from;

@@ -324,9 +324,5 @@ void capture_close(struct capture *capture)
 	map_free(&capture->described_devices, NULL);
 	map_free(&capture->new_devices, free);
 	symbols_free(&capture->symbols);
-	capture->drain = NULL;
-	capture->merge = NULL;
-	capture->mounts = NULL;
-	capture->control = NULL;
-	capture->user_stacks = NULL;
+	*capture = (struct capture){ 0 };
 }

@@ -8,7 +8,7 @@
 
 struct settings {
 	struct plot_settings plot;
-	const char *labels[PLOT_TRACES_MAX + 1];
+	struct word_list labels;
 };
 
 /* The operands that make one trace. */
@@ -26,19 +26,6 @@ static int set_split(void *target, const char *value)
 	return 0;
 }
 
-static int add_label(void *target, const char *value)
-{
-	const char **labels = target;
-
-	for (int i = 0; i < PLOT_TRACES_MAX; i++) {
-		if (!labels[i]) {
-			labels[i] = value;
-			return 0;
-		}
-	}
-	return fail(EINVAL, "too many labels; give one for each trace, up to %d", PLOT_TRACES_MAX);
-}
-
 static const struct option_spec options[] = {
 	{ 'o', "output", "FILE", "The picture, ending in .png or .svg", option_string,
 	  offsetof(struct settings, plot.path) },
@@ -46,7 +33,7 @@ static const struct option_spec options[] = {
 	  offsetof(struct settings, plot.split) },
 	{ 0, "title", "TEXT", "In place of the host and date", option_string,
 	  offsetof(struct settings, plot.title) },
-	{ 0, "label", "TEXT", "Names the next trace in the legend", add_label,
+	{ 0, "label", "TEXT", "Names the next trace in the legend", option_word,
 	  offsetof(struct settings, labels) },
 	{ 0 },
 };
@@ -108,7 +95,7 @@ static int check(struct settings *settings)
 	if (plot->split != TIMELINE_BY_DIRECTION && plot->trace_count > 1)
 		return fail(EINVAL, "--by %s takes one trace; plot them one at a time",
 			    groupings[plot->split].name);
-	if (settings->labels[plot->trace_count])
+	if (settings->labels.count > plot->trace_count)
 		return fail(EINVAL, "there are more labels than traces; give one for each");
 	return 0;
 }
@@ -125,7 +112,7 @@ static int read_trace(struct settings *settings, const struct input *input,
 		out_of_memory();
 		return STATUS_ERROR;
 	}
-	plot->labels[trace] = settings->labels[trace] ?: source->name;
+	plot->labels[trace] = settings->labels.words[trace] ?: source->name;
 	plot->timelines[trace] = timeline_create(plot->split, PLOT_BINS);
 	if (!plot->timelines[trace])
 		return STATUS_ERROR;
@@ -153,7 +140,6 @@ int cmd_plot(int argc, char **argv)
 		.groups = { { options, &settings }, { input_options, &input } },
 		.needs_trace = true,
 	};
-	bool failed = false;
 	int status;
 
 	if (!command_parse(&line, argc, argv, &status))
@@ -161,11 +147,9 @@ int cmd_plot(int argc, char **argv)
 	if (find_sources(&settings.plot, &line, sources) || check(&settings))
 		return STATUS_USAGE;
 	status = STATUS_OK;
-	for (int i = 0; !failed && i < PLOT_TRACES_MAX && sources[i].paths; i++) {
+	for (int i = 0; is_done(status) && i < PLOT_TRACES_MAX && sources[i].paths; i++)
 		status = read_trace(&settings, &input, &sources[i], i) ?: status;
-		failed = !is_done(status);
-	}
-	if (!failed && plot_draw(&settings.plot))
+	if (is_done(status) && plot_draw(&settings.plot))
 		status = STATUS_ERROR;
 	for (int i = 0; i < PLOT_TRACES_MAX; i++) {
 		timeline_destroy(settings.plot.timelines[i]);

@@ -75,28 +75,23 @@ static int set_last(void *target, const char *value)
 		    value, format_size(flight_max_bytes()).text);
 }
 
-static int add_layers(void *target, const char *value)
+static int add_layers(void *target, const char *name)
 {
-	uint32_t *layers = target;
-
-	for (const char *name = value;; name++) {
+	do {
 		size_t length = strcspn(name, ",");
 		unsigned int layer = 0;
 
-		while (layer < IOTRACE_LAYER_COUNT &&
-		       (strlen(layer_name(layer)) != length ||
-			strncasecmp(name, layer_name(layer), length)))
-			layer++;
-		if (layer == IOTRACE_LAYER_COUNT)
-			return fail(
-				EINVAL,
-				"unknown layer '%.*s'; give -l some of vfs,block,cache,meta,wait",
-				(int)length, name);
-		*layers |= 1U << layer;
+		while (strlen(layer_name(layer)) != length ||
+		       strncasecmp(name, layer_name(layer), length))
+			if (++layer == IOTRACE_LAYER_COUNT)
+				return fail(
+					EINVAL,
+					"unknown layer '%.*s'; give -l some of vfs,block,cache,meta,wait",
+					(int)length, name);
+		*(uint32_t *)target |= 1U << layer;
 		name += length;
-		if (!*name)
-			return 0;
-	}
+	} while (*name++);
+	return 0;
 }
 
 static int set_probes(void *target, const char *value)

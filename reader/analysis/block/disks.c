@@ -285,7 +285,7 @@ static void free_parts(struct disk *disk)
 {
 	seeks_free(&disk->queue_seeks);
 	seeks_free(&disk->issue_seeks);
-	service_free(&disk->service);
+	coverage_free(&disk->service.coverage);
 }
 
 void disks_free(struct disks *disks)

@@ -91,8 +91,3 @@ void service_merge(struct service *sum, const struct service *part)
 	sum->errors += part->errors;
 	sum->total_ns += part->total_ns;
 }
-
-void service_free(struct service *service)
-{
-	coverage_free(&service->coverage);
-}

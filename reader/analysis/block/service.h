@@ -46,6 +46,5 @@ void service_add_unfinished(struct service *service, enum iotrace_op op, uint32_
 void service_finish(struct service *service);
 /* Of finished ones. Busy times add up, as if the disks took turns. */
 void service_merge(struct service *sum, const struct service *part);
-void service_free(struct service *service);
 
 #endif

@@ -186,25 +186,18 @@ bool cache_find_use(const struct calls *calls, const struct cpu_state *cpu,
 	return use->thread && use->file;
 }
 
-void cache_on_demand(struct calls *calls, struct cpu_state *cpu,
-		     const struct iotrace_record *record)
+void cache_on_pages(struct calls *calls, struct cpu_state *cpu, const struct iotrace_record *record)
 {
 	struct page_use use;
 
 	if (!cache_find_use(calls, cpu, record, &use))
 		return;
 	count_event(calls->join, cpu, IOTRACE_COUNT_CACHE);
-	on_demand(calls, use.thread, use.file, use.pages, record->flags & IOTRACE_PAGES_PRESENT);
-}
-
-void cache_on_fetch(struct calls *calls, struct cpu_state *cpu, const struct iotrace_record *record)
-{
-	struct page_use use;
-
-	if (!cache_find_use(calls, cpu, record, &use))
-		return;
-	count_event(calls->join, cpu, IOTRACE_COUNT_CACHE);
-	on_fetch(calls, use.thread, use.file, use.pages);
+	if (record->type == IOTRACE_FETCH)
+		on_fetch(calls, use.thread, use.file, use.pages);
+	else
+		on_demand(calls, use.thread, use.file, use.pages,
+			  record->flags & IOTRACE_PAGES_PRESENT);
 }
 
 void cache_use_pages(struct calls *calls, struct open_operation *operation, struct span pages)

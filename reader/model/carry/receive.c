@@ -138,7 +138,7 @@ static void begin_again(struct calls *calls, struct cpu_state *cpu,
 	else if (type_of(call)->class == RECORD_CALL)
 		calls_on_call(calls, cpu, call);
 	if (demanded)
-		cache_on_demand(calls, cpu, &pages);
+		cache_on_pages(calls, cpu, &pages);
 }
 
 /* The call is begun as its own record began it, at its own time, and is not counted again. */

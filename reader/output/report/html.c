@@ -278,15 +278,8 @@ static void put_calls_data(struct page *page, const struct summary *summary,
 	put_constant(page, "calls", &text);
 	fprintf(page->out, "const wallStart = %.6f;\n",
 		(double)summary->info.wall_start_ns / NSEC_PER_SEC);
-}
-
-static void put_flames_data(struct page *page, const struct stack_times *times)
-{
-	struct buffer text = { 0 };
-	struct json_writer json = { .out = &text, .flat_depth = 1 };
-
-	if (times->rows.count)
-		page->failed |= !!report_put_flames(&json, times);
+	if (summary->stack_times.rows.count)
+		page->failed |= !!report_put_flames(&json, &summary->stack_times);
 	put_constant(page, "flames", &text);
 }
 
@@ -311,7 +304,6 @@ int report_print_html(const struct report *report, const struct timeline *timeli
 	put_bins(&page, timeline);
 	put_curve(&page, report->summary);
 	put_calls_data(&page, report->summary, heat);
-	put_flames_data(&page, &report->summary->stack_times);
 	fprintf(out, "%s%s%s</script>\n</body></html>\n", asset_report_page_js,
 		asset_report_calls_js, asset_report_flames_js);
 	return page.failed ? out_of_memory() : 0;

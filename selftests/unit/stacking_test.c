@@ -245,6 +245,28 @@ TEST(each_byte_of_an_image_has_its_last_writer_once)
 		     script_parts());
 }
 
+TEST(a_write_keeps_its_name_in_a_page_that_the_next_one_dirties_again)
+{
+	begin();
+	write_to_loop(ANN, 2, PAGE);
+	write_image_back(0);
+	write_image_back(1);
+	write_to_loop(BOB, 10, 3072);
+	write_image_back(1);
+	write_to_loop(BOB, 0, 1536);
+	write_image_back(0);
+	script_end();
+	EXPECT_STREQ("2 sda writeback 800+1024 /image@0 - op 0\n"
+		     "2 sda data 802+3072 /a@0 ann op 0\n"
+		     "3 sda data 808+1024 /a@3072 ann op 0\n"
+		     "3 sda writeback 810+3072 /image@5120 - op 0\n"
+		     "5 sda data 808+1024 /a@3072 ann op 0\n"
+		     "5 sda data 810+3072 /b@0 bob op 0\n"
+		     "7 sda data 800+1536 /b@0 bob op 0\n"
+		     "7 sda data 803+2560 /a@512 ann op 0\n",
+		     script_parts());
+}
+
 TEST(reads_that_overlap_in_an_image_are_nobodys)
 {
 	begin();

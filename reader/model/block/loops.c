@@ -5,11 +5,20 @@
 
 /* With more requests than this in flight, we do not look whether they have one origin. */
 #define SERVED_MAX 64
+/* How many ends of writes are remembered after their writeback: see keep_written(). */
+#define WRITTEN_MAX 4096
+
+enum stage {
+	READING,
+	WRITING,
+	WRITTEN,
+	STAGES
+};
 
 struct image {
 	struct inode *inode; /* holds a reference */
-	struct range_set claimed[2]; /* bytes being read, and bytes not yet written back */
-	size_t claim_count;
+	struct range_set claimed[STAGES];
+	size_t claim_count, written_count; /* all its claims, and those that are WRITTEN */
 };
 
 struct claim {
@@ -19,9 +28,10 @@ struct claim {
 	uint64_t bytes_held; /* in the image's ranges */
 	uint64_t time;
 	enum iotrace_op op;
+	enum stage stage;
 	bool in_flight;
 	bool has_one_origin;
-	struct list by_age; /* on one of the two lists of claims */
+	struct list by_age; /* on one of the three lists of claims */
 };
 
 /* In an image's ranges, which count bytes, the cause is a claim; or none if that is in doubt. */
@@ -34,6 +44,7 @@ void loops_init(struct blocks *blocks)
 {
 	list_init(&blocks->claims_in_flight);
 	list_init(&blocks->claims_cached);
+	list_init(&blocks->claims_written);
 }
 
 static struct image *image_of(const struct blocks *blocks, const struct inode *inode)
@@ -43,7 +54,9 @@ static struct image *image_of(const struct blocks *blocks, const struct inode *i
 
 bool is_claimed(const struct blocks *blocks, const struct inode *inode)
 {
-	return image_of(blocks, inode);
+	const struct image *image = image_of(blocks, inode);
+
+	return image && image->claim_count > image->written_count;
 }
 
 static struct image *image_get(struct blocks *blocks, const struct iotrace_record *extent)
@@ -68,8 +81,8 @@ static void image_put(struct blocks *blocks, struct image *image)
 {
 	if (!image || --image->claim_count)
 		return;
-	ranges_erase(&image->claimed[false], (struct span){ 0, UINT64_MAX });
-	ranges_erase(&image->claimed[true], (struct span){ 0, UINT64_MAX });
+	for (int stage = 0; stage < STAGES; stage++)
+		ranges_erase(&image->claimed[stage], ALL_PAGES);
 	map_remove(&blocks->images, (uintptr_t)image->inode);
 	inode_put(blocks->names, image->inode);
 	free(image);
@@ -78,7 +91,12 @@ static void image_put(struct blocks *blocks, struct image *image)
 static void free_claim(struct blocks *blocks, struct claim *claim)
 {
 	list_remove(&claim->by_age);
-	blocks->claim_count--;
+	if (claim->stage == WRITTEN) {
+		blocks->written_count--;
+		claim->image->written_count--;
+	} else {
+		blocks->claim_count--;
+	}
 	image_put(blocks, claim->image);
 	pieces_free(blocks, &claim->pieces);
 	free(claim);
@@ -122,7 +140,7 @@ static void release_writes(struct blocks *blocks, struct image *image, struct sp
 			   enum whose whose)
 {
 	image->claim_count++;
-	release_held(blocks, &image->claimed[true], bytes, whose, NULL);
+	release_held(blocks, &image->claimed[WRITING], bytes, whose, NULL);
 	image_put(blocks, image);
 }
 
@@ -130,15 +148,15 @@ static void hold(struct blocks *blocks, struct claim *claim, struct span bytes)
 {
 	if (span_is_empty(bytes))
 		return;
-	join_check(blocks->join, ranges_set(&claim->image->claimed[claim->op == IOTRACE_OP_WRITE],
-					    bytes, &(struct cause){ .op_id = (uintptr_t)claim }));
+	join_check(blocks->join, ranges_set(&claim->image->claimed[claim->stage], bytes,
+					    &(struct cause){ .op_id = (uintptr_t)claim }));
 	claim->bytes_held += bytes.end - bytes.first;
 }
 
 /* Where two reads overlap, nothing says which of them a bio is for. Those bytes are nobody's. */
 static void hold_for_read(struct blocks *blocks, struct claim *claim)
 {
-	struct range_set *set = &claim->image->claimed[false];
+	struct range_set *set = &claim->image->claimed[READING];
 	struct span rest = claim->bytes;
 	const struct range *range;
 
@@ -163,19 +181,20 @@ static void lay_claim(struct blocks *blocks, struct claim *claim)
 		return;
 	}
 	/* A discard drops the pages that earlier writes left in the cache. */
-	release_held(blocks, &claim->image->claimed[true], bytes, ANYONES, NULL);
+	release_held(blocks, &claim->image->claimed[WRITING], bytes, ANYONES, NULL);
+	release_held(blocks, &claim->image->claimed[WRITTEN], bytes, ANYONES, NULL);
 	forget_pages(blocks->calls, inode, &inode->dirty,
 		     pages_of(blocks->join, bytes.first, bytes.end - bytes.first));
 	if (claim->op == IOTRACE_OP_WRITE)
 		hold(blocks, claim, bytes);
 }
 
-static void drop_oldest(struct blocks *blocks)
+static void drop_oldest(struct blocks *blocks, struct list *claims)
 {
-	struct claim *claim = container_of(blocks->claims_cached.next, struct claim, by_age);
+	struct claim *claim = container_of(claims->next, struct claim, by_age);
 
 	claim->in_flight = true;
-	release_held(blocks, &claim->image->claimed[true], claim->bytes, OWN, claim);
+	release_held(blocks, &claim->image->claimed[claim->stage], claim->bytes, OWN, claim);
 	free_claim(blocks, claim);
 }
 
@@ -188,6 +207,7 @@ struct claim *claim_begin(struct blocks *blocks, const struct cpu_state *cpu,
 	if (!claim)
 		return NULL;
 	claim->op = issue->kind;
+	claim->stage = claim->op == IOTRACE_OP_WRITE ? WRITING : READING;
 	claim->time = blocks->join->now;
 	claim->in_flight = true;
 	claim->has_one_origin = pieces->count && pieces->items[0].origin;
@@ -199,7 +219,7 @@ struct claim *claim_begin(struct blocks *blocks, const struct cpu_state *cpu,
 	list_append(&blocks->claims_in_flight, &claim->by_age);
 	if (++blocks->claim_count > blocks->join->limit / 4 &&
 	    !list_is_empty(&blocks->claims_cached)) {
-		drop_oldest(blocks);
+		drop_oldest(blocks, &blocks->claims_cached);
 		blocks->join->totals.forgotten++;
 	}
 	if (!cpu->extents.length || !(extent->flags & IOTRACE_EXTENT_BACKING))
@@ -221,7 +241,7 @@ bool claim_passes_down(const struct claim *claim)
 void claim_end(struct blocks *blocks, struct claim *claim)
 {
 	if (claim->image && claim->op == IOTRACE_OP_READ)
-		release_held(blocks, &claim->image->claimed[false], claim->bytes, OWN, claim);
+		release_held(blocks, &claim->image->claimed[READING], claim->bytes, OWN, claim);
 	claim->in_flight = false;
 	list_remove(&claim->by_age);
 	list_append(&blocks->claims_cached, &claim->by_age);
@@ -229,12 +249,49 @@ void claim_end(struct blocks *blocks, struct claim *claim)
 		free_claim(blocks, claim);
 }
 
+/* A page is written whole, so @bytes go to the disk again if a later write shares theirs. */
+static void keep_written(struct blocks *blocks, const struct claim *write, struct span bytes)
+{
+	struct claim *claim = span_is_empty(bytes) ? NULL :
+						     join_allocate(blocks->join, sizeof(*claim));
+
+	if (!claim)
+		return;
+	*claim = (struct claim){ .image = write->image,
+				 .bytes = bytes,
+				 .time = write->time,
+				 .stage = WRITTEN };
+	pieces_add_slice(blocks, &claim->pieces, &write->pieces, bytes.first - write->bytes.first,
+			 bytes.end - bytes.first);
+	claim->image->claim_count++;
+	claim->image->written_count++;
+	hold(blocks, claim, bytes);
+	list_append(&blocks->claims_written, &claim->by_age);
+	if (++blocks->written_count > WRITTEN_MAX)
+		drop_oldest(blocks, &blocks->claims_written);
+}
+
 void claims_written(struct blocks *blocks, const struct inode *inode, struct span bytes)
 {
+	const uint64_t in_page = (1ULL << blocks->join->page_shift) - 1;
 	struct image *image = image_of(blocks, inode);
+	const struct range *range;
 
-	if (image)
-		release_writes(blocks, image, bytes, CACHED);
+	if (!image)
+		return;
+	for (struct span rest = bytes; (range = ranges_find(&image->claimed[WRITING], rest));) {
+		struct span common = span_common(range->span, rest);
+		uint64_t head_end = MIN((common.first + in_page) & ~in_page, common.end);
+		const struct claim *claim = claim_of(range);
+
+		rest.first = common.end;
+		if (!claim || claim->in_flight)
+			continue;
+		keep_written(blocks, claim, (struct span){ common.first, head_end });
+		keep_written(blocks, claim,
+			     (struct span){ MAX(common.end & ~in_page, head_end), common.end });
+	}
+	release_writes(blocks, image, bytes, CACHED);
 }
 
 static void add_unclaimed(struct blocks *blocks, struct pieces *pieces, struct piece piece,
@@ -247,6 +304,26 @@ static void add_unclaimed(struct blocks *blocks, struct pieces *pieces, struct p
 	pieces_add(blocks, pieces, &piece);
 }
 
+/* The first claim within @bytes. One that is WRITTEN counts only in a page that a write has dirtied. */
+static const struct range *find_claimed(const struct blocks *blocks, struct image *image,
+					struct span bytes, bool writing, bool delayed)
+{
+	const uint64_t in_page = (1ULL << blocks->join->page_shift) - 1;
+	const struct range *live = ranges_find(&image->claimed[writing ? WRITING : READING], bytes),
+			   *old;
+
+	if (live)
+		bytes.end = live->span.first;
+	while (delayed && (old = ranges_find(&image->claimed[WRITTEN], bytes))) {
+		struct span page = { old->span.first & ~in_page, (old->span.first | in_page) + 1 };
+
+		if (ranges_find(&image->claimed[WRITING], page))
+			return old;
+		bytes.first = old->span.end;
+	}
+	return live;
+}
+
 void claims_add_piece(struct blocks *blocks, struct pieces *pieces, const struct piece *piece,
 		      bool writing, bool delayed)
 {
@@ -254,7 +331,7 @@ void claims_add_piece(struct blocks *blocks, struct pieces *pieces, const struct
 	struct image *image = image_of(blocks, piece->inode);
 	const struct range *range;
 
-	while (image && (range = ranges_find(&image->claimed[writing], rest))) {
+	while (image && (range = find_claimed(blocks, image, rest, writing, delayed))) {
 		struct span common = span_common(range->span, rest);
 		const struct claim *claim = claim_of(range);
 		size_t first;
@@ -326,7 +403,7 @@ void claims_visit(struct blocks *blocks,
 
 	map_for_each(image, &blocks->images) {
 		for (struct span rest = ALL_PAGES;
-		     (range = ranges_find(&image->claimed[true], rest));) {
+		     (range = ranges_find(&image->claimed[WRITING], rest));) {
 			const struct claim *claim = claim_of(range);
 			struct span bytes = range->span;
 			struct pieces pieces = { 0 };
@@ -345,6 +422,8 @@ void claims_visit(struct blocks *blocks,
 void loops_free(struct blocks *blocks)
 {
 	while (!list_is_empty(&blocks->claims_cached))
-		drop_oldest(blocks);
+		drop_oldest(blocks, &blocks->claims_cached);
+	while (blocks->written_count)
+		drop_oldest(blocks, &blocks->claims_written);
 	map_free(&blocks->images, NULL);
 }

@@ -34,8 +34,8 @@ struct blocks {
 
 	/* For loops.c. */
 	struct map images;
-	struct list claims_in_flight, claims_cached;
-	size_t claim_count;
+	struct list claims_in_flight, claims_cached, claims_written;
+	size_t claim_count, written_count; /* on the first two, and on the third */
 };
 
 /* Who is shown a piece, or a step. */

@@ -7,9 +7,6 @@
 #include "cmd/command.h"
 #include "util/outfile.h"
 
-/* A build without libdw has no unwinder. */
-#pragma weak unwind_helper_main
-
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);

@@ -65,10 +65,7 @@ struct command_line {
 /* Returns true to go on. Otherwise it printed the help or an error, and *@status says which. */
 bool command_parse(struct command_line *line, int argc, char **argv, int *status);
 
-/*
- * Each gets its own name in argv[0], and returns an exit status. They are weak, because the build
- * leaves a command out when its libraries are missing.
- */
+/* Each gets its own name in argv[0], and returns an exit status. */
 __weak int cmd_record(int argc, char **argv);
 __weak int cmd_logs(int argc, char **argv);
 __weak int cmd_check(int argc, char **argv);

@@ -32,8 +32,8 @@ void report_free(struct report *report);
 
 int report_print_text(const struct report *report, FILE *out);
 int report_print_json(const struct report *report, FILE *out);
-int report_print_html(const struct report *report, const struct timeline *timeline,
-		      const struct heat *heat, const struct slowest *slowest, FILE *out);
+__weak int report_print_html(const struct report *report, const struct timeline *timeline,
+			     const struct heat *heat, const struct slowest *slowest, FILE *out);
 /* For the page's script. @heat has calls. */
 int report_put_calls(struct json_writer *json, const struct summary *summary,
 		     const struct heat *heat);

@@ -3,6 +3,8 @@
 #ifndef OUTPUT_TOP_SCREEN_H
 #define OUTPUT_TOP_SCREEN_H
 
+#include "util/macros.h"
+
 enum screen_style {
 	STYLE_PLAIN,
 	STYLE_BOLD,
@@ -24,9 +26,9 @@ enum screen_key {
 };
 
 /* Returns 0, or a negative errno that it has reported. */
-int screen_open(void);
+__weak int screen_open(void);
 /* Harmless if it is not open. */
-void screen_close(void);
+__weak void screen_close(void);
 
 int screen_rows(void);
 int screen_columns(void);

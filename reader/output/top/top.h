@@ -39,8 +39,8 @@ int top_print(struct activity *activity, const struct top_view *view, FILE *out)
 int top_print_json(struct activity *activity, const struct top_view *view, FILE *out);
 
 /* These two need an open screen. */
-int top_draw(struct activity *activity, struct top_view *view);
+__weak int top_draw(struct activity *activity, struct top_view *view);
 /* Waits for a key, as screen_key() does, and obeys it. Returns whether one came. */
-bool top_take_key(struct top_view *view, int wait_ms);
+__weak bool top_take_key(struct top_view *view, int wait_ms);
 
 #endif

@@ -64,7 +64,9 @@ struct merge *merge_new(unsigned int cpu_count, size_t byte_limit)
 	merge->heap = calloc(cpu_count, sizeof(struct stream *));
 	merge->streams = aligned_alloc(_Alignof(struct stream), cpu_count * sizeof(struct stream));
 	if (!merge->heap || !merge->streams) {
-		merge_free(merge);
+		free(merge->streams);
+		free(merge->heap);
+		free(merge);
 		return NULL;
 	}
 	memset(merge->streams, 0, cpu_count * sizeof(struct stream));

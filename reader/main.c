@@ -7,6 +7,13 @@
 #include "cmd/command.h"
 #include "util/outfile.h"
 
+/* The build leaves a command out when its libraries are missing. */
+#pragma weak cmd_report
+#pragma weak cmd_diff
+#pragma weak cmd_plot
+#pragma weak cmd_anonymize
+#pragma weak unwind_helper_main
+
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);

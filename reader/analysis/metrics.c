@@ -43,12 +43,8 @@ static struct series *find_or_add(struct metrics *metrics, const char *comm, con
 	if (!series)
 		return NULL;
 	series->by_device.wanted = 1 << GROUP_DEVICE;
-	series->comm = strdup(comm);
-	series->cgroup = strdup(cgroup);
-	if (!series->comm || !series->cgroup) {
-		out_of_memory();
+	if (copy_text(&series->comm, comm) || copy_text(&series->cgroup, cgroup))
 		return NULL;
-	}
 	metrics->series[metrics->count++] = series;
 	return series;
 }

@@ -50,10 +50,8 @@ int slow_reasons_add(struct slow_reasons *reasons, const struct stall *stall)
 	int error = entry ? 0 : -ENOMEM;
 
 	if (!error && stall->duration_ns > entry->longest_ns && *stall->detail) {
-		free(entry->detail);
 		entry->longest_ns = stall->duration_ns;
-		entry->detail = strdup(stall->detail);
-		error = entry->detail ? 0 : out_of_memory();
+		error = copy_text(&entry->detail, stall->detail);
 	}
 	for (unsigned int i = 0; !error && i < stall->by_count; i++)
 		error = add_culprit(entry, &stall->by[i]);

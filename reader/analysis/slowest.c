@@ -53,15 +53,6 @@ static bool matches(const struct slowest_query *query, const struct operation *o
 	return !query->types || (query->types & 1U << operation->type);
 }
 
-static int copy_path(char **copy, const struct file *file)
-{
-	*copy = NULL;
-	if (!file || !file->path)
-		return 0;
-	*copy = strdup(file->path);
-	return *copy ? 0 : out_of_memory();
-}
-
 static int on_cache(void *context, const struct cache_run *run)
 {
 	struct slow_operation *operation;
@@ -120,7 +111,7 @@ static int list_request(struct candidate *candidate, const struct slow_request *
 		free(slot->path);
 	}
 	*slot = *request;
-	return copy_path(&slot->path, file);
+	return copy_text(&slot->path, file ? file->path : NULL);
 }
 
 /* The earliest of the operation's own parts, or of all if it has none there. */
@@ -226,7 +217,7 @@ static int conclude(struct candidate *candidate, const struct operation *call)
 		qsort(operation->requests, operation->request_count, sizeof(*operation->requests),
 		      compare_requests);
 	return slow_reasons_finish(&operation->reasons, call) ?:
-		       copy_path(&operation->path, call->file);
+		       copy_text(&operation->path, call->file ? call->file->path : NULL);
 }
 
 /* Of two that took as long, the earlier ranks as slower. */

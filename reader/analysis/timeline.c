@@ -100,29 +100,19 @@ void timeline_bin_add(struct timeline_bin *sum, const struct timeline_bin *bin)
 	sum->miss_pages += bin->miss_pages;
 }
 
-static void merge_bin(void *to, const void *from)
+static void merge_bin(void *to, const void *from, size_t size)
 {
 	timeline_bin_add(to, from);
 }
 
-static void merge_flag(void *to, const void *from)
+static void merge_bits(void *to, const void *from, size_t size)
 {
-	*(bool *)to |= *(const bool *)from;
-}
-
-static void merge_cell(void *to, const void *from)
-{
-	*(uint32_t *)to |= *(const uint32_t *)from;
-}
-
-static void merge_column(void *to, const void *from)
-{
-	for (unsigned int row = 0; row < TIMELINE_ROWS; row++)
-		merge_cell((uint32_t *)to + row, (const uint32_t *)from + row);
+	while (size--)
+		((uint8_t *)to)[size] |= ((const uint8_t *)from)[size];
 }
 
 static int move_array(const struct move *move, void *array, size_t size,
-		      void (*merge)(void *to, const void *from))
+		      void (*merge)(void *to, const void *from, size_t size))
 {
 	char *moved = calloc(move->from.slots, size);
 	size_t from, to;
@@ -131,7 +121,7 @@ static int move_array(const struct move *move, void *array, size_t size,
 		return out_of_memory();
 	for (unsigned int i = 0; i < slots_used(&move->from); i++) {
 		move_slot(move, i, &from, &to);
-		merge(moved + to * size, (char *)array + from * size);
+		merge(moved + to * size, (char *)array + from * size, size);
 	}
 	memcpy(array, moved, move->from.slots * size);
 	free(moved);
@@ -140,14 +130,14 @@ static int move_array(const struct move *move, void *array, size_t size,
 
 static int move_bins(struct timeline *timeline, const struct move *move)
 {
-	int error = move_array(move, timeline->lossy, sizeof(bool), merge_flag);
+	int error = move_array(move, timeline->lossy, sizeof(bool), merge_bits);
 
 	for (unsigned int i = 0; !error && i < timeline->series_count; i++)
 		error = move_array(move, timeline->series[i].bins, sizeof(struct timeline_bin),
 				   merge_bin);
 	for (unsigned int i = 0; !error && i < timeline->disk_count; i++)
 		error = move_array(move, timeline->disks[i].cells, TIMELINE_ROWS * sizeof(uint32_t),
-				   merge_column);
+				   merge_bits);
 	return error;
 }
 
@@ -157,7 +147,7 @@ static int move_rows(struct builder *builder, struct timeline_disk *map, const s
 
 	for (size_t bin = 0; !error && bin < builder->time.slots; bin++)
 		error = move_array(move, map->cells + bin * TIMELINE_ROWS, sizeof(uint32_t),
-				   merge_cell);
+				   merge_bits);
 	return error;
 }
 

@@ -7,13 +7,6 @@
 #include "util/hash.h"
 #include "util/message.h"
 
-static int replace_text(char **text, const char *new_text)
-{
-	free(*text);
-	*text = new_text ? strdup(new_text) : NULL;
-	return new_text && !*text ? out_of_memory() : 0;
-}
-
 /* Sets *@program to NULL if there is no room for another. */
 static int find_program(struct waiting *waiting, const struct task *task, struct program **program)
 {
@@ -29,7 +22,7 @@ static int find_program(struct waiting *waiting, const struct task *task, struct
 		return -ENOMEM;
 	memcpy((*program)->name, task->process_comm, sizeof((*program)->name));
 	(*program)->pid = task->pid;
-	return replace_text(&(*program)->cgroup, task->cgroup);
+	return copy_text(&(*program)->cgroup, task->cgroup);
 }
 
 bool is_code(const char *path)
@@ -72,7 +65,7 @@ static int widen_directory(char **common, const char *path)
 	size_t same = 0;
 
 	if (!*common)
-		return replace_text(common, path);
+		return copy_text(common, path);
 	while ((*common)[same] && (*common)[same] == path[same])
 		same++;
 	if (((*common)[same] && (*common)[same] != '/') || (path[same] && path[same] != '/'))
@@ -153,8 +146,8 @@ static int note_longest(struct longest_wait *longest, const struct stall *stall)
 	longest->ns = stall->duration_ns;
 	longest->pid = stall->operation->task->pid;
 	longest->type = stall->operation->type;
-	return replace_text(&longest->path, path_of(stall->operation)) ?:
-		       replace_text(&longest->detail, *stall->detail ? stall->detail : NULL);
+	return copy_text(&longest->path, path_of(stall->operation)) ?:
+		       copy_text(&longest->detail, *stall->detail ? stall->detail : NULL);
 }
 
 int waiting_add_stall(struct waiting *waiting, const struct stall *stall)
@@ -196,7 +189,7 @@ int waiting_add_refault(struct waiting *waiting, const struct refault *refault)
 		return 0;
 	program->limited_pages += refault->pages;
 	program->limit_bytes = refault->limit_bytes;
-	return replace_text(&program->limit_cgroup, refault->cgroup);
+	return copy_text(&program->limit_cgroup, refault->cgroup);
 }
 
 int waiting_add_request(struct waiting *waiting, const struct request *request)

@@ -77,10 +77,12 @@ static int report(int error, const struct netlink_call *call)
 		    call->complaint[0] ? call->complaint : strerror(-error));
 }
 
-static int ask(struct control *control, unsigned int command,
-	       const struct netlink_attribute *attribute, struct reply *reply)
+/* A request with one attribute of @type, or with none if that is 0. */
+static int ask(struct control *control, unsigned int command, unsigned int type, uint32_t value,
+	       struct reply *reply)
 {
-	struct netlink_call call = { command, attribute, !!attribute, receive, reply };
+	const struct netlink_attribute attribute = { type, &value, sizeof(value) };
+	struct netlink_call call = { command, &attribute, !!type, receive, reply };
 
 	return report(netlink_call(control->netlink, &call), &call);
 }
@@ -106,7 +108,7 @@ static int find_module(struct control *control)
 	if (error)
 		return fail(-error,
 			    "cannot reach the kernel by netlink: %m; is a sandbox in the way?");
-	error = ask(control, IOTRACE_CMD_STATUS, NULL, &reply);
+	error = ask(control, IOTRACE_CMD_STATUS, 0, 0, &reply);
 	if (error ||
 	    (reply.protocol == IOTRACE_PROTOCOL && !strcmp(reply.version, IOTRACE_VERSION)))
 		return error;
@@ -119,7 +121,7 @@ static int find_module(struct control *control)
 static int report_busy(struct control *control)
 {
 	struct reply reply = { 0 };
-	int error = ask(control, IOTRACE_CMD_STATUS, NULL, &reply);
+	int error = ask(control, IOTRACE_CMD_STATUS, 0, 0, &reply);
 
 	/* That request waits for a dead reader's hooks to go, and then there is no owner. */
 	if (error || !reply.owner_comm[0])
@@ -252,7 +254,7 @@ int control_start(struct control *control, const struct capture_options *options
 static int ask_progress(struct control *control, unsigned int command, struct progress *progress)
 {
 	struct reply reply = { 0 };
-	int error = ask(control, command, NULL, &reply);
+	int error = ask(control, command, 0, 0, &reply);
 
 	*progress = reply.progress;
 	return error;
@@ -272,14 +274,13 @@ int control_report_sleepers(struct control *control)
 {
 	struct reply reply = { 0 };
 
-	return ask(control, IOTRACE_CMD_SLEEPERS, NULL, &reply);
+	return ask(control, IOTRACE_CMD_SLEEPERS, 0, 0, &reply);
 }
 
 int control_identify(struct control *control, int fd, struct iotrace_record *record)
 {
-	const struct netlink_attribute attribute = { IOTRACE_A_FD, &fd, sizeof(fd) };
 	struct reply reply = { 0 };
-	int error = ask(control, IOTRACE_CMD_IDENTIFY, &attribute, &reply);
+	int error = ask(control, IOTRACE_CMD_IDENTIFY, IOTRACE_A_FD, fd, &reply);
 
 	*record = reply.record;
 	return error;
@@ -305,9 +306,8 @@ int control_mapped_file(struct control *control, uint32_t mapping)
 
 int control_prototype(struct control *control, uint32_t index, struct iotrace_prototype *prototype)
 {
-	const struct netlink_attribute attribute = { IOTRACE_A_INDEX, &index, sizeof(index) };
 	struct reply reply = { 0 };
-	int error = ask(control, IOTRACE_CMD_PROTOTYPE, &attribute, &reply);
+	int error = ask(control, IOTRACE_CMD_PROTOTYPE, IOTRACE_A_INDEX, index, &reply);
 
 	*prototype = reply.prototype;
 	return error;
@@ -328,9 +328,8 @@ int control_give_verdict(struct control *control, uint32_t index, uint32_t verdi
 
 int control_witness(struct control *control, uint32_t watch, uint8_t entered[IOTRACE_HOOKS_MAX])
 {
-	const struct netlink_attribute attribute = { IOTRACE_A_WATCH, &watch, sizeof(watch) };
 	struct reply reply = { 0 };
-	int error = ask(control, IOTRACE_CMD_WITNESS, &attribute, &reply);
+	int error = ask(control, IOTRACE_CMD_WITNESS, IOTRACE_A_WATCH, watch, &reply);
 
 	memcpy(entered, reply.witnessed, sizeof(reply.witnessed));
 	return error;
@@ -338,11 +337,9 @@ int control_witness(struct control *control, uint32_t watch, uint8_t entered[IOT
 
 int control_stack(struct control *control, uint32_t number, char text[IOTRACE_TEXT_MAX])
 {
-	const struct netlink_attribute attribute = { IOTRACE_A_STACK_NUMBER, &number,
-						     sizeof(number) };
 	struct reply reply = { .stack = memset(text, 0, IOTRACE_TEXT_MAX) };
 
-	return ask(control, IOTRACE_CMD_STACK, &attribute, &reply);
+	return ask(control, IOTRACE_CMD_STACK, IOTRACE_A_STACK_NUMBER, number, &reply);
 }
 
 int control_open_channel(struct control *control, unsigned int cpu)

@@ -66,15 +66,15 @@ struct command_line {
 bool command_parse(struct command_line *line, int argc, char **argv, int *status);
 
 /* Each gets its own name in argv[0], and returns an exit status. */
-__weak int cmd_record(int argc, char **argv);
-__weak int cmd_logs(int argc, char **argv);
-__weak int cmd_check(int argc, char **argv);
-__weak int cmd_report(int argc, char **argv);
-__weak int cmd_diff(int argc, char **argv);
-__weak int cmd_slow(int argc, char **argv);
-__weak int cmd_plot(int argc, char **argv);
-__weak int cmd_export(int argc, char **argv);
-__weak int cmd_top(int argc, char **argv);
-__weak int cmd_anonymize(int argc, char **argv);
+int cmd_record(int argc, char **argv);
+int cmd_logs(int argc, char **argv);
+int cmd_check(int argc, char **argv);
+int cmd_report(int argc, char **argv);
+int cmd_diff(int argc, char **argv);
+int cmd_slow(int argc, char **argv);
+int cmd_plot(int argc, char **argv);
+int cmd_export(int argc, char **argv);
+int cmd_top(int argc, char **argv);
+int cmd_anonymize(int argc, char **argv);
 
 #endif

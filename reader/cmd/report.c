@@ -5,6 +5,9 @@
 #include "output/report/report.h"
 #include "util/outfile.h"
 
+/* The build leaves the page out when dygraphs is missing. */
+#pragma weak report_print_html
+
 #define BRIEF_ROWS 5
 #define TEXT_ROWS 10
 #define HTML_ROWS 100

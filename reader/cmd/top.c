@@ -7,6 +7,12 @@
 #include "output/top/top.h"
 #include "util/files.h"
 
+/* A build without ncurses has only --batch. */
+#pragma weak screen_open
+#pragma weak screen_close
+#pragma weak top_draw
+#pragma weak top_take_key
+
 #define POLL_MS 50
 #define REDRAW_NS (100 * NSEC_PER_MSEC)
 /* How long events may be on their way: from the kernel, and through a recorder's archive. */

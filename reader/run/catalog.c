@@ -67,11 +67,6 @@ void catalog_free(struct catalog *catalog)
 	*catalog = (struct catalog){ 0 };
 }
 
-static const char *text_of(json_object *object, const char *key)
-{
-	return json_object_get_string(json_object_object_get(object, key)) ?: "";
-}
-
 static bool read_manifest(struct listed_run *run)
 {
 	json_object *manifest, *clocks;
@@ -85,12 +80,12 @@ static bool read_manifest(struct listed_run *run)
 	manifest = json_object_from_fd(fd);
 	close(fd);
 	clocks = json_object_object_get(manifest, "clocks");
-	snprintf(run->boot_id, sizeof(run->boot_id), "%s", text_of(manifest, "boot_id"));
+	snprintf(run->boot_id, sizeof(run->boot_id), "%s", json_text_of(manifest, "boot_id"));
 	run->start_ns = json_object_get_uint64(json_object_object_get(clocks, "start_ns"));
 	run->wall_start_ns =
 		json_object_get_uint64(json_object_object_get(clocks, "wall_start_ns"));
-	run->continues = *text_of(manifest, "previous_run_id");
-	run->is_continued = !strcmp(text_of(manifest, "stop_reason"), "split");
+	run->continues = *json_text_of(manifest, "previous_run_id");
+	run->is_continued = !strcmp(json_text_of(manifest, "stop_reason"), "split");
 	json_object_put(manifest);
 	return run->wall_start_ns;
 }

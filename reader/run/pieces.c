@@ -156,10 +156,7 @@ static bool ended_in_split(const struct splice *splice)
 	json_object *manifest = splice->manifest.length ?
 					json_tokener_parse(splice->manifest.data) :
 					NULL;
-	bool split =
-		!strcmp(json_object_get_string(json_object_object_get(manifest, "stop_reason")) ?:
-												  "",
-			"split");
+	bool split = !strcmp(json_text_of(manifest, "stop_reason"), "split");
 
 	json_object_put(manifest);
 	return split;

@@ -81,6 +81,13 @@ void buffer_free(struct buffer *buffer)
 	*buffer = (struct buffer){ 0 };
 }
 
+int copy_text(char **copy, const char *text)
+{
+	free(*copy);
+	*copy = text ? strdup(text) : NULL;
+	return text && !*copy ? out_of_memory() : 0;
+}
+
 void *allocate(size_t count, size_t size)
 {
 	void *memory = calloc(count, size);

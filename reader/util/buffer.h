@@ -37,6 +37,8 @@ void buffer_add_signed(struct buffer *buffer, int64_t value);
 void buffer_drain(struct buffer *buffer, FILE *stream);
 void buffer_free(struct buffer *buffer);
 
+/* Frees *@copy, and makes it a copy of @text, or NULL. Returns 0, or -ENOMEM having reported it. */
+int copy_text(char **copy, const char *text);
 /* Zeroed memory; or NULL, having reported it. */
 void *allocate(size_t count, size_t size);
 

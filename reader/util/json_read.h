@@ -7,4 +7,10 @@
 #include <json-c/json.h>
 #undef json_bool
 
+/* "" if @object, which may be NULL, has no such text. */
+static inline const char *json_text_of(json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key)) ?: "";
+}
+
 #endif

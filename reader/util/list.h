@@ -45,8 +45,8 @@ static inline void *list_entry(const struct list *head, struct list *node, size_
 	return node == head ? NULL : (char *)node - offset;
 }
 
-#define list_for_each(type, entry, head, member)                                          \
-	for (type *entry = list_entry(head, (head)->next, offsetof(type, member)); entry; \
+#define list_for_each(type, entry, head, member)                                                  \
+	for (typeof(type) *entry = list_entry(head, (head)->next, offsetof(type, member)); entry; \
 	     entry = list_entry(head, entry->member.next, offsetof(type, member)))
 
 #endif

@@ -13,8 +13,6 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define __printf(string, first) __attribute__((__format__(__printf__, string, first)))
-/* For a function that the build leaves out when a library is missing: its address is then NULL. */
-#define __weak __attribute__((__weak__))
 /* For what runs on every event, where the calls would cost as much as the work. */
 #define __flatten __attribute__((__flatten__))
 /* For the rare branch of such code, which would otherwise make every event save its registers. */

@@ -12,6 +12,7 @@
 static bool names_backup(uint64_t backup_ms, uint64_t sibling_ms)
 {
 	static const struct selection everything;
+	const struct model_totals totals = { .stopped_cleanly = true };
 	const struct task victim = { .pid = 10, .process_comm = "db", .cgroup = "/db" };
 	const struct task sibling = { .pid = 11, .process_comm = "db", .cgroup = "/db" };
 	const struct task backup = { .pid = 20, .process_comm = "dd", .cgroup = "/backup" };
@@ -38,8 +39,7 @@ static bool names_backup(uint64_t backup_ms, uint64_t sibling_ms)
 
 		error = observer.stall(summary, &stall) ?: observer.operation_end(summary, &call);
 	}
-	if (error || observer.end(summary, &(struct model_totals){ .stopped_cleanly = true }) ||
-	    findings_collect(&findings, summary))
+	if (error || observer.end(summary, &totals) || findings_collect(&findings, summary))
 		abort();
 	for (size_t i = 0; i < findings.count; i++)
 		named |= !strcmp(findings.list[i].id, "neighbour") &&

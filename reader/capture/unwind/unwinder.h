@@ -23,6 +23,6 @@ struct iotrace_snapshot *unwinder_snapshot(struct unwinder *unwinder);
 bool unwinder_run(struct unwinder *unwinder, struct buffer *text, bool *cut);
 
 /* Returns 0, or an error that it has reported. */
-__weak int unwind_helper_main(void);
+int unwind_helper_main(void);
 
 #endif

@@ -91,7 +91,7 @@ static void image_put(struct blocks *blocks, struct image *image)
 static void free_claim(struct blocks *blocks, struct claim *claim)
 {
 	list_remove(&claim->by_age);
-	if (claim->stage == WRITTEN) {
+	if (claim->image && claim->stage == WRITTEN) {
 		blocks->written_count--;
 		claim->image->written_count--;
 	} else {

@@ -187,7 +187,9 @@ void report_add_disk_tables(struct report *report)
 	const struct summary *summary = report->summary;
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
-		struct table *table = report_table(report, &tables[i].spec);
+		const struct table_spec *spec = &tables[i].spec;
+		struct table *table = report_table(report, spec->key, spec->title, spec->note,
+						   spec->shape);
 
 		for (size_t disk = 0; disk < summary->disks.count; disk++)
 			tables[i].add(table, summary, summary->disks.list[disk]);

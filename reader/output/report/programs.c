@@ -73,13 +73,13 @@ static bool has_only_empty_requests(const struct usage *row)
 static void add_usage(struct report *report, unsigned int index, const char *key, bool shown)
 {
 	bool by = !strcmp(key, "groups");
-	const struct table_spec spec = { key, shown ? groupings[index].title : NULL };
 	struct summary *summary = report->summary;
 	struct usage_table *usage = &summary->usage.tables[index];
 	const struct group_table of = { &groupings[index], usage,
 					by ? "name" : groupings[index].name_key,
 					usage_known_in(summary) };
-	struct table *table = report_table(report, &spec);
+	struct table *table = report_table(report, key, shown ? groupings[index].title : NULL, NULL,
+					   TABLE_LIST);
 	struct buffer label = { 0 };
 	size_t count, named = 0;
 	struct usage **rows = usage_top(usage, report->order, report->row_limit, &count);
@@ -114,9 +114,8 @@ static void add_usage_tables(struct report *report)
 
 static void add_operations(struct report *report)
 {
-	static const struct table_spec spec = { "operations", "Operations", NULL, TABLE_MAP };
 	const struct calls *calls = &report->summary->calls;
-	struct table *table = report_table(report, &spec);
+	struct table *table = report_table(report, "operations", "Operations", NULL, TABLE_MAP);
 
 	for (int type = 0; type < OP_TYPES; type++) {
 		bool moves_data = type == OP_READ || type == OP_WRITE;
@@ -139,14 +138,12 @@ static void add_operations(struct report *report)
 
 static void add_sizes(struct report *report)
 {
-	static const struct table_spec spec = {
-		"sizes", "Sizes",
-		"Calls count by the size that they asked for. Requests count whatever the filters.",
-		TABLE_LIST
-	};
 	const struct summary *summary = report->summary;
 	const struct service *service = &summary->disks.all.service;
-	struct table *table = report_table(report, &spec);
+	struct table *table = report_table(
+		report, "sizes", "Sizes",
+		"Calls count by the size that they asked for. Requests count whatever the filters.",
+		TABLE_LIST);
 
 	for (int i = 0; i < SIZE_CLASSES; i++) {
 		const uint64_t counts[] = {
@@ -173,17 +170,16 @@ static void add_sizes(struct report *report)
 
 static void add_cache(struct report *report)
 {
-	static const struct table_spec spec = {
-		"cache", "Page cache",
-		"Pages. The first use of a page that was read ahead is a miss.", TABLE_ONE_ROW
-	};
 	const struct summary *summary = report->summary;
 	const uint64_t *pages = summary->cache_pages;
 	uint64_t misses = pages[CACHE_MISS] + pages[CACHE_READAHEAD_USED];
 	uint64_t unused = pages[CACHE_READAHEAD_UNUSED];
 	bool traced = has_layer(summary, IOTRACE_LAYER_CACHE);
 	bool exact = traced && summary_is_joined(summary);
-	struct table *table = report_table(report, &spec);
+	struct table *table =
+		report_table(report, "cache", "Page cache",
+			     "Pages. The first use of a page that was read ahead is a miss.",
+			     TABLE_ONE_ROW);
 
 	table_row(table, NULL, pages[CACHE_HIT] || misses || unused || pages[CACHE_WRITE]);
 	table_whole_if(table, "hit_pages", "HITS", UNIT_COUNT, traced, pages[CACHE_HIT]);
@@ -202,13 +198,12 @@ static void add_cache(struct report *report)
 
 static void add_miss_curve(struct report *report)
 {
-	static const struct table_spec spec = {
-		"miss_ratio_curve", "How much memory would help",
-		"Reads that would miss in an LRU cache of each size, starting empty.", TABLE_LIST
-	};
 	struct miss_point points[MISS_CURVE_SIZES];
 	unsigned int count = miss_curve_points(&report->summary->miss_curve, points);
-	struct table *table = report_table(report, &spec);
+	struct table *table =
+		report_table(report, "miss_ratio_curve", "How much memory would help",
+			     "Reads that would miss in an LRU cache of each size, starting empty.",
+			     TABLE_LIST);
 
 	/* People get the sizes on both sides of each real drop. */
 	for (unsigned int i = 0; i < count; i++) {
@@ -223,10 +218,9 @@ static void add_miss_curve(struct report *report)
 
 static void add_classes(struct report *report)
 {
-	static const struct table_spec spec = { "classes", "Why the disks were used", NULL,
-						TABLE_MAP };
 	const struct amplification *amplification = &report->summary->amplification;
-	struct table *table = report_table(report, &spec);
+	struct table *table = report_table(report, "classes", "Why the disks were used", NULL,
+					   TABLE_MAP);
 
 	for (int i = 0; summary_is_joined(report->summary) && i < CLASSES; i++) {
 		table_row(table, NULL, amplification->classes[i].parts);
@@ -242,13 +236,12 @@ static void add_classes(struct report *report)
 
 static void add_amplification(struct report *report)
 {
-	static const struct table_spec spec = {
-		"amplification", "Amplification",
-		"Left out: data written to files that no call in the trace wrote to.", TABLE_MAP
-	};
 	const struct summary *summary = report->summary;
 	const struct amplification *amplification = &summary->amplification;
-	struct table *table = report_table(report, &spec);
+	struct table *table =
+		report_table(report, "amplification", "Amplification",
+			     "Left out: data written to files that no call in the trace wrote to.",
+			     TABLE_MAP);
 
 	if (!summary_is_joined(summary) || !has_layer(summary, IOTRACE_LAYER_VFS) ||
 	    !has_layer(summary, IOTRACE_LAYER_BLOCK) || !knows_bytes_moved(summary))

@@ -5,11 +5,12 @@
 
 #include "util/message.h"
 
-struct table *report_table(struct report *report, const struct table_spec *spec)
+struct table *report_table(struct report *report, const char *key, const char *title,
+			   const char *note, enum table_shape shape)
 {
 	struct table *table = &report->tables[report->table_count++];
 
-	*table = (struct table){ *spec };
+	*table = (struct table){ { key, title, note, shape } };
 	return table;
 }
 
@@ -31,9 +32,8 @@ static const char *or_unknown(const char *text)
 
 static void add_trace(struct report *report)
 {
-	static const struct table_spec spec = { "trace", NULL, NULL, TABLE_ONE_ROW };
 	const struct summary *summary = report->summary;
-	struct table *table = report_table(report, &spec);
+	struct table *table = report_table(report, "trace", NULL, NULL, TABLE_ONE_ROW);
 
 	table_row(table, NULL, true);
 	table_text(table, "source", NULL, summary->info.imported ? "blktrace" : "iotrace");
@@ -51,11 +51,9 @@ static void add_trace(struct report *report)
 
 static void add_gaps(struct report *report)
 {
-	static const struct table_spec spec = { "gaps", "Gaps",
-						"Seconds from the start of the trace.",
-						TABLE_LIST };
 	const struct summary *summary = report->summary;
-	struct table *table = report_table(report, &spec);
+	struct table *table = report_table(report, "gaps", "Gaps",
+					   "Seconds from the start of the trace.", TABLE_LIST);
 
 	for (size_t i = 0; i < MIN(summary->gap_count, report->row_limit); i++) {
 		const struct gap *gap = &summary->gaps[i];
@@ -75,9 +73,9 @@ static void add_gaps(struct report *report)
 
 static void add_blame(struct report *report)
 {
-	static const struct table_spec spec = { "blame", "Who waited for whom", NULL, TABLE_LIST };
 	const struct waiting *waiting = &report->summary->waiting;
-	struct table *table = report_table(report, &spec);
+	struct table *table = report_table(report, "blame", "Who waited for whom", NULL,
+					   TABLE_LIST);
 
 	for (size_t i = 0; i < MIN(waiting->rows.count, report->row_limit); i++) {
 		const struct blame_row *row = waiting->ranked[i];

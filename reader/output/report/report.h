@@ -32,8 +32,8 @@ void report_free(struct report *report);
 
 int report_print_text(const struct report *report, FILE *out);
 int report_print_json(const struct report *report, FILE *out);
-__weak int report_print_html(const struct report *report, const struct timeline *timeline,
-			     const struct heat *heat, const struct slowest *slowest, FILE *out);
+int report_print_html(const struct report *report, const struct timeline *timeline,
+		      const struct heat *heat, const struct slowest *slowest, FILE *out);
 /* For the page's script. @heat has calls. */
 int report_put_calls(struct json_writer *json, const struct summary *summary,
 		     const struct heat *heat);
@@ -42,7 +42,8 @@ int report_put_flames(struct json_writer *json, const struct stack_times *times)
 void report_put_finding(struct json_writer *json, const struct finding *finding);
 
 /* For the files that make the tables. */
-struct table *report_table(struct report *report, const struct table_spec *spec);
+struct table *report_table(struct report *report, const char *key, const char *title,
+			   const char *note, enum table_shape shape);
 void report_add_time_table(struct report *report);
 void report_add_site_table(struct report *report);
 void report_add_program_tables(struct report *report);

@@ -42,12 +42,10 @@ static void add_site_cells(struct table *table, const struct user_stack *stack)
 
 void report_add_site_table(struct report *report)
 {
-	static const struct table_spec spec = {
-		"call_sites", "Call sites that waited most",
+	struct table *table = report_table(
+		report, "call_sites", "Call sites that waited most",
 		"Only calls whose stack was taken count. The innermost function comes first.",
-		TABLE_LIST
-	};
-	struct table *table = report_table(report, &spec);
+		TABLE_LIST);
 	struct stack_time *sites;
 	size_t count;
 

@@ -38,13 +38,12 @@ static int longest_first(const void *left, const void *right)
 
 void report_add_time_table(struct report *report)
 {
-	static const struct table_spec spec = {
-		"reasons", "Where the time went",
-		"Summed over calls and faults, so it can exceed the trace's length.", TABLE_MAP
-	};
 	const unsigned int needs = NEEDS_WAITS | NEEDS_RESULTS;
 	const struct summary *summary = report->summary;
-	struct table *table = report_table(report, &spec);
+	struct table *table =
+		report_table(report, "reasons", "Where the time went",
+			     "Summed over calls and faults, so it can exceed the trace's length.",
+			     TABLE_MAP);
 	struct reason_total totals[REASONS];
 	uint64_t all_ns = 0;
 

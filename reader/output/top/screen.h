@@ -3,8 +3,6 @@
 #ifndef OUTPUT_TOP_SCREEN_H
 #define OUTPUT_TOP_SCREEN_H
 
-#include "util/macros.h"
-
 enum screen_style {
 	STYLE_PLAIN,
 	STYLE_BOLD,
@@ -26,9 +24,9 @@ enum screen_key {
 };
 
 /* Returns 0, or a negative errno that it has reported. */
-__weak int screen_open(void);
+int screen_open(void);
 /* Harmless if it is not open. */
-__weak void screen_close(void);
+void screen_close(void);
 
 int screen_rows(void);
 int screen_columns(void);

@@ -39,8 +39,8 @@ int top_print(struct activity *activity, const struct top_view *view, FILE *out)
 int top_print_json(struct activity *activity, const struct top_view *view, FILE *out);
 
 /* These two need an open screen. */
-__weak int top_draw(struct activity *activity, struct top_view *view);
+int top_draw(struct activity *activity, struct top_view *view);
 /* Waits for a key, as screen_key() does, and obeys it. Returns whether one came. */
-__weak bool top_take_key(struct top_view *view, int wait_ms);
+bool top_take_key(struct top_view *view, int wait_ms);
 
 #endif

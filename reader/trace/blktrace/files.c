@@ -109,15 +109,11 @@ bool blktrace_names_set(const char *path)
 
 struct blktrace_stream *blktrace_add_stream(struct blktrace_files *files, const char *path, int cpu)
 {
-	char *copy;
+	char *copy = NULL;
 
-	if (ARRAY_RESERVE(files->streams, files->capacity, files->count + 1))
+	if (ARRAY_RESERVE(files->streams, files->capacity, files->count + 1) ||
+	    copy_text(&copy, path))
 		return NULL;
-	copy = strdup(path);
-	if (!copy) {
-		out_of_memory();
-		return NULL;
-	}
 	files->streams[files->count] = (struct blktrace_stream){ .path = copy, .cpu = cpu };
 	return &files->streams[files->count++];
 }

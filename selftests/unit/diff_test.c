@@ -12,6 +12,7 @@ struct work {
 	unsigned int seconds, reads, fsyncs, fsync_us;
 	unsigned int slow_fsyncs; /* of those, the ones that take 200 ms */
 	const char *comm;
+	unsigned int stats; /* Only a trace that has any has the meta layer. */
 };
 
 FIXTURE(diff)
@@ -36,7 +37,9 @@ FIXTURE_TEARDOWN(diff)
 /* Each side has its own pid, inode and jitter. */
 static struct summary *run(const struct selection *selection, enum side side, struct work work)
 {
-	const struct trace_info info = { .layers = IOTRACE_LAYER_VFS, .page_size = 4096 };
+	const struct trace_info info = { .layers = IOTRACE_LAYER_VFS |
+						   (work.stats ? IOTRACE_LAYER_META : 0),
+					 .page_size = 4096 };
 	const struct model_totals totals = { .end_ns = work.seconds * NSEC_PER_SEC,
 					     .stopped_cleanly = true };
 	const struct file file = { .key.ino = 10 + side, .path = "/db" };
@@ -59,6 +62,15 @@ static struct summary *run(const struct selection *selection, enum side side, st
 			.has_latency = true,
 			.latency_ns = us * (800 + random_below(&seed, 400)),
 		};
+
+		error = observer.operation_end(summary, &call);
+	}
+	for (unsigned int i = 0; !error && i < work.stats; i++) {
+		const struct operation call = { .type = OP_STAT,
+						.via = IOTRACE_VIA_newfstatat,
+						.task = &task,
+						.has_latency = true,
+						.latency_ns = 10 * NSEC_PER_MSEC };
 
 		error = observer.operation_end(summary, &call);
 	}
@@ -133,6 +145,20 @@ TEST_F(diff, work_that_moves_to_another_program)
 	EXPECT_TRUE(says(self, usual, (struct work){ 10, 5000, 400, 2000, 0, "other" },
 			 "The totals are alike, but for "));
 	EXPECT_EQ(2, self->diff.group_count);
+}
+
+TEST_F(diff, a_layer_that_only_one_has_is_no_change)
+{
+	EXPECT_TRUE(says(self, usual, (struct work){ 10, 5000, 400, 2000, .stats = 900 },
+			 "No change:"));
+	EXPECT_NE(NULL, strstr(self->text, "only what both have is compared"));
+}
+
+TEST_F(diff, with_that_layer_in_both_it_is_one)
+{
+	EXPECT_TRUE(says(self, (struct work){ 10, 5000, 400, 2000, .stats = 1 },
+			 (struct work){ 10, 5000, 400, 2000, .stats = 900 },
+			 "Stats rose from 1 to 900"));
 }
 
 TEST_HARNESS_MAIN

@@ -26,6 +26,8 @@
 #define LONE_TIME_MIN NSEC_PER_SEC
 #define TAIL_FACTOR 4
 #define TAIL_CALLS_MIN 200
+/* Each of these adds a kind of operation to the time in calls. */
+#define NEEDS_ALL_CALLS (NEEDS_CALLS | NEEDS_META | NEEDS_CACHE | NEEDS_WAITS)
 
 static bool differ(double a, double b, double factor, double least)
 {
@@ -86,6 +88,21 @@ static bool is_faster(const struct histogram *a, const struct histogram *b)
 {
 	return histogram_percentile(a, 750) < histogram_percentile(b, 250) &&
 	       TIME_FACTOR * histogram_percentile(a, 500) <= histogram_percentile(b, 500);
+}
+
+/* Which NEEDS_* decide how many operations of @type a trace shows. */
+static unsigned int needs_of(enum operation_type type)
+{
+	switch (type) {
+	case OP_OPEN:
+		return NEEDS_CALLS | NEEDS_META;
+	case OP_FAULT:
+		return NEEDS_CACHE | NEEDS_FILES;
+	case OP_OTHER:
+		return NEEDS_ALL_CALLS;
+	default:
+		return operation_traits[type].meta ? NEEDS_META : NEEDS_CALLS;
+	}
 }
 
 static void compare_operation(struct diff *diff, enum operation_type type)
@@ -180,6 +197,8 @@ static void compare_usage(struct diff *diff, struct diff_group *group)
 	for (column = usage_columns; column->key; column++)
 		if (column->unit != UNIT_DURATION)
 			compare_column(diff, group, column, false);
+	if (diff->unshared & NEEDS_ALL_CALLS)
+		return;
 	explained = diff->change_count;
 	for (column = usage_columns; column->key; column++)
 		if (column->unit == UNIT_DURATION)
@@ -321,16 +340,17 @@ static void compare_group(struct diff *diff, struct diff_group *group, size_t fi
 
 int diff_build(struct diff *diff)
 {
-	unsigned int known = usage_known_in(diff->summaries[BEFORE]) &
-			     usage_known_in(diff->summaries[AFTER]);
 	int error = match_groups(diff);
 
 	if (error)
 		return error;
+	diff->unshared = usage_known_in(diff->summaries[BEFORE]) ^
+			 usage_known_in(diff->summaries[AFTER]);
 	diff->by_rate = is_steady_work(diff);
 	qsort_r(diff->groups, diff->group_count, sizeof(*diff->groups), compare_groups, diff);
-	for (int type = 0; (known & NEEDS_CALLS) && type < OP_TYPES; type++)
-		compare_operation(diff, type);
+	for (int type = 0; type < OP_TYPES; type++)
+		if (!(needs_of(type) & diff->unshared))
+			compare_operation(diff, type);
 	compare_group(diff, &diff->totals, 0);
 	for (size_t i = 0; i < diff->group_count; i++)
 		compare_group(diff, &diff->groups[i], diff->change_count);

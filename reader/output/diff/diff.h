@@ -35,6 +35,7 @@ struct diff {
 	struct summary *summaries[SIDES];
 
 	bool by_rate; /* it is the same steady work, watched for different times */
+	unsigned int unshared; /* the NEEDS_* that only one of the traces meets */
 	struct diff_group totals;
 	struct diff_group *groups; /* the largest change first */
 	size_t group_count;

@@ -72,7 +72,10 @@ static void summarize(const struct diff *diff, struct buffer *text)
 	buffer_printf(text, ".");
 }
 
-/* With no change, a finding that comes or goes has only wavered at its threshold. */
+/*
+ * With no change, a finding that comes or goes has only wavered at its threshold. With other layers,
+ * one trace may not be able to show it.
+ */
 static bool is_only_in(const struct diff *diff, enum side side, const struct finding *finding)
 {
 	const struct findings *others = &diff->findings[!side];
@@ -80,9 +83,10 @@ static bool is_only_in(const struct diff *diff, enum side side, const struct fin
 	for (const struct finding *other = others->list; other != others->list + others->count;
 	     other++)
 		if (other->id == finding->id &&
-		    (!finding->device || !strcmp(finding->device->name, other->device->name)))
+		    (!finding->device || !other->device ||
+		     !strcmp(finding->device->name, other->device->name)))
 			return false;
-	return diff->change_count;
+	return diff->change_count && !diff->unshared;
 }
 
 static struct quantity format_factor(double before, double after, enum unit unit)
@@ -182,6 +186,9 @@ int diff_print_text(const struct diff *diff, size_t row_limit, FILE *out)
 		report_describe_trace(diff->summaries[side], &text);
 		error = print_buffer(out, side == BEFORE ? "Before: " : "After:  ", &text);
 	}
+	if (diff->unshared)
+		fputs("They were recorded with different layers or options, so only what both have is compared.\n",
+		      out);
 	if (diff->by_rate)
 		fputs("This looks like steady work watched for different times, so rates are compared.\n",
 		      out);
@@ -245,6 +252,7 @@ int diff_print_json(const struct diff *diff, size_t row_limit, FILE *out)
 	json_open(&json, NULL, '{');
 	json_string(&json, "summary", sentence.data);
 	json_string(&json, "compared", diff->by_rate ? "rates" : "totals");
+	json_bool(&json, "same_layers", !diff->unshared);
 	json_open(&json, "traces", '{');
 	put_trace(&json, diff, BEFORE);
 	put_trace(&json, diff, AFTER);

@@ -239,15 +239,25 @@ add_nodes()
 	done
 }
 
+# A guest that is stuck with interrupts off cannot say where, so QEMU's monitor is asked.
+ask_for_registers_at_timeout()
+{
+	timeout --foreground "$timeout" tail -f -s 0.1 --pid="$qemu_pid" /dev/null ||
+		echo 'info registers -a' 1<>"$work/monitor.in"
+}
+
 # Sets qemu_status.
 boot()
 {
-	timeout --foreground -k 5 "$timeout" "${QEMU[@]}" "${machine[@]}" -m "$memory" \
+	[ -p "$work/monitor.in" ] || mkfifo "$work/monitor.in"
+	: >"$work/monitor.out"
+	timeout --foreground -k 5 $((timeout + 2)) "${QEMU[@]}" "${machine[@]}" -m "$memory" \
 		-nodefaults -no-user-config -display none -no-reboot "${devices[@]}" \
-		-kernel "$image" -initrd "$work/initramfs.cpio" \
+		-monitor "pipe:$work/monitor" -kernel "$image" -initrd "$work/initramfs.cpio" \
 		-append "loglevel=5 log_buf_len=4M $STOP_AT_ONCE $append" \
 		</dev/null 2>"$work/qemu" &
 	qemu_pid=$!
+	ask_for_registers_at_timeout &
 	tail -c +1 -f -s 0.1 --pid=$qemu_pid "$work/stdout" &
 	tail -c +1 -f -s 0.1 --pid=$qemu_pid "$work/stderr" >&2 &
 	wait $qemu_pid || qemu_status=$?
@@ -290,6 +300,7 @@ fail()
 	else
 		kernel_log | tail -n 60 >&2
 	fi
+	grep -aE '^(CPU#|[ER]IP=| PC=)' "$work/monitor.out" | tr -d '\r' >&2 || :
 	cat "$work/qemu" >&2
 	note "Linux $name: $*"
 	exit $GUEST_FAILED

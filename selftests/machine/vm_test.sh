@@ -27,6 +27,12 @@ fails_with()
 	assert_match "$1" "$TMP/stderr"
 }
 
+a_hang_fails_and_says_where()
+{
+	fails_with "no verdict after 2 seconds" --timeout 2 -- sleep 100
+	assert_match '^[ER]IP=[0-9a-f]' "$TMP/stderr"
+}
+
 boots_from_a_linked_cache()
 {
 	ln -s "$(realpath "${IOTRACE_CACHE:-.cache}")" "$TMP/cache"
@@ -48,6 +54,6 @@ tap_test "a warning fails the run" \
 	fails_with "the kernel warned" -- sh -c 'echo "<4>WARNING: staged" >/dev/kmsg'
 tap_test "a guest that dies fails the run" \
 	fails_with "without a verdict" -- sh -c 'echo b >/proc/sysrq-trigger'
-tap_test "a hang fails the run" fails_with "no verdict after 2 seconds" --timeout 2 -- sleep 100
+tap_test "a hang fails the run, and says where each CPU is" a_hang_fails_and_says_where
 tap_test "bad usage is refused" refuses_bad_usage
 tap_done

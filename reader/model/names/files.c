@@ -148,8 +148,9 @@ bool path_matches(const char *glob, const char *path)
 	glob = strndupa(glob, MIN(length - (glob[length - 1] == '/'), IOTRACE_TEXT_MAX));
 	while (fnmatch(glob, path, FNM_LEADING_DIR)) {
 		path = strchr(path, '/');
-		if (!path++ || *glob == '/')
+		if (!path || *glob == '/')
 			return false;
+		path++;
 	}
 	return true;
 }

@@ -102,6 +102,14 @@ TEST_F(diff, jitter_is_no_change)
 {
 	EXPECT_TRUE(says(self, usual, (struct work){ 11, 5300, 380, 2600 }, "No change:"));
 	EXPECT_EQ(1, self->diff.group_count);
+	EXPECT_EQ(NULL, strstr(self->text, "But time in calls"));
+}
+
+TEST_F(diff, time_that_doubles_alone_is_no_change_but_is_told)
+{
+	EXPECT_TRUE(says(self, (struct work){ 10, 0, 10, 150000 },
+			 (struct work){ 10, 0, 10, 300000 }, "No change:"));
+	EXPECT_NE(NULL, strstr(self->text, "But time in calls went from 1."));
 }
 
 TEST_F(diff, the_same_work_in_less_time_is_no_change)

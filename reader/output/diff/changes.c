@@ -354,6 +354,9 @@ int diff_build(struct diff *diff)
 	compare_group(diff, &diff->totals, 0);
 	for (size_t i = 0; i < diff->group_count; i++)
 		compare_group(diff, &diff->groups[i], diff->change_count);
+	diff->time_moved = !diff->change_count && !diff->unshared &&
+			   times_differ(diff, diff->totals.sides[BEFORE].counters[USAGE_WAIT_NS],
+					diff->totals.sides[AFTER].counters[USAGE_WAIT_NS]);
 	return diff->failed ? -ENOMEM : 0;
 }
 

@@ -35,6 +35,7 @@ struct diff {
 	struct summary *summaries[SIDES];
 
 	bool by_rate; /* it is the same steady work, watched for different times */
+	bool time_moved; /* the time in calls differs, by too little to be a change alone */
 	unsigned int unshared; /* the NEEDS_* that only one of the traces meets */
 	struct diff_group totals;
 	struct diff_group *groups; /* the largest change first */

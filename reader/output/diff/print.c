@@ -181,6 +181,11 @@ int diff_print_text(const struct diff *diff, size_t row_limit, FILE *out)
 
 	summarize(diff, &text);
 	error = print_buffer(out, "", &text);
+	if (diff->time_moved)
+		fprintf(out,
+			"But time in calls went from %s to %s. A busy machine can do that: repeat both to be sure.\n",
+			format_duration(diff->totals.sides[BEFORE].counters[USAGE_WAIT_NS]).text,
+			format_duration(diff->totals.sides[AFTER].counters[USAGE_WAIT_NS]).text);
 	fputc('\n', out);
 	for (int side = 0; !error && side < SIDES; side++) {
 		report_describe_trace(diff->summaries[side], &text);
